@@ -1,0 +1,1 @@
+"""Audio effects and measures. Arrays in, arrays out."""

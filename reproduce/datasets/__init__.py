@@ -1,0 +1,1 @@
+"""Everything that a run reads: audio, ratings, effect settings and published scores."""

@@ -1,0 +1,1 @@
+"""The two experiments: stimuli and prompts in, scores out."""

@@ -1,0 +1,1 @@
+"""The encoders under test."""

@@ -1,0 +1,28 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+MIRROR = os.environ.get("REPRODUCE_MIRROR")
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path_factory, monkeypatch):
+    """Every test starts with an empty cache and no mirror."""
+    folder = tmp_path_factory.mktemp("cache")
+    monkeypatch.setenv("REPRODUCE_CACHE", str(folder))
+    monkeypatch.delenv("REPRODUCE_MIRROR", raising=False)
+    return folder
+
+
+@pytest.fixture
+def mirror(cache, monkeypatch):
+    """The real upstream files, for tests that cannot do without them."""
+    if not MIRROR:
+        pytest.skip("REPRODUCE_MIRROR is not set")
+    monkeypatch.setenv("REPRODUCE_MIRROR", MIRROR)
+    return Path(MIRROR)
