@@ -1,0 +1,50 @@
+"""Tidy score tables: the one seam between audio and statistics."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from reproduce.tabular import read_csv, write_csv
+
+COLUMNS = {
+    "effects": [
+        *("origin", "protocol", "model", "effect", "source", "descriptor"),
+        *("strength", "similarity", "setting"),
+    ],
+    "instruments": [
+        *("origin", "protocol", "dataset", "model", "sound", "descriptor"),
+        *("rating", "similarity", "group", "reference", "listener"),
+    ],
+}
+
+
+def _empty(name: str) -> pd.DataFrame:
+    return pd.DataFrame(columns=COLUMNS[name])
+
+
+@dataclass(frozen=True)
+class Scores:
+    effects: pd.DataFrame = field(default_factory=lambda: _empty("effects"))
+    instruments: pd.DataFrame = field(default_factory=lambda: _empty("instruments"))
+
+    def filled(self) -> dict[str, pd.DataFrame]:
+        return {name: frame for name, frame in vars(self).items() if not frame.empty}
+
+    def write(self, folder: Path) -> None:
+        for name, frame in self.filled().items():
+            write_csv(frame[COLUMNS[name]], folder / f"{name}.csv")
+
+    @classmethod
+    def read(cls, folder: Path) -> "Scores":
+        paths = {name: folder / f"{name}.csv" for name in COLUMNS}
+        return cls(**{name: read_csv(path) for name, path in paths.items() if path.exists()})
+
+    @classmethod
+    def join(cls, parts: Iterable["Scores"]) -> "Scores":
+        frames: dict[str, list[pd.DataFrame]] = {}
+        for part in parts:
+            for name, frame in part.filled().items():
+                frames.setdefault(name, []).append(frame)
+        return cls(**{name: pd.concat(each, ignore_index=True) for name, each in frames.items()})

@@ -1,0 +1,44 @@
+"""Our own CSV files. Labels stay text, both in a spreadsheet and when we read them back."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from reproduce.errors import InputError, first_line
+from reproduce.files import atomic_path
+
+# Any other column holds numbers. Without this list, sound "007" would come back as 7.
+TEXT_COLUMNS = frozenset(
+    {"origin", "protocol", "dataset", "model", "models", "effect", "source", "descriptor"}
+    | {"setting", "sound", "group", "reference", "listener"}
+    | {"table", "row", "metric", "stimuli", "weights", "printed"}
+)
+# A spreadsheet runs a cell that starts like this. A leading apostrophe makes it text.
+_FORMULA = re.compile(r"^(?=\s*[=+\-@]|['\t\r])")
+
+
+def _as_text(cell: object) -> object:
+    return _FORMULA.sub("'", cell) if isinstance(cell, str) else cell
+
+
+def write_csv(frame: pd.DataFrame, path: Path) -> None:
+    text = frame.select_dtypes(exclude=["number", "bool"])
+    safe = frame.assign(**{name: text[name].map(_as_text) for name in text.columns})
+    with atomic_path(path) as scratch:
+        safe.to_csv(scratch, index=False, encoding="utf-8", lineterminator="\n")
+
+
+def read_csv(path: Path) -> pd.DataFrame:
+    converters = dict.fromkeys(TEXT_COLUMNS, lambda cell: cell.removeprefix("'"))
+    try:
+        return pd.read_csv(
+            path,
+            converters=converters,
+            keep_default_na=False,
+            na_values={name: [""] for name in pd.read_csv(path, nrows=0) if name not in converters},
+            float_precision="round_trip",
+            encoding="utf-8-sig",
+        )
+    except ValueError as error:
+        raise InputError(f"{path} is not a table of ours ({first_line(error)}).") from error
