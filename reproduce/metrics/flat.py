@@ -1,0 +1,18 @@
+"""The headline numbers as one flat mapping, for tools that compare runs."""
+
+import pandas as pd
+
+from reproduce.tabular import TEXT_COLUMNS
+
+HEADLINES = ("table1", "table2", "descriptor_summary", "profile_summary")
+
+
+def flat_metrics(tables: dict[str, pd.DataFrame]) -> dict[str, float]:
+    """Keys read `table/origin/protocol/.../metric`. Undefined values are left out."""
+    flat = {}
+    for name in filter(tables.__contains__, HEADLINES):
+        labels = [column for column in tables[name].columns if column in TEXT_COLUMNS]
+        for row in tables[name].to_dict("records"):
+            prefix = "/".join([name, *(row.pop(label) for label in labels)])
+            flat |= {f"{prefix}/{key}": value for key, value in row.items() if pd.notna(value)}
+    return flat
