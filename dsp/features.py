@@ -1,0 +1,115 @@
+"""Timbre features of a whole mono clip.
+
+Each is a ratio of energy-weighted sums. Nothing is thresholded or picked, so rounding cannot flip
+a value, silence around a sound does not count, and only `level` depends on gain.
+"""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from scipy import fft, ndimage
+
+Floats = NDArray[np.floating]
+
+SAMPLE_RATE = 44_100
+FRAME, HOP = 2048, 512
+FREQUENCIES_HZ = np.arange(2, FRAME // 2 + 1) * SAMPLE_RATE / FRAME  # bins 0 and 1 hold any DC
+BANDS_HZ = {"bass": 0, "body": 200, "mid": 600, "presence": 2000, "air": 6000}  # lower edges
+FLATNESS_EDGES_HZ = (0, 500, 1000, 2000, 4000, 8000)
+FLOOR = 1e-5  # -50 dB from the clip's own power, above the noise of 16-bit rounding
+TINY = 1e-12  # keeps silence finite
+ENVELOPE_RATE = 1225  # divides the sample rate
+STEP = SAMPLE_RATE // ENVELOPE_RATE
+
+
+def timbre_features(audio: Floats) -> dict[str, float]:
+    """Measure a (frames,) clip at 44.1 kHz. docs/acoustic.md defines each feature."""
+    if audio.ndim != 1 or not np.isfinite(audio).all():
+        raise ValueError("Timbre features need a mono clip of finite samples.")
+    peak = float(np.abs(audio).max(initial=TINY))
+    steps = fft.next_fast_len((audio.size + 4 * FRAME) // STEP + 1)
+    padded = np.zeros(steps * STEP, np.float32)
+    padded[2 * FRAME : 2 * FRAME + audio.size] = audio / peak
+    spectrum, flatness_db = _short_time_spectra(padded)
+    features = {
+        **_spectral_shape(spectrum),
+        "flatness": flatness_db,
+        **_band_modulation(padded),
+        **_dynamics(padded, peak),
+    }
+    return {name: float(value) for name, value in features.items()}
+
+
+def _decibels(power: float) -> float:
+    return float(10 * np.log10(power))
+
+
+def _dot(a: Floats, b: Floats) -> float:
+    """Not `a @ b`: waking BLAS's threads costs more than all the features together."""
+    return float((a * b).sum())
+
+
+def _short_time_spectra(audio: Floats) -> tuple[Floats, float]:
+    """The long-term power spectrum, summing to 1, and the mean flatness in dB."""
+    frames = sliding_window_view(audio, FRAME)[::HOP]
+    window = np.hanning(FRAME + 1)[:-1].astype(np.float32)
+    edges = np.searchsorted(FREQUENCIES_HZ, FLATNESS_EDGES_HZ)
+    starts, widths = edges[:-1], np.diff(edges)
+    spectrum = np.full(FREQUENCIES_HZ.size, TINY)
+    flatness, weight = 0.0, TINY
+    for first in range(0, len(frames), 64):  # in blocks, to stay in the processor's cache
+        power = np.abs(fft.rfft(frames[first : first + 64] * window)[:, 2:]) ** 2
+        spectrum += power.sum(axis=0, dtype=np.float64)
+        # Within bands, or flatness would only measure the spectrum's tilt.
+        power = power[:, : edges[-1]]
+        power = power + FLOOR * power.mean(axis=1, keepdims=True) + np.float32(TINY)
+        mean = np.add.reduceat(power, starts, axis=1) / widths
+        mean_log = np.add.reduceat(np.log(power), starts, axis=1) / widths
+        amplitude = np.sqrt(mean * widths)
+        flatness += (amplitude * np.exp(mean_log) / mean).sum()
+        weight += amplitude.sum()
+    return spectrum / spectrum.sum(), _decibels(flatness / weight + FLOOR)
+
+
+def _spectral_shape(spectrum: Floats) -> dict[str, float]:
+    octaves = np.log2(FREQUENCIES_HZ)
+    shares = np.add.reduceat(spectrum, np.searchsorted(FREQUENCIES_HZ, list(BANDS_HZ.values())))
+    return {
+        "centroid": np.log2(np.average(FREQUENCIES_HZ, weights=spectrum) / 1000),
+        "spread": np.sqrt(spectrum @ (octaves - spectrum @ octaves) ** 2),
+        **{name: _decibels(share + FLOOR) for name, share in zip(BANDS_HZ, shares, strict=True)},
+    }
+
+
+def _band_modulation(audio: Floats) -> dict[str, float]:
+    """How much of the band envelopes' energy fluctuates near 70 Hz, and near 6 Hz."""
+    steps = audio.size // STEP
+    half = round(300 * audio.size / SAMPLE_RATE)  # bands are 600 Hz wide and overlap by half
+    spectrum = np.concatenate([np.zeros(half, np.complex64), fft.rfft(audio)[: 21 * half]])
+    taper = np.sin(np.pi * np.arange(2 * half) / (2 * half)).astype(np.float32)
+    energy = np.zeros(steps // 2 + 1)
+    for band in sliding_window_view(spectrum, 2 * half)[::half]:
+        energy += np.abs(fft.rfft(np.abs(fft.ifft(band * taper, steps)))) ** 2
+    total = energy[0] / 2 + energy[1:].sum() + TINY  # a one-sided spectrum holds 0 Hz twice over
+    rates_hz = fft.rfftfreq(steps, 1 / ENVELOPE_RATE)[1:]
+
+    def share_db(centre_hz: float, width_octaves: float) -> float:
+        weights = np.exp(-0.5 * (np.log2(rates_hz / centre_hz) / width_octaves) ** 2)
+        return _decibels(_dot(weights, energy[1:]) / total + 10 * FLOOR)
+
+    return {"roughness": share_db(70, 0.7), "modulation": share_db(6, 1.0)}
+
+
+def _dynamics(audio: Floats, peak: float) -> dict[str, float]:
+    power = np.square(audio).reshape(-1, STEP).mean(axis=1, dtype=np.float64)
+    power = ndimage.gaussian_filter1d(power, 0.006 * ENVELOPE_RATE, mode="constant")
+    amplitude = np.sqrt(power)
+    rise = np.maximum(np.diff(amplitude), 0)
+    # For a linear ramp this ratio is the ramp's length.
+    attack_steps = (_dot(rise, amplitude[1:] + amplitude[:-1]) + TINY) / (_dot(rise, rise) + TINY)
+    lag = ENVELOPE_RATE // 4
+    return {
+        "attack": np.log2(ENVELOPE_RATE / attack_steps),
+        "sustain": _dot(amplitude[lag:], amplitude[:-lag]) / (power.sum() + TINY),
+        "level": _decibels(peak**2 * _dot(power, power) / (power.sum() + TINY) + TINY),
+    }
