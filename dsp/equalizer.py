@@ -1,0 +1,86 @@
+"""Audealize's equalizer: 40 peaking filters in series."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import fft, signal
+
+from dsp.signals import Samples, checked_audio, checked_rate
+
+BAND_CENTRES_HZ = (
+    20, 50, 83, 120, 161, 208, 259, 318, 383, 455,
+    537, 628, 729, 843, 971, 1114, 1273, 1452, 1652, 1875,
+    2126, 2406, 2719, 3070, 3462, 3901, 4392, 4941, 5556, 6244,
+    7014, 7875, 8839, 9917, 11124, 12474, 13984, 15675, 17566, 19682,
+)  # fmt: skip
+BAND_Q = 4.31
+RANGE_DB = 5.0
+MAX_AMOUNT = 10.0
+MAX_CHANNELS = 32
+TAIL_FLOOR = 1e-7  # -140 dB, about the resolution of float32
+
+
+def equalize(audio: ArrayLike, sample_rate: int, curve: ArrayLike, amount: float) -> Samples:
+    """Apply a word's raw 40-point curve. The result has the input's shape and is not clipped."""
+    return Equalizer(audio, sample_rate).apply(curve, amount)
+
+
+def band_gains_db(curve: ArrayLike, amount: float) -> NDArray[np.float64]:
+    """Each band's gain: the curve's range, widened to include zero, becomes +-5 dB x amount."""
+    values = np.asarray(curve, dtype=np.float64)
+    if values.shape != (len(BAND_CENTRES_HZ),) or not np.isfinite(values).all():
+        raise ValueError(f"A curve must be {len(BAND_CENTRES_HZ)} finite numbers, one per band.")
+    if not abs(amount) <= MAX_AMOUNT:
+        raise ValueError(
+            f"The amount must be from -{MAX_AMOUNT:g} to {MAX_AMOUNT:g}, not {amount}."
+        )
+    low, high = min(0.0, float(values.min())), max(0.0, float(values.max()))
+    if low == high:
+        return np.zeros_like(values)
+    return RANGE_DB * amount * (2 * (values - low) / (high - low) - 1)
+
+
+def peaking_sections(gains_db: NDArray[np.float64], sample_rate: int) -> NDArray[np.float64]:
+    """Second-order sections, in scipy's layout, for the bands below Nyquist that have a gain."""
+    centres_hz = np.array(BAND_CENTRES_HZ)
+    active = (centres_hz < sample_rate / 2) & (gains_db != 0)
+    height = 10 ** (gains_db[active] / 40)
+    omega = 2 * np.pi * centres_hz[active] / sample_rate
+    alpha = np.sin(omega) / (2 * BAND_Q)
+    zeros, poles, middle = alpha * height, alpha / height, -2 * np.cos(omega)
+    sections = np.column_stack([1 + zeros, middle, 1 - zeros, 1 + poles, middle, 1 - poles])
+    sections /= sections[:, [3]]
+    return sections
+
+
+class Equalizer:
+    """Equalizes one signal many ways by FFT convolution, reusing the signal's spectrum."""
+
+    def __init__(self, audio: ArrayLike, sample_rate: int) -> None:
+        self._audio = checked_audio(audio, MAX_CHANNELS)
+        self._sample_rate = checked_rate(sample_rate)
+        self._fft_size = 0
+        self._spectrum = np.zeros(0, dtype=np.complex128)
+
+    def apply(self, curve: ArrayLike, amount: float) -> Samples:
+        sections = peaking_sections(band_gains_db(curve, amount), self._sample_rate)
+        frames = self._audio.shape[-1]
+        if not len(sections) or not frames:
+            return self._audio.copy()
+        impulse = np.zeros(min(frames, _ring_frames(sections, self._sample_rate)))
+        impulse[0] = 1.0
+        size = fft.next_fast_len(frames + len(impulse) - 1, real=True)
+        if size != self._fft_size:
+            self._fft_size, self._spectrum = size, fft.rfft(self._audio, size)
+        response = fft.rfft(signal.sosfilt(sections, impulse), size)
+        return fft.irfft(self._spectrum * response, size)[..., :frames]
+
+
+def _ring_frames(sections: NDArray[np.float64], sample_rate: int) -> int:
+    """Frames until the slowest pole has decayed to the floor."""
+    a1, a2 = sections[:, 4], sections[:, 5]
+    radius = np.abs((np.abs(a1) + np.sqrt(a1**2 - 4 * a2 + 0j)) / 2).max()
+    ring_s = math.log(TAIL_FLOOR) / math.log(radius) / sample_rate
+    # Rounded up to a multiple of 1.5 s, so that all words at amounts up to 1 share one FFT size.
+    return math.ceil(math.ceil(ring_s / 1.5) * 1.5 * sample_rate)
