@@ -5,6 +5,7 @@ import pandas as pd
 from reproduce.datasets.words import paper_words
 from reproduce.files import DATA
 from reproduce.scores import Scores
+from reproduce.tabular import read_csv
 
 
 def published_scores() -> Scores:
@@ -13,9 +14,7 @@ def published_scores() -> Scores:
     settings = {(word.effect, word.descriptor): word.setting_id for word in paper_words()}
     words = zip(effects["effect"], effects["descriptor"], strict=True)
     effects["setting"] = [settings[word] for word in words]
-    columns = ["origin", "protocol", "dataset", "model", "sound", "descriptor", "rating"]
-    instruments = pd.DataFrame(columns=[*columns, "similarity", "group", "reference", "listener"])
-    return Scores(effects=effects, instruments=instruments)
+    return Scores(effects=effects)
 
 
 def published_tables() -> dict[str, pd.DataFrame]:
@@ -31,7 +30,7 @@ def published_tables() -> dict[str, pd.DataFrame]:
 
 
 def _read(name: str) -> pd.DataFrame:
-    table = pd.read_csv(DATA / "published" / name, float_precision="round_trip")
+    table = read_csv(DATA / "published" / name)
     table.insert(0, "origin", "published")
     table.insert(1, "protocol", "paper")
     return table

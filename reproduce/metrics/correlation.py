@@ -19,7 +19,7 @@ def correlate(frame: pd.DataFrame, keys: list[str], x: str, y: str) -> pd.DataFr
     # Sums depend on their order in the last bits, so fix the order.
     frame = frame.astype({x: float, y: float}).sort_values([*keys, x, y])
     groups = frame.groupby(keys, dropna=False, observed=True)
-    codes = groups.ngroup().to_numpy(dtype=np.intp)
+    codes = np.asarray(groups.ngroup(), dtype=np.intp)
     values = frame[[x, y]]
     low, high = groups[[x, y]].min().to_numpy(), groups[[x, y]].max().to_numpy()
     x_varies, y_varies = (difference(high, low) != 0).T
