@@ -1,0 +1,84 @@
+import hashlib
+
+import numpy as np
+import pytest
+import soundfile
+from hypothesis import given
+from hypothesis import strategies as st
+
+from reproduce.datasets.audio import Audio, audio_file, read_audio, resample
+from reproduce.errors import InputError
+
+NOISE = np.random.default_rng(0).uniform(-0.5, 0.5, (48000, 2)).astype(np.float32)
+RATES = st.sampled_from([8000, 16000, 22050, 24000, 44100, 48000])
+
+
+def test_reads_the_span_asked_for(tmp_path):
+    path = tmp_path / "a.wav"
+    soundfile.write(path, NOISE, 16000, "FLOAT")
+    file = audio_file(path, "a", start_s=0.5)
+    assert file.sha256 == hashlib.sha256(path.read_bytes()).hexdigest()
+    np.testing.assert_array_equal(read_audio(file, 1).samples, NOISE[8000:24000].T)
+    np.testing.assert_array_equal(read_audio(file, 99).samples, NOISE[8000:].T)
+    with pytest.raises(InputError, match="empty after 3 s"):
+        read_audio(audio_file(path, "a", start_s=3))
+
+
+@pytest.mark.parametrize("suffix", ["wav", "flac", "ogg", "mp3", "aiff", "w64", "rf64"])
+def test_a_cut_file_is_refused_and_a_whole_one_is_not(tmp_path, suffix):
+    path = tmp_path / f"a.{suffix}"
+    soundfile.write(path, NOISE, 16000)
+    assert read_audio(audio_file(path, "a")).samples.shape == (2, 48000)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(InputError, match=rf"a\.{suffix}.*truncated"):
+        read_audio(audio_file(path, "a"))
+
+
+def test_a_wav_written_to_a_pipe_is_not_taken_for_a_cut_one(tmp_path):
+    path = tmp_path / "a.wav"
+    soundfile.write(path, NOISE, 16000)
+    content = bytearray(path.read_bytes())
+    content[4:8] = content[40:44] = b"\xff" * 4
+    path.write_bytes(content)
+    assert read_audio(audio_file(path, "a")).samples.shape == (2, 48000)
+
+
+@pytest.mark.parametrize(
+    ("samples", "cause"),
+    [([], "empty"), ([0, 0], "silent"), ([0.1, 0.1], "silent"), ([0.1, np.nan], "not finite")],
+)
+def test_unusable_samples(tmp_path, samples, cause):
+    path = tmp_path / "a.wav"
+    soundfile.write(path, np.array(samples, np.float32), 16000, "FLOAT")
+    with pytest.raises(InputError, match=rf"a\.wav.*{cause}"):
+        read_audio(audio_file(path, "a"))
+
+
+def test_unreadable_and_missing_files(tmp_path):
+    path = tmp_path / "a.wav"
+    path.write_text("not audio")
+    file = audio_file(path, "a")
+    with pytest.raises(InputError, match=r"decode.*a\.wav"):
+        read_audio(file)
+    path.unlink()
+    with pytest.raises(InputError, match=r"a\.wav"):
+        read_audio(file)
+    with pytest.raises(InputError, match=r"a\.wav"):
+        audio_file(path, "a")
+
+
+@given(st.integers(1, 5000), RATES, RATES)
+def test_resampled_length_is_exact(frames, old, new):
+    audio = Audio(NOISE[:frames].T, old)
+    result = resample(audio, new)
+    assert result.samples.shape == (2, round(frames * new / old))
+    assert (result.sample_rate, result.samples.dtype) == (new, np.float32)
+    assert (result is audio) == (old == new)
+
+
+def test_resampling_keeps_a_tone():
+    def tone(rate):
+        return np.sin(2 * np.pi * 1000 * np.arange(rate) / rate).astype(np.float32)[None]
+
+    result = resample(Audio(tone(48000), 48000), 44100).samples
+    np.testing.assert_allclose(result[:, 500:-500], tone(44100)[:, 500:-500], atol=1e-4)
