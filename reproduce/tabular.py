@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -30,15 +31,17 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
 
 
 def read_csv(path: Path) -> pd.DataFrame:
-    converters = dict.fromkeys(TEXT_COLUMNS, lambda cell: cell.removeprefix("'"))
     try:
-        return pd.read_csv(
-            path,
-            converters=converters,
-            keep_default_na=False,
-            na_values={name: [""] for name in pd.read_csv(path, nrows=0) if name not in converters},
-            float_precision="round_trip",
-            encoding="utf-8-sig",
-        )
+        cells = pd.read_csv(path, dtype=str, keep_default_na=False, encoding="utf-8-sig")
+        return pd.DataFrame({name: _values(name, cells[name]) for name in cells.columns})
     except ValueError as error:
         raise InputError(f"{path} is not a table of ours ({first_line(error)}).") from error
+
+
+def _values(name: str, cells: "pd.Series[str]") -> "pd.Series[Any]":
+    if name in TEXT_COLUMNS:
+        return cells.str.removeprefix("'")
+    if cells.str.isdecimal().all():
+        return cells.astype(int)
+    # Python's float restores every bit, which the parser of pandas 2 does not.
+    return cells.map(lambda cell: float(cell or "nan"))

@@ -9,7 +9,7 @@ HEADLINES = ("table1", "table2", "descriptor_summary", "profile_summary")
 
 def flat_metrics(tables: dict[str, pd.DataFrame]) -> dict[str, float]:
     """Keys read `table/origin/protocol/.../metric`. Undefined values are left out."""
-    flat = {}
+    flat: dict[str, float] = {}
     for name in filter(tables.__contains__, HEADLINES):
         labels = [column for column in tables[name].columns if column in TEXT_COLUMNS]
         for row in tables[name].to_dict("records"):

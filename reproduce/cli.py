@@ -1,0 +1,147 @@
+"""The command line. Heavy imports wait inside the commands, so that --help is instant."""
+
+import io
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from reproduce import __version__
+from reproduce.errors import ReproduceError
+
+if TYPE_CHECKING:
+    from reproduce.study import Experiment
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Out = Annotated[Path, Option(metavar="DIR", help="The result folder.")]
+RESULTS = Path("results")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Do language-audio embeddings hear timbre as people do? Reproduce the paper's experiments."""
+
+
+def _add_run_command(name: str, experiments: "tuple[Experiment, ...]", summary: str) -> None:
+    @app.command(name, help=summary)
+    def run(
+        out: Out = RESULTS,
+        model: Annotated[
+            list[str] | None, Option(metavar="NAME", help="A model to run. Repeatable.")
+        ] = None,
+        dataset: Annotated[
+            list[str] | None,
+            Option(metavar="NAME", help="ccmusic, semantic-fm or a path. Repeatable."),
+        ] = None,
+        protocol: Annotated[
+            list[str] | None, Option(metavar="NAME", help="paper or controlled. Repeatable.")
+        ] = None,
+        sources: Annotated[
+            str | None, Option(metavar="NAME", help="bundled or recordings.")
+        ] = None,
+        words: Annotated[
+            str | None, Option(metavar="LIST", help="paper, or words separated by commas.")
+        ] = None,
+        study: Annotated[
+            Path | None, Option(metavar="FILE", help="A YAML study. Options take precedence.")
+        ] = None,
+        seed: Annotated[int | None, Option(help="Seeds the paper protocol's crops.")] = None,
+    ) -> None:
+        options = {"models": model, "datasets": dataset, "protocols": protocol}
+        _run(experiments, out, study, {**options, "sources": sources, "words": words, "seed": seed})
+
+
+_add_run_command("all", ("instruments", "effects"), "Both experiments, published beside fresh.")
+_add_run_command("instruments", ("instruments",), "Experiment 1: listeners' ratings.")
+_add_run_command("effects", ("effects",), "Experiment 2: EQ and reverb of rising strength.")
+
+
+def _run(
+    experiments: "tuple[Experiment, ...]", out: Path, file: Path | None, options: dict[str, Any]
+) -> None:
+    from reproduce import pipeline, results, terminal
+    from reproduce.study import EXPERIMENTS, make_study
+
+    study = make_study(file, options).with_defaults(experiments)
+    results.check_writable(out)
+    terminal.show_plan(study, experiments, out)
+    with terminal.progress() as track:
+        record, scores = pipeline.score(study, experiments, track)
+    record.published = experiments == EXPERIMENTS
+    if record.published or scores.filled():
+        outcome = pipeline.analyse(record, scores)
+        terminal.show_outcome(outcome, pipeline.write(outcome, out))
+    terminal.show_gaps(record)
+    if record.not_run or not scores.filled():
+        raise typer.Exit(1)
+
+
+@app.command()
+def paper(out: Out = RESULTS) -> None:
+    """The paper's tables and figures, from the published scores alone."""
+    from reproduce import pipeline, results, terminal
+    from reproduce.record import Record
+    from reproduce.scores import Scores
+
+    results.check_writable(out)
+    outcome = pipeline.analyse(Record(published=True), Scores())
+    terminal.show_outcome(outcome, pipeline.write(outcome, out))
+
+
+@app.command()
+def verify(
+    folder: Annotated[Path, Argument(metavar="DIR", exists=True, file_okay=False)] = RESULTS,
+    update: Annotated[
+        bool, Option("--update", help="Record this folder's fresh values as golden.")
+    ] = False,
+    golden: Annotated[
+        Path | None, Option(metavar="FILE", help="Fresh golden values other than the package's.")
+    ] = None,
+) -> None:
+    """Compare a result folder with the golden values. Exit 1 on a difference."""
+    from reproduce import terminal
+    from reproduce.golden import record_values, verify_folder
+
+    if update:
+        terminal.say(f"Recorded {record_values(folder, golden)} fresh values.")
+    verdict = verify_folder(folder, golden)
+    terminal.show_verdict(verdict)
+    if not verdict.passed:
+        raise typer.Exit(1)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the terminal cannot show must not end a finished run.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="reproduce")
+    except ReproduceError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(error.exit_status)
+    except OSError as error:
+        where = f" ({error.filename})" if error.filename else ""
+        print(
+            f"Error: {error.strerror or error}{where}. Earlier results are whole.\n"
+            "Check the space and permissions of --out and of REPRODUCE_CACHE, then run again.",
+            file=sys.stderr,
+        )
+        sys.exit(1)

@@ -1,0 +1,119 @@
+"""One model's unit vectors for clips and texts, from the cache where it has them."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from reproduce.datasets.audio import Audio
+from reproduce.embedding.cache import EmbeddingCache, Vector
+from reproduce.embedding.protocols import encoder_input
+from reproduce.embedding.vectors import checked, unit
+from reproduce.errors import ReproduceError, UnavailableError, first_line
+from reproduce.files import code_digest, digest
+from reproduce.models.base import Encoder, Model
+from reproduce.study import Protocol
+
+PREPROCESSING_CODE = (
+    "reproduce/embedding/protocols.py",
+    "reproduce/embedding/vectors.py",
+    "reproduce/datasets/audio.py",
+    "dsp/level.py",
+)
+
+
+@dataclass(frozen=True)
+class Clip:
+    """Audio that is rendered only if its embedding is missing.
+
+    Samples differ between processors in their last bits, so a clip is known by what made it.
+    """
+
+    recipe: str  # hash of the source file, settings and strength; also seeds a random crop
+    render: Callable[[], Audio]
+    code: str = ""  # hash of the code that renders it
+
+
+Track = Callable[[Sequence[Clip], str], Iterable[Clip]]
+
+
+def no_progress(clips: Sequence[Clip], label: str) -> Iterable[Clip]:
+    return clips
+
+
+class Embedder:
+    def __init__(self, model: Model, folder: Path, seed: int, track: Track = no_progress) -> None:
+        self.model, self.seed, self._track = model, seed, track
+        self._cache = EmbeddingCache(folder) if model.fingerprint else None
+        self._preprocessing = code_digest(*PREPROCESSING_CODE)
+
+    def audio(self, clips: Iterable[Clip], protocol: Protocol, label: str) -> dict[str, Vector]:
+        """A vector for each distinct recipe.
+
+        Each clip gets an encoder call of its own, so no result depends on its neighbours.
+        """
+        distinct = list({clip.recipe: clip for clip in clips}.values())
+        vectors = {}
+        for clip in self._track(distinct, f"{self.model.name}, {protocol}: {label}"):
+            key = self._audio_key(clip, protocol)
+            vector = self._recall(key)
+            if vector is None:
+                vector = self._keep(key, self._embed_audio(clip, protocol))
+            vectors[clip.recipe] = vector
+        return vectors
+
+    def texts(self, texts: Sequence[str], protocol: Protocol) -> Vector:
+        """One row for each text. Under `paper` they share a batch, where that matters."""
+        distinct = sorted(set(texts))
+        together = protocol == "paper" and self.model.text_depends_on_batch
+        vectors: dict[str, Vector] = {}
+        for batch in [distinct] if together else [[text] for text in distinct]:
+            vectors.update(zip(batch, self._text_batch(batch), strict=True))
+        return np.stack([vectors[text] for text in texts])
+
+    def _text_batch(self, batch: list[str]) -> Vector:
+        key = digest("text", self.model.fingerprint, batch)
+        vectors = self._recall(key)
+        if vectors is not None:
+            return vectors
+        with self._blaming_the_model():
+            vectors = unit(checked(self._encoder.embed_text(batch), len(batch), "embed_text"))
+        return self._keep(key, vectors)
+
+    def _audio_key(self, clip: Clip, protocol: Protocol) -> str:
+        model = self.model
+        seed = self.seed if protocol == "paper" and model.crops_at_random else None
+        preprocessing = (self._preprocessing, protocol, model.window_s, seed)
+        return digest("audio", model.fingerprint, preprocessing, clip.recipe, clip.code)
+
+    def _embed_audio(self, clip: Clip, protocol: Protocol) -> Vector:
+        audio = clip.render()
+        with self._blaming_the_model():
+            encoder = self._encoder
+            parts = encoder_input(audio, protocol, encoder.sample_rate, self.model.window_s)
+            vectors = checked(encoder.embed_audio(parts), len(parts), "embed_audio")
+            return unit(unit(vectors).mean(axis=0))
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        return self.model.load()
+
+    @contextmanager
+    def _blaming_the_model(self) -> Iterator[None]:
+        try:
+            yield
+        except ReproduceError:
+            raise
+        except Exception as error:
+            raise UnavailableError(f"The model failed with {first_line(error)}") from error
+
+    def _recall(self, key: str) -> Vector | None:
+        return self._cache.get(key) if self._cache else None
+
+    def _keep(self, key: str, vector: Vector) -> Vector:
+        if self._cache:
+            self._cache.put(key, vector)
+        return vector

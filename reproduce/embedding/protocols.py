@@ -1,0 +1,31 @@
+"""How a clip reaches an encoder under each protocol."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+import dsp
+from reproduce.datasets.audio import Audio, resample
+from reproduce.study import Protocol
+
+TARGET_LUFS = -23.0
+
+
+def encoder_input(
+    audio: Audio, protocol: Protocol, sample_rate: int, window_s: float | None
+) -> list[NDArray[np.float32]]:
+    """The mono windows whose embeddings are averaged."""
+    mono = audio.samples.mean(axis=0, keepdims=True)
+    if protocol == "controlled":
+        mono = dsp.match_loudness(mono, audio.sample_rate, TARGET_LUFS).astype(np.float32)
+    samples = resample(Audio(mono, audio.sample_rate), sample_rate).samples[0]
+    return [samples] if window_s is None else windows(samples, round(window_s * sample_rate))
+
+
+def windows(samples: NDArray[np.float32], window_frames: int) -> list[NDArray[np.float32]]:
+    """The fewest evenly spaced windows that cover the clip. A shorter clip stays whole."""
+    spare_frames = max(0, len(samples) - window_frames)
+    count = 1 + math.ceil(spare_frames / window_frames)
+    starts = np.linspace(0, spare_frames, count).round().astype(int)
+    return [samples[start : start + window_frames].copy() for start in starts]

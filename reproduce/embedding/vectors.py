@@ -1,0 +1,35 @@
+"""Checks and arithmetic on what an encoder returns."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from reproduce.embedding.cache import Vector
+from reproduce.errors import UnavailableError
+
+
+def checked(output: ArrayLike, count: int, method: str) -> Vector:
+    vectors = np.asarray(output, dtype=np.float64)
+    if vectors.ndim != 2 or len(vectors) != count or not vectors.size:
+        raise UnavailableError(
+            f"{method} returned the wrong shape, {vectors.shape}, for {count} input(s). "
+            f"It must return ({count}, dimensions)."
+        )
+    if not np.isfinite(vectors).all():
+        raise UnavailableError(f"{method} returned NaN or infinite values. Check the weights.")
+    if not vectors.any(axis=1).all():
+        raise UnavailableError(f"{method} returned a zero vector, which has no cosine.")
+    return vectors
+
+
+def unit(vectors: Vector) -> Vector:
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
+
+
+def cosines(audio: Vector, texts: Vector) -> Vector:
+    """One clip against each text. A matrix product would round by position in the batch."""
+    if len(audio) != texts.shape[1]:
+        raise UnavailableError(
+            f"Audio vectors have {len(audio)} dimensions and text vectors {texts.shape[1]}. "
+            "They must share one space."
+        )
+    return np.asarray((texts * audio).sum(axis=1))

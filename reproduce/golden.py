@@ -1,0 +1,182 @@
+"""Compare a result folder's tables with the paper's printed values and with recorded runs."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from reproduce.datasets.published import published_tables
+from reproduce.errors import InputError, ReproduceError
+from reproduce.files import DATA, digest
+from reproduce.record import FreshRun, read_record
+from reproduce.tabular import read_csv, write_csv
+
+PAPER_VALUES = DATA / "golden" / "paper.csv"
+FRESH_VALUES = DATA / "golden" / "fresh.csv"
+
+# docs/golden.md justifies these.
+_COUNT, _CORRELATION, _COSINE = 1e-9, 1e-4, 1e-6
+_TRENDS = {
+    "positive_slope_rate": _COUNT,
+    "positive_final_rate": _COUNT,
+    "all_source_consistency": _COUNT,
+    "mean_pearson": _CORRELATION,
+    "mean_spearman": _CORRELATION,
+    "mean_final_delta": _COSINE,
+}
+_SUMMARY = {"n": _COUNT, "positive": _COUNT, "mean_pearson": _CORRELATION}
+TOLERANCES = {
+    "table1": _TRENDS,
+    "table2": _TRENDS,
+    "trajectories": {"final_delta": _COSINE},
+    "descriptors": {"pearson": _CORRELATION, "spearman": _CORRELATION},
+    "descriptor_summary": _SUMMARY,
+    "profile_summary": _SUMMARY,
+}
+_EFFECT_TABLES = ("table1", "table2", "trajectories")
+_ROW_LABELS = ("effect", "source", "descriptor", "group")
+_KEY = ["origin", "protocol", "dataset", "model", "table", "row", "metric"]
+_STORED = ["stimuli", "model", "protocol", "dataset", "table", "row", "metric"]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    compared: pd.DataFrame  # _KEY, then expected, tolerance, found and status
+    unchecked: list[str]
+
+    @property
+    def failures(self) -> pd.DataFrame:
+        failed = self.compared[self.compared["status"] != "ok"]
+        numbers = ["expected", "found", "tolerance"]
+        shown = failed.assign(**{name: failed[name].map("{:.7g}".format) for name in numbers})
+        return shown[[*_KEY, *numbers, "status"]]
+
+    @property
+    def passed(self) -> bool:
+        return not self.compared.empty and self.failures.empty
+
+    def summary(self) -> list[str]:
+        lines = [
+            f"{origin}: {(rows['status'] == 'ok').sum()} of {len(rows)} values agree."
+            for origin, rows in self.compared.groupby("origin", sort=False)
+        ]
+        lines += [f"Unchecked, having no golden values: {run}." for run in self.unchecked]
+        if self.compared.empty:
+            lines.append("Nothing to compare.")
+        return [*lines, "Passed." if self.passed else "Failed."]
+
+
+def verify_folder(folder: Path, golden: Path | None = None) -> Verdict:
+    published, runs = _contents(folder)
+    found, recorded = _read_cells(folder), _read_recorded(golden)
+    expected, unchecked = [], []
+    if published or (found["origin"] == "published").any():
+        expected += [_printed_values(), _released_values()]
+    for run in runs:
+        values = recorded[recorded["stimuli"] == _run_id(run)]
+        if values.empty:
+            unchecked.append(f"{run.model}, {run.protocol}, {run.dataset}")
+        else:
+            dataset = run.dataset if run.experiment == "instruments" else ""
+            expected.append(values.assign(origin="fresh", dataset=dataset))
+    if not expected:
+        return Verdict(
+            pd.DataFrame(columns=[*_KEY, "expected", "tolerance", "found", "status"]), unchecked
+        )
+    return Verdict(_compare(pd.concat(expected), found), unchecked)
+
+
+def record_values(folder: Path, golden: Path | None = None) -> int:
+    """Replace the golden values of this folder's fresh runs, and no others."""
+    _, runs = _contents(folder)
+    found = _read_cells(folder)
+    parts = [
+        _cells_of(run, found).assign(stimuli=_run_id(run), dataset=run.dataset) for run in runs
+    ]
+    if not any(len(part) for part in parts):
+        raise InputError(f"{folder} has no fresh results to record. The paper's values are fixed.")
+    new = pd.concat(parts).rename(columns={"found": "expected"})
+    new["tolerance"] = [TOLERANCES[t][m] for t, m in zip(new["table"], new["metric"], strict=True)]
+    new["expected"] = new["expected"].round(10)
+    target = golden or FRESH_VALUES
+    if target.exists():
+        old = _read_recorded(target)
+        new = pd.concat([old[~old["stimuli"].isin(new["stimuli"])], new])
+    ordered = new.sort_values(["model", "dataset", "protocol", "stimuli"], kind="stable")
+    write_csv(ordered[[*_STORED, "expected", "tolerance"]], target)
+    return sum(map(len, parts))
+
+
+def _contents(folder: Path) -> tuple[bool, list[FreshRun]]:
+    record = read_record(folder)
+    if record is None:
+        raise ReproduceError(f"Nothing to compare: {folder} has no run.json. Run `reproduce all`.")
+    return record.published, record.fresh
+
+
+def _run_id(run: FreshRun) -> str:
+    return digest(run.model, run.weights, run.protocol, run.stimuli, run.crop_seed)[:16]
+
+
+def _cells_of(run: FreshRun, cells: pd.DataFrame) -> pd.DataFrame:
+    dataset = run.dataset if run.experiment == "instruments" else ""
+    labels = cells[["origin", "protocol", "dataset", "model"]]
+    return cells[(labels == ["fresh", run.protocol, dataset, run.model]).all(axis=1)]
+
+
+def _read_recorded(golden: Path | None) -> pd.DataFrame:
+    path = golden or FRESH_VALUES
+    recorded = read_csv(path) if path.is_file() else pd.DataFrame()
+    if not {*_STORED, "expected", "tolerance"} <= set(recorded.columns):
+        raise InputError(f"{path} is not a file of golden values. `verify --update` makes one.")
+    return recorded
+
+
+def _read_cells(folder: Path) -> pd.DataFrame:
+    paths = {name: folder / "tables" / f"{name}.csv" for name in TOLERANCES}
+    return _cells({name: read_csv(path) for name, path in paths.items() if path.exists()})
+
+
+def _cells(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """One row for each checked number."""
+    cells = [
+        (
+            *(row.get(label, "") for label in ("origin", "protocol", "dataset", "model")),
+            *(name, "/".join(row[label] for label in _ROW_LABELS if label in row), metric),
+            row[metric],
+        )
+        for name, table in tables.items()
+        for row in table.to_dict("records")
+        for metric in TOLERANCES[name]
+        if metric in row
+    ]
+    frame = pd.DataFrame(cells, columns=[*_KEY, "found"])
+    return frame.assign(found=pd.to_numeric(frame["found"], errors="coerce"))
+
+
+def _printed_values() -> pd.DataFrame:
+    """The paper's digits. A value agrees if it rounds to them."""
+    paper = read_csv(PAPER_VALUES)
+    numbers = [Decimal(text.replace("%", "e-2")) for text in paper["printed"]]
+    return paper.assign(
+        origin="published",
+        protocol="paper",
+        dataset=["" if table in _EFFECT_TABLES else "ccmusic" for table in paper["table"]],
+        expected=[float(number) for number in numbers],
+        tolerance=[0.5 * 10.0 ** int(number.as_tuple().exponent) for number in numbers],
+    )
+
+
+def _released_values() -> pd.DataFrame:
+    """The cells of Figures 2 and 3, which the paper draws and its authors released."""
+    return _cells(published_tables()).rename(columns={"found": "expected"}).assign(tolerance=_COUNT)
+
+
+def _compare(expected: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
+    both = expected[[*_KEY, "expected", "tolerance"]].merge(found, "left", _KEY, indicator=True)
+    close = (both["found"] - both["expected"]).abs() <= both["tolerance"]
+    undefined = both["found"].isna() & both["expected"].isna()
+    missing = both.pop("_merge") == "left_only"
+    return both.assign(status=np.select([missing, close | undefined], ["missing", "ok"], "differs"))

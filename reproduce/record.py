@@ -1,0 +1,70 @@
+"""run.json: what was run, on what, and what was not."""
+
+import platform
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field, ValidationError
+
+from reproduce import __version__
+from reproduce.errors import InputError
+from reproduce.study import Experiment, Protocol
+
+FORMAT_VERSION = 1
+_PACKAGES = ("numpy", "scipy", "pandas", "soundfile", "soxr", "pyloudnorm")
+
+
+def package_versions() -> dict[str, str]:
+    installed = {
+        name: found.version for name in _PACKAGES for found in metadata.distributions(name=name)
+    }
+    return {"python": platform.python_version(), "timbre-reproduce": __version__, **installed}
+
+
+class FreshRun(BaseModel):
+    """One model under one protocol on one set of stimuli."""
+
+    experiment: Experiment
+    protocol: Protocol
+    model: str
+    dataset: str  # the rated data set, or the name of the sources
+    stimuli: str  # hash of the audio, words and ratings or settings
+    weights: str
+    crop_seed: int | None  # None where no seed changes the result
+    not_covered: list[str]  # words that the model lacks
+
+
+class NotRun(BaseModel):
+    what: str
+    why: str
+
+
+class Record(BaseModel):
+    format_version: int = FORMAT_VERSION
+    published: bool = False
+    study: dict[str, Any] = {}
+    seed: int = 0
+    device: str = "cpu"
+    fresh: list[FreshRun] = []
+    not_run: list[NotRun] = []
+    models: dict[str, dict[str, str]] = {}
+    sources: dict[str, str] = {}
+    datasets: dict[str, dict[str, str]] = {}
+    packages: dict[str, str] = Field(default_factory=package_versions)
+    files: dict[str, str] = {}  # what the run wrote, with hashes: all that a later run may remove
+
+
+def read_record(folder: Path) -> Record | None:
+    path = folder / "run.json"
+    if not path.is_file():
+        return None
+    try:
+        record = Record.model_validate_json(path.read_bytes())
+    except ValidationError:
+        record = None
+    if record is None or "format_version" not in record.model_fields_set:
+        raise InputError(f"{path} is damaged or is not ours. Move it, or choose another folder.")
+    if record.format_version > FORMAT_VERSION:
+        raise InputError(f"{folder} was written by a newer release. Upgrade timbre-reproduce.")
+    return record

@@ -1,0 +1,81 @@
+"""A result folder. It changes only once a run has all its files, and only in files of ours."""
+
+import json
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from reproduce.errors import InputError
+from reproduce.files import file_sha256, write_json
+from reproduce.record import Record, read_record
+
+# Names the files being moved in, so that a run killed among the moves still owns them.
+_JOURNAL = ".moving.json"
+
+
+def check_writable(folder: Path) -> None:
+    """Fail before the work, not after it."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to {folder}: {error.strerror}. Choose another folder with --out."
+        ) from error
+    read_record(folder)
+
+
+def destination(folder: Path, record: Record) -> Path:
+    """A run with failures must not replace results that it could not produce again."""
+    earlier = read_record(folder)
+    if earlier and record.not_run and _contents(earlier) - _contents(record):
+        return folder / "incomplete"
+    return folder
+
+
+def _contents(record: Record) -> set[tuple[str, ...]]:
+    return {(run.model, run.protocol, run.dataset) for run in record.fresh}
+
+
+@contextmanager
+def replacing(folder: Path, record: Record) -> Iterator[Path]:
+    """Yield a scratch folder whose files, with run.json, then replace the earlier run's."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as name:
+        scratch = Path(name)
+        yield scratch
+        record.files = {
+            path.relative_to(scratch).as_posix(): file_sha256(path)
+            for path in sorted(scratch.rglob("*"))
+            if path.is_file()
+        }
+        write_json(scratch / "run.json", record.model_dump(mode="json"))
+        _move_in(scratch, folder, record.files)
+
+
+def _move_in(scratch: Path, folder: Path, files: dict[str, str]) -> None:
+    ours = _earlier_files(folder)
+    foreign = [name for name in files if name not in ours and (folder / name).exists()]
+    if foreign:
+        raise InputError(
+            f"{folder / foreign[0]} was not written by an earlier run, so it is not replaced. "
+            "Move it, or choose another folder with --out."
+        )
+    write_json(folder / _JOURNAL, ours | files)
+    for name in files:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    for name in [*files, "run.json"]:
+        (scratch / name).replace(folder / name)
+    for name in ours.keys() - files.keys():
+        stale = folder / name
+        inside = stale.resolve().is_relative_to(folder.resolve())
+        if inside and stale.is_file() and file_sha256(stale) == ours[name]:
+            stale.unlink()
+    (folder / _JOURNAL).unlink()
+
+
+def _earlier_files(folder: Path) -> dict[str, str]:
+    record, journal = read_record(folder), folder / _JOURNAL
+    moving: dict[str, str] = json.loads(journal.read_bytes()) if journal.exists() else {}
+    return (record.files if record else {}) | moving

@@ -1,0 +1,83 @@
+"""The stages left of the score tables: gather a study's inputs, and score a model on them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from reproduce.datasets.rated import RatedSet
+from reproduce.datasets.registry import load_dataset
+from reproduce.datasets.sources import load_sources
+from reproduce.datasets.words import choose_words
+from reproduce.embedding.embedder import Embedder
+from reproduce.errors import InputError, UnavailableError
+from reproduce.experiments.effects import Design, score_effects
+from reproduce.experiments.instruments import score_instruments, stimuli_id
+from reproduce.record import FreshRun, NotRun, Record
+from reproduce.scores import Scores
+from reproduce.study import Experiment, Protocol, Study
+
+
+@dataclass
+class Inputs:
+    design: Design | None = None
+    datasets: list[RatedSet] = field(default_factory=list)
+
+
+@contextmanager
+def noting_failure(record: Record, what: str) -> Iterator[None]:
+    """What cannot be had is recorded, and the rest of the run goes on."""
+    try:
+        yield
+    except UnavailableError as error:
+        record.not_run.append(NotRun(what=what, why=str(error)))
+
+
+def gather(study: Study, experiments: tuple[Experiment, ...], record: Record) -> Inputs:
+    """Read or download everything but the models, so that bad input stops a run at once."""
+    inputs = Inputs()
+    if "effects" in experiments and study.sources:
+        with noting_failure(record, f"Experiment 2 on {study.sources}"):
+            words, sources = choose_words(study.words), load_sources(study.sources)
+            inputs.design = Design(study.sources, sources, words, study.strengths)
+            record.sources = {source.name: source.sha256 for source in sources}
+    for spec in study.datasets or () if "instruments" in experiments else ():
+        with noting_failure(record, f"Experiment 1 on {spec}"):
+            dataset = load_dataset(spec)
+            if dataset.name in record.datasets:
+                raise InputError(f"Two data sets are named '{dataset.name}'. Give only one.")
+            inputs.datasets.append(dataset)
+            record.datasets[dataset.name] = {**dataset.provenance, "sha256": stimuli_id(dataset)}
+    return inputs
+
+
+def score_model(
+    embedder: Embedder, inputs: Inputs, protocols: tuple[Protocol, ...], record: Record
+) -> Scores:
+    """A model that fails keeps the parts that it had finished."""
+    model, design, parts = embedder.model, inputs.design, []
+
+    def note(experiment: Experiment, name: str, stimuli: str, words: list[str]) -> None:
+        seeded = protocol == "paper" and model.crops_at_random
+        record.models[model.name] = {**model.provenance, "fingerprint": model.fingerprint or ""}
+        record.fresh.append(
+            FreshRun(
+                experiment=experiment,
+                protocol=protocol,
+                model=model.name,
+                dataset=name,
+                stimuli=stimuli,
+                weights=model.weights,
+                crop_seed=embedder.seed if seeded else None,
+                not_covered=[word for word in words if not model.covers(word)],
+            )
+        )
+
+    with noting_failure(record, model.name):
+        for protocol in protocols:
+            for dataset in inputs.datasets:
+                parts.append(score_instruments(dataset, embedder, protocol))
+                note("instruments", dataset.name, stimuli_id(dataset), list(dataset.words))
+            if design:
+                parts.append(score_effects(design, embedder, protocol))
+                note("effects", design.name, design.stimuli_id, design.descriptors)
+    return Scores.join(parts)

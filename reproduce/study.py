@@ -1,0 +1,96 @@
+"""The validated description of a run."""
+
+from collections.abc import Mapping
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+import yaml
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from reproduce.errors import InputError
+
+Protocol = Literal["paper", "controlled"]
+Experiment = Literal["instruments", "effects"]
+PROTOCOLS: tuple[Protocol, ...] = ("paper", "controlled")
+EXPERIMENTS: tuple[Experiment, ...] = ("instruments", "effects")
+
+T = TypeVar("T")
+Distinct = Annotated[tuple[T, ...], AfterValidator(lambda items: tuple(dict.fromkeys(items)))]
+
+
+def has_models_extra() -> bool:
+    return all(find_spec(name) for name in ("laion_clap", "msclap", "muq", "openflam"))
+
+
+class Study(BaseModel):
+    """None leaves a choice to `with_defaults`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
+
+    models: Annotated[Distinct[str], Field(min_length=1)] | None = None
+    datasets: Distinct[str] | None = None
+    protocols: Annotated[Distinct[Protocol], Field(min_length=1)] | None = None
+    sources: str | None = None
+    words: Annotated[Distinct[str], Field(min_length=1)] = ("paper",)
+    strengths: tuple[Annotated[float, Field(gt=0, le=1)], ...] = (0.2, 0.4, 0.6, 0.8, 1.0)
+    seed: Annotated[int, Field(ge=0)] = 0
+
+    @field_validator("models", "datasets", "protocols", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: object) -> object:
+        return [value] if isinstance(value, str) else value
+
+    @field_validator("words", mode="before")
+    @classmethod
+    def _split_words(cls, value: object) -> object:
+        if isinstance(value, str):
+            return [word for word in value.split(",") if word.strip()]
+        return value
+
+    @field_validator("strengths")
+    @classmethod
+    def _rising(cls, strengths: tuple[float, ...]) -> tuple[float, ...]:
+        if len(set(strengths)) < 2:
+            raise ValueError("a slope needs at least two different strengths")
+        return tuple(sorted(set(strengths)))
+
+    def with_defaults(self, experiments: tuple[Experiment, ...]) -> Self:
+        """Fill the open choices by the one rule that every way of running shares."""
+        full, both = has_models_extra(), experiments == EXPERIMENTS
+        defaults = {
+            "models": ("acoustic",),
+            # Only a run that asks for Experiment 1 by name downloads on a base install.
+            "datasets": ("ccmusic",) if full else () if both else ("semantic-fm",),
+            "protocols": PROTOCOLS if both else ("controlled",),
+            "sources": "recordings" if full else "bundled",
+        }
+        return self.model_copy(
+            update={key: value for key, value in defaults.items() if getattr(self, key) is None}
+        )
+
+
+def make_study(file: Path | None = None, options: Mapping[str, Any] | None = None) -> Study:
+    """A study from a YAML file, with `options` that are not None taking precedence."""
+    given = {key: value for key, value in (options or {}).items() if value is not None}
+    try:
+        return Study.model_validate({**(_read(file) if file else {}), **given})
+    except ValidationError as error:
+        raise InputError(f"Bad study: {'; '.join(map(_explain, error.errors()))}.") from error
+
+
+def _explain(problem: Mapping[str, Any]) -> str:
+    key = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "extra_forbidden":
+        return f"unknown key '{key}' (the keys are {', '.join(Study.model_fields)})"
+    return f"{key}: {problem['msg'].removeprefix('Value error, ')}, got {problem['input']!r}"
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        content = yaml.safe_load(file.read_bytes())
+    except (OSError, yaml.YAMLError) as error:
+        raise InputError(f"Cannot read the study {file}: {' '.join(str(error).split())}") from error
+    if not isinstance(content, dict):
+        raise InputError(f"The study {file} must hold lines such as 'seed: 0'.")
+    return content

@@ -1,0 +1,109 @@
+"""What the command line prints."""
+
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.table import Column, Table
+
+from reproduce.embedding.embedder import Clip, Track
+from reproduce.golden import Verdict
+from reproduce.metrics.flat import HEADLINES
+from reproduce.pipeline import Outcome
+from reproduce.record import Record
+from reproduce.report.tables import NOTES, TITLES, display
+from reproduce.study import EXPERIMENTS, Experiment, Study, has_models_extra
+
+MAX_DIFFERENCES_SHOWN = 40
+
+
+def _console(stderr: bool = False) -> Console:
+    # A log has no width to fit, and users' text must not be read as markup.
+    width = None if (sys.stderr if stderr else sys.stdout).isatty() else 200
+    return Console(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
+
+
+def say(text: str, stderr: bool = False) -> None:
+    _console(stderr).print(text, soft_wrap=True)
+
+
+def show_table(title: str, frame: pd.DataFrame) -> None:
+    columns = [Column(str(name), overflow="fold") for name in frame.columns]
+    table = Table(*columns, box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False)
+    for row in frame.itertuples(index=False):
+        table.add_row(*map(str, row))
+    _console().print(f"\n{title}", style="bold")
+    _console().print(table)
+
+
+def show_plan(study: Study, experiments: tuple[Experiment, ...], out: Path) -> None:
+    lines = {"Models": ", ".join(study.models or ()), "Protocols": ", ".join(study.protocols or ())}
+    if "instruments" in experiments:
+        lines["Experiment 1"] = ", ".join(study.datasets or ()) or "published results only"
+    if "effects" in experiments:
+        strengths = ", ".join(f"{strength:g}" for strength in study.strengths)
+        lines["Experiment 2"] = (
+            f"sources: {study.sources}; words: {', '.join(study.words)}; strengths: {strengths}"
+        )
+    if experiments == EXPERIMENTS:
+        lines["Beside them"] = "the authors' published scores"
+    lines["Results"] = str(out)
+    say("\n".join(["Plan", *(f"  {name:<13} {value}" for name, value in lines.items())]))
+
+
+@contextmanager
+def progress() -> Iterator[Track]:
+    console = _console(stderr=True)
+    label_column = TextColumn("{task.description}", markup=False)
+    columns = (label_column, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+    with Progress(*columns, console=console, transient=True) as bars:
+
+        def track(clips: Sequence[Clip], label: str) -> Iterable[Clip]:
+            task = bars.add_task(label, total=len(clips))
+            try:
+                yield from bars.track(clips, task_id=task)
+            finally:
+                bars.remove_task(task)
+            console.print(f"  {label}, {len(clips)} clips")
+
+        yield track
+
+
+def show_outcome(outcome: Outcome, folder: Path) -> None:
+    for name in filter(outcome.tables.__contains__, HEADLINES):
+        show_table(TITLES[name], display(name, outcome.tables[name]))
+        if name == "table2":
+            _console().print(NOTES[name])
+    if outcome.record.published:
+        say("Rows marked 'published' come from the authors' scores, not from this run.")
+    say("Wrote:")
+    for name in sorted({name.partition("/")[0] for name in [*outcome.record.files, "run.json"]}):
+        say(f"  {folder / name}")
+
+
+def show_gaps(record: Record) -> None:
+    gaps = {(run.model, run.dataset): run.not_covered for run in record.fresh if run.not_covered}
+    for (model, dataset), words in gaps.items():
+        say(f"Not covered by {model}, so left out ({dataset}): {', '.join(words)}.")
+    if record.published and not has_models_extra():
+        say(
+            "The paper's four models (LAION-CLAP, MS-CLAP, MuQ-MuLan, OpenFLAM) were not run.\n"
+            'To add them, in the checkout: pip install ".[models]" && reproduce all'
+        )
+    for failure in record.not_run:
+        say(f"Not run: {failure.what}. {failure.why}", stderr=True)
+
+
+def show_verdict(verdict: Verdict) -> None:
+    failures = verdict.failures
+    if not failures.empty:
+        title = f"Differences from the golden values ({len(failures)})"
+        if len(failures) > MAX_DIFFERENCES_SHOWN:
+            title += f", the first {MAX_DIFFERENCES_SHOWN}"
+        show_table(title, failures.head(MAX_DIFFERENCES_SHOWN))
+    say("\n".join(verdict.summary()))

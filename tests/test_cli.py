@@ -1,0 +1,100 @@
+import subprocess
+import sys
+
+import pytest
+
+from reproduce.models import registry
+from reproduce.record import read_record
+from reproduce.tabular import read_csv
+from tests.helpers import ROOT, SMALL, Toy, call, snapshot
+
+
+@pytest.fixture
+def toy(monkeypatch):
+    toy = Toy()
+    monkeypatch.setitem(registry.MODELS, "toy", lambda *_: toy.model())
+    return toy
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "reproduce", "all", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=ROOT, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"numpy", "pandas", "scipy", "matplotlib", "torch", "pydantic"}
+
+
+def test_two_cold_runs_give_the_same_bytes(capsys, tmp_path, monkeypatch):
+    for name in "ab":
+        monkeypatch.setenv("REPRODUCE_CACHE", str(tmp_path / f"cache-{name}"))
+        assert call(capsys, "effects", *SMALL, "--out", tmp_path / name).status == 0
+    assert snapshot(tmp_path / "a") == snapshot(tmp_path / "b")
+
+
+def test_one_experiment_is_fresh_and_controlled(capsys, tmp_path):
+    assert call(capsys, "effects", "--words", " Bright, ", "--out", tmp_path).status == 0
+    scores = read_csv(tmp_path / "scores/effects.csv")
+    labels = scores[["origin", "protocol", "descriptor"]].drop_duplicates()
+    assert labels.to_numpy().tolist() == [["fresh", "controlled", "bright"]]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--model", "nope"], "nope"),
+        (["--dataset", "nope"], "nope"),
+        (["--sources", "nope"], "nope"),
+        (["--protocol", "nope"], "'paper' or 'controlled'"),
+        (["--words", "brigth"], "bright"),
+        (["--words", ","], "words"),
+        (["--seed", "-1"], "seed"),
+        (["--study", "nope.yaml"], "nope.yaml"),
+    ],
+)
+def test_bad_input_exits_2_with_a_short_message(capsys, tmp_path, arguments, cause):
+    result = call(capsys, "all", *arguments, "--out", tmp_path)
+    assert result.status == 2
+    assert cause in result.err
+    assert len(result.err.splitlines()) <= 2
+    assert not snapshot(tmp_path)
+
+
+def test_a_failed_model_is_named_and_the_rest_finishes(capsys, tmp_path, toy):
+    toy.embed_audio = lambda clips: 1 / 0
+    models = ["--model", "toy", "--model", "acoustic"]
+    result = call(capsys, "effects", *SMALL, *models, "--out", tmp_path)
+    assert result.status == 1
+    assert "ZeroDivisionError" in result.err
+    assert [failure.what for failure in read_record(tmp_path).not_run] == ["toy"]
+    assert read_csv(tmp_path / "tables/table1.csv")["model"].tolist() == ["acoustic"]
+
+
+@pytest.mark.parametrize("command", ["effects", "all"])
+def test_a_failed_run_leaves_earlier_results_whole(capsys, tmp_path, toy, command):
+    call(capsys, "effects", *SMALL, "--out", tmp_path)
+    before = snapshot(tmp_path)
+    toy.embed_audio = lambda clips: 1 / 0
+    assert call(capsys, command, *SMALL, "--model", "toy", "--out", tmp_path).status == 1
+    assert before.items() <= snapshot(tmp_path).items()
+
+
+def test_an_interrupted_run_resumes_with_the_missing_clips(capsys, tmp_path, toy):
+    def interrupt_the_sixth(clips):
+        if len(toy.clips) == 5:
+            raise KeyboardInterrupt
+        return Toy.embed_audio(toy, clips)
+
+    toy.embed_audio = interrupt_the_sixth
+    arguments = ["effects", *SMALL, "--model", "toy", "--out", tmp_path]
+    assert call(capsys, *arguments).status == 130
+    del toy.embed_audio
+    assert call(capsys, *arguments).status == 0
+    assert len(toy.clips) == 3 * 11
+
+
+def test_words_that_a_model_lacks_are_reported(capsys, tmp_path, monkeypatch):
+    model = Toy().model(covers=lambda word: word != "hall")
+    monkeypatch.setitem(registry.MODELS, "toy", lambda *_: model)
+    result = call(capsys, "effects", *SMALL, "--model", "toy", "--out", tmp_path)
+    assert "Not covered by toy, so left out (bundled): hall." in result.out
+    assert set(read_csv(tmp_path / "scores/effects.csv")["descriptor"]) == {"bright", "church"}

@@ -1,0 +1,113 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+
+import dsp
+from reproduce.datasets.audio import audio_file, read_audio
+from reproduce.datasets.rated import RatedSet
+from reproduce.datasets.sources import load_sources
+from reproduce.datasets.words import Word, choose_words, paper_words
+from reproduce.embedding.embedder import Embedder
+from reproduce.experiments.effects import Design, prompt, score_effects
+from reproduce.experiments.instruments import score_instruments
+from reproduce.experiments.stimuli import Stimuli
+from tests.helpers import Toy
+
+STRENGTHS = (0.2, 0.4, 0.6, 0.8, 1.0)
+
+
+def design(words, sources=None):
+    return Design("test", sources or load_sources("bundled")[:1], words, (0.5, 1.0))
+
+
+def scores(plan, protocol="controlled"):
+    embedder = Embedder(Toy().model(fingerprint=None), None, 0)
+    return score_effects(plan, embedder, protocol).effects
+
+
+def saved(folder, name, samples, rate=44_100):
+    soundfile.write(folder / f"{name}.wav", samples, rate, subtype="FLOAT")
+    return audio_file(folder / f"{name}.wav", name)
+
+
+def test_prompts_are_the_authors():
+    assert [prompt("warm"), prompt("echo")] == ["a warm sound", "an echo sound"]
+    assert len(design(paper_words()).descriptors) == 35
+
+
+def test_the_603_clips_are_438_distinct_ones():
+    recipes = {
+        Stimuli(source, "paper").clip(word, strength).recipe
+        for source in load_sources("bundled")
+        for word in paper_words()
+        for strength in (0.0, *STRENGTHS)
+    }
+    assert len(recipes) == 438
+
+
+def test_words_that_share_a_setting_are_embedded_once(tmp_path):
+    toy = Toy()
+    score_effects(
+        design(choose_words(["church", "hall"])), Embedder(toy.model(), tmp_path, 0), "paper"
+    )
+    assert len(toy.clips) == 3
+
+
+def test_paper_clips_are_clipped_and_controlled_clips_are_not(tmp_path):
+    tone = 0.95 * np.sin(2 * np.pi * 83 * np.arange(48_000) / 48_000)
+    source, [word] = saved(tmp_path, "tone", tone, 48_000), choose_words(["dark"])
+    paper = Stimuli(source, "paper").clip(word, 1.0).render().samples
+    controlled = Stimuli(source, "controlled").clip(word, 1.0).render().samples
+    assert (paper.shape, controlled.shape) == ((2, 485_100), (2, 441_000))
+    assert np.abs(paper).max() == 1
+    assert np.abs(controlled).max() > 1.5
+    np.testing.assert_array_equal(paper * 32768, np.round(paper * 32768))
+
+
+def test_reverb_starts_from_the_source_itself_and_rises_through_the_public_function():
+    source, [word] = load_sources("bundled")[0], choose_words(["church"])
+    dry, stimuli = read_audio(source, 10).samples, Stimuli(source, "controlled")
+    np.testing.assert_array_equal(stimuli.clip(word, 0.0).render().samples, dry)
+    expected = dsp.reverberate(dry, 44_100, dsp.ReverbSettings(*word.settings), 0.4)
+    np.testing.assert_allclose(stimuli.clip(word, 0.4).render().samples, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("protocol", ["paper", "controlled"])
+def test_an_effect_that_changes_nothing_has_a_delta_of_exactly_zero(protocol):
+    assert scores(design([Word("eq", "flat", (0.0,) * 40)]), protocol)["similarity"].nunique() == 1
+
+
+def test_a_score_does_not_depend_on_the_other_words_or_their_order():
+    alone = scores(design(choose_words(["harsh"])))
+    among = scores(design(choose_words(["dark", "harsh", "echo"])[::-1]))
+    assert (
+        among.query("descriptor == 'harsh'")["similarity"].tolist() == alone["similarity"].tolist()
+    )
+
+
+def test_controlled_scores_ignore_level_and_dual_mono(tmp_path):
+    mono = np.random.default_rng(0).normal(0, 0.1, 44_100)
+    files = [
+        saved(tmp_path, "mono", mono),
+        saved(tmp_path, "dual", np.stack([mono, mono], axis=1)),
+        saved(tmp_path, "quiet", mono / 10),
+    ]
+    table = scores(design(choose_words(["warm"]), files))
+    mono, dual, quiet = table["similarity"].to_numpy().reshape(3, -1)
+    np.testing.assert_allclose(dual, mono, atol=1e-7)
+    np.testing.assert_allclose(quiet, mono, atol=1e-6)
+
+
+def test_a_comparative_rating_meets_the_difference_of_similarities(tmp_path):
+    files = {source.name: source for source in load_sources("bundled")}
+    ratings = pd.DataFrame(
+        {"sound": ["guitar", "piano", "guitar", "piano"], "reference": ["", "", "piano", ""]}
+    ).assign(group="all", listener="", descriptor=["a", "a", "a", "b"], rating=1.0)
+    model = replace(Toy().model(), covers=lambda word: word == "a")
+    dataset = RatedSet("test", files, ratings, ("a", "b"), {})
+    table = score_instruments(dataset, Embedder(model, tmp_path, 0), "controlled").instruments
+    guitar, piano, difference = table["similarity"]
+    assert difference == guitar - piano != 0

@@ -1,0 +1,91 @@
+"""The main job, whole, against the golden values."""
+
+import shutil
+
+import pytest
+
+from reproduce import golden
+from reproduce.golden import verify_folder
+from reproduce.tabular import read_csv, write_csv
+from tests.helpers import SMALL, call, snapshot
+
+
+def test_the_default_run_matches_the_golden_values(capsys, tmp_path):
+    result = call(capsys, "all", "--out", tmp_path)
+    assert result.status == 0
+    assert "were not run" in result.out
+    scores = read_csv(tmp_path / "scores/effects.csv")
+    sizes = scores.groupby(["origin", "protocol", "model"]).size()
+    assert sizes.tolist() == [720] * 6
+    assert set(sizes["fresh"].index) == {("paper", "acoustic"), ("controlled", "acoustic")}
+    verdict = verify_folder(tmp_path)
+    assert verdict.passed, verdict.failures
+    assert not verdict.unchecked
+
+
+def test_the_real_recordings_match_the_golden_values(capsys, tmp_path, mirror):
+    assert call(capsys, "effects", "--sources", "recordings", "--out", tmp_path).status == 0
+    verdict = verify_folder(tmp_path)
+    assert verdict.passed, verdict.failures
+
+
+def test_the_baseline_hears_brightness_in_a_real_listening_study(capsys, tmp_path, mirror):
+    assert call(capsys, "instruments", "--dataset", "semantic-fm", "--out", tmp_path).status == 0
+    table = read_csv(tmp_path / "tables/descriptors.csv").set_index("descriptor")
+    assert table["n"].tolist() == [364] * 27
+    assert table.loc["bright", "pearson"] >= 0.45
+    assert verify_folder(tmp_path).passed
+
+
+@pytest.fixture
+def paper(capsys, tmp_path):
+    assert call(capsys, "paper", "--out", tmp_path / "paper").status == 0
+    return tmp_path / "paper"
+
+
+def change(folder, table, edit):
+    path = folder / "tables" / f"{table}.csv"
+    write_csv(edit(read_csv(path)), path)
+
+
+def test_the_paper_is_rebuilt_and_every_kind_of_change_is_caught(capsys, paper):
+    verdict = verify_folder(paper)
+    assert verdict.passed
+    assert verdict.compared["table"].isin(["table1", "table2"]).sum() == 60
+    for table, edit, status in [
+        ("table1", lambda t: t.assign(mean_pearson=t.mean_pearson + 0.001), "differs"),
+        ("table2", lambda t: t.assign(mean_spearman=float("nan")), "differs"),
+        ("table2", lambda t: t.iloc[1:], "missing"),
+        ("table1", lambda t: t.drop(columns="mean_pearson"), "missing"),
+        ("table1", lambda t: t.assign(origin="fresh"), "missing"),
+        ("descriptors", lambda t: t.assign(pearson=-t.pearson), "differs"),
+        ("profile_summary", lambda t: t.assign(positive=t.positive + 1), "differs"),
+    ]:
+        copy = shutil.copytree(paper, paper.with_name("copy"), dirs_exist_ok=True)
+        change(copy, table, edit)
+        result = call(capsys, "verify", copy)
+        assert (result.status, status in result.out) == (1, True)
+
+
+def test_nothing_to_compare_fails(capsys, tmp_path):
+    assert call(capsys, "verify", tmp_path).status == 1
+    call(capsys, "effects", *SMALL, "--out", tmp_path)
+    result = call(capsys, "verify", tmp_path)
+    assert result.status == 1
+    assert "Unchecked, having no golden values: acoustic, controlled, bundled" in result.out
+
+
+def test_only_update_records_fresh_values(capsys, tmp_path):
+    out, values = tmp_path / "out", ["--golden", tmp_path / "golden.csv"]
+    shipped = snapshot(golden.FRESH_VALUES.parent)
+    call(capsys, "effects", *SMALL, "--out", out)
+    assert call(capsys, "verify", out, "--update", *values).status == 0
+    change(out, "table1", lambda t: t.assign(mean_final_delta=t.mean_final_delta + 1e-5))
+    assert call(capsys, "verify", out, *values).status == 1
+    assert call(capsys, "verify", out, *values).status == 1
+    assert call(capsys, "verify", out, "--update", *values).status == 0
+    assert snapshot(golden.FRESH_VALUES.parent) == shipped
+
+
+def test_update_cannot_change_the_papers_values(capsys, paper):
+    assert call(capsys, "verify", paper, "--update").status == 2

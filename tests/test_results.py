@@ -1,0 +1,80 @@
+from pathlib import Path
+
+import pytest
+
+from reproduce.errors import InputError
+from reproduce.files import file_sha256
+from reproduce.record import Record, read_record
+from reproduce.results import check_writable, replacing
+from tests.helpers import snapshot
+
+
+def write(folder, files, failure=None):
+    with replacing(folder, Record()) as scratch:
+        for name, text in files.items():
+            (scratch / name).parent.mkdir(exist_ok=True)
+            (scratch / name).write_text(text)
+        if failure:
+            raise failure
+
+
+def test_a_run_removes_only_the_untouched_files_of_the_run_before(tmp_path):
+    write(tmp_path, {"tables/old.csv": "1", "tables/edited.csv": "1", "tables/both.csv": "1"})
+    (tmp_path / "tables/edited.csv").write_text("mine")
+    (tmp_path / "tables/notes.txt").write_text("mine")
+    write(tmp_path, {"tables/both.csv": "2"})
+    expected = {"edited.csv": b"mine", "notes.txt": b"mine", "both.csv": b"2"}
+    assert snapshot(tmp_path / "tables") == expected
+
+
+def test_a_failure_while_writing_changes_nothing(tmp_path):
+    write(tmp_path, {"a": "1"})
+    before = snapshot(tmp_path)
+    with pytest.raises(OSError, match="full"):
+        write(tmp_path, {"a": "2"}, OSError("full"))
+    assert snapshot(tmp_path) == before
+
+
+def test_a_file_of_the_users_is_never_overwritten(tmp_path):
+    (tmp_path / "metrics.json").write_text("mine")
+    with pytest.raises(InputError, match="not written by an earlier run"):
+        write(tmp_path, {"a": "1", "metrics.json": "ours"})
+    assert snapshot(tmp_path) == {"metrics.json": b"mine"}
+
+
+def test_another_programs_run_json_is_refused(tmp_path):
+    (tmp_path / "run.json").write_text('{"loss": 0.1}')
+    with pytest.raises(InputError, match="not ours"):
+        check_writable(tmp_path)
+
+
+def test_a_run_stopped_among_its_moves_does_not_block_the_next(tmp_path, monkeypatch):
+    real = Path.replace
+
+    def stop_at_b(self, target):
+        if target.name == "b":
+            raise KeyboardInterrupt
+        return real(self, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", stop_at_b)
+        with pytest.raises(KeyboardInterrupt):
+            write(tmp_path, {"a": "1", "b": "1"})
+    write(tmp_path, {"a": "2", "b": "2"})
+    assert set(snapshot(tmp_path)) == {"a", "b", "run.json"}
+
+
+def test_a_record_cannot_make_a_run_delete_outside_its_folder(tmp_path):
+    outside, folder = tmp_path / "thesis.tex", tmp_path / "results"
+    outside.write_text("mine")
+    folder.mkdir()
+    record = Record(files={"../thesis.tex": file_sha256(outside)})
+    (folder / "run.json").write_text(record.model_dump_json())
+    write(folder, {"a": "1"})
+    assert outside.exists()
+
+
+def test_a_newer_format_is_named(tmp_path):
+    (tmp_path / "run.json").write_text('{"format_version": 99}')
+    with pytest.raises(InputError, match="newer release"):
+        read_record(tmp_path)
