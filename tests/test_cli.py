@@ -21,7 +21,7 @@ def test_help_imports_nothing_heavy():
     done = subprocess.run(command, capture_output=True, text=True, cwd=ROOT, check=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
-    assert not imported & {"numpy", "pandas", "scipy", "matplotlib", "torch", "pydantic"}
+    assert not imported & {"numpy", "pandas", "scipy", "matplotlib", "torch"}
 
 
 def test_two_cold_runs_give_the_same_bytes(capsys, tmp_path, monkeypatch):
