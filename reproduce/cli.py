@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 from reproduce import __version__
-from reproduce.errors import ReproduceError
+from reproduce.errors import InputError, ReproduceError
 
 if TYPE_CHECKING:
     from reproduce.study import Experiment
@@ -80,6 +80,15 @@ def _run(
     from reproduce import pipeline, results, terminal
     from reproduce.study import EXPERIMENTS, make_study
 
+    for key, experiment in (
+        ("datasets", "instruments"),
+        ("sources", "effects"),
+        ("words", "effects"),
+    ):
+        if options[key] is not None and experiment not in experiments:
+            raise InputError(
+                f"This experiment has no {key}. Use `reproduce {experiment}` or `all`."
+            )
     study = make_study(file, options).with_defaults(experiments)
     results.check_writable(out)
     terminal.show_plan(study, experiments, out)

@@ -10,7 +10,7 @@ import pandas as pd
 from reproduce.datasets.published import published_tables
 from reproduce.errors import InputError, ReproduceError
 from reproduce.files import DATA, digest
-from reproduce.record import FreshRun, read_record
+from reproduce.record import FreshRun, Record, read_record
 from reproduce.tabular import read_csv, write_csv
 
 PAPER_VALUES = DATA / "golden" / "paper.csv"
@@ -31,13 +31,15 @@ TOLERANCES = {
     "table1": _TRENDS,
     "table2": _TRENDS,
     "trajectories": {"final_delta": _COSINE},
+    "ranking": {"in_top_six": _COUNT},
     "descriptors": {"pearson": _CORRELATION, "spearman": _CORRELATION},
     "descriptor_summary": _SUMMARY,
     "profile_summary": _SUMMARY,
 }
-_EFFECT_TABLES = ("table1", "table2", "trajectories")
+_EFFECT_TABLES = ("table1", "table2", "trajectories", "ranking")
 _ROW_LABELS = ("effect", "source", "descriptor", "group")
-_KEY = ["origin", "protocol", "dataset", "model", "table", "row", "metric"]
+_RUN = ["origin", "protocol", "dataset", "model"]
+_KEY = [*_RUN, "table", "row", "metric"]
 _STORED = ["stimuli", "model", "protocol", "dataset", "table", "row", "metric"]
 
 
@@ -45,6 +47,7 @@ _STORED = ["stimuli", "model", "protocol", "dataset", "table", "row", "metric"]
 class Verdict:
     compared: pd.DataFrame  # _KEY, then expected, tolerance, found and status
     unchecked: list[str]
+    not_run: list[str]
 
     @property
     def failures(self) -> pd.DataFrame:
@@ -63,34 +66,38 @@ class Verdict:
             for origin, rows in self.compared.groupby("origin", sort=False)
         ]
         lines += [f"Unchecked, having no golden values: {run}." for run in self.unchecked]
+        lines += [f"Unchecked, as it did not run: {what}." for what in self.not_run]
         if self.compared.empty:
             lines.append("Nothing to compare.")
         return [*lines, "Passed." if self.passed else "Failed."]
 
 
 def verify_folder(folder: Path, golden: Path | None = None) -> Verdict:
-    published, runs = _contents(folder)
+    record = _record(folder)
     found, recorded = _read_cells(folder), _read_recorded(golden)
     expected, unchecked = [], []
-    if published or (found["origin"] == "published").any():
+    if record.published:
         expected += [_printed_values(), _released_values()]
-    for run in runs:
+    for run in record.fresh:
         values = recorded[recorded["stimuli"] == _run_id(run)]
         if values.empty:
             unchecked.append(f"{run.model}, {run.protocol}, {run.dataset}")
         else:
-            dataset = run.dataset if run.experiment == "instruments" else ""
-            expected.append(values.assign(origin="fresh", dataset=dataset))
-    if not expected:
-        return Verdict(
-            pd.DataFrame(columns=[*_KEY, "expected", "tolerance", "found", "status"]), unchecked
-        )
-    return Verdict(_compare(pd.concat(expected), found), unchecked)
+            expected.append(values.assign(**dict(zip(_RUN, _labels(run), strict=True))))
+    known = {_labels(run) for run in record.fresh}
+    known |= {labels for part in expected for labels in part[_RUN].itertuples(index=False)}
+    strays = found[[labels not in known for labels in found[_RUN].itertuples(index=False)]]
+    parts = [_compare(part, found) for part in expected]
+    parts += [] if strays.empty else [strays.assign(status="not in run.json")]
+    compared = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
+    columns = [*_KEY, "expected", "tolerance", "found", "status"]
+    not_run = [failure.what for failure in record.not_run]
+    return Verdict(compared.reindex(columns=columns), unchecked, not_run)
 
 
 def record_values(folder: Path, golden: Path | None = None) -> int:
     """Replace the golden values of this folder's fresh runs, and no others."""
-    _, runs = _contents(folder)
+    runs = _record(folder).fresh
     found = _read_cells(folder)
     parts = [
         _cells_of(run, found).assign(stimuli=_run_id(run), dataset=run.dataset) for run in runs
@@ -109,21 +116,23 @@ def record_values(folder: Path, golden: Path | None = None) -> int:
     return sum(map(len, parts))
 
 
-def _contents(folder: Path) -> tuple[bool, list[FreshRun]]:
+def _record(folder: Path) -> Record:
     record = read_record(folder)
     if record is None:
         raise ReproduceError(f"Nothing to compare: {folder} has no run.json. Run `reproduce all`.")
-    return record.published, record.fresh
+    return record
 
 
 def _run_id(run: FreshRun) -> str:
     return digest(run.model, run.weights, run.protocol, run.stimuli, run.crop_seed)[:16]
 
 
+def _labels(run: FreshRun) -> tuple[str, ...]:
+    return "fresh", run.protocol, run.dataset if run.experiment == "instruments" else "", run.model
+
+
 def _cells_of(run: FreshRun, cells: pd.DataFrame) -> pd.DataFrame:
-    dataset = run.dataset if run.experiment == "instruments" else ""
-    labels = cells[["origin", "protocol", "dataset", "model"]]
-    return cells[(labels == ["fresh", run.protocol, dataset, run.model]).all(axis=1)]
+    return cells[(cells[_RUN] == list(_labels(run))).all(axis=1)]
 
 
 def _read_recorded(golden: Path | None) -> pd.DataFrame:
@@ -136,14 +145,19 @@ def _read_recorded(golden: Path | None) -> pd.DataFrame:
 
 def _read_cells(folder: Path) -> pd.DataFrame:
     paths = {name: folder / "tables" / f"{name}.csv" for name in TOLERANCES}
-    return _cells({name: read_csv(path) for name, path in paths.items() if path.exists()})
+    tables = {name: read_csv(path) for name, path in paths.items() if path.exists()}
+    if "rank" in (ranking := tables.pop("ranking", pd.DataFrame())):
+        # A fresh ranking pools models, so it belongs to no one run. Its trajectories are checked.
+        published = ranking[ranking["origin"] == "published"]
+        tables["ranking"] = published.assign(in_top_six=(published["rank"] <= 6).astype(int))
+    return _cells(tables)
 
 
 def _cells(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
     """One row for each checked number."""
     cells = [
         (
-            *(row.get(label, "") for label in ("origin", "protocol", "dataset", "model")),
+            *(row.get(label, "") for label in _RUN),
             *(name, "/".join(row[label] for label in _ROW_LABELS if label in row), metric),
             row[metric],
         )

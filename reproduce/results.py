@@ -62,17 +62,23 @@ def _move_in(scratch: Path, folder: Path, files: dict[str, str]) -> None:
             f"{folder / foreign[0]} was not written by an earlier run, so it is not replaced. "
             "Move it, or choose another folder with --out."
         )
-    write_json(folder / _JOURNAL, ours | files)
+    write_json(folder / _JOURNAL, files | ours)
+    earlier = [folder / name for name in ours if _is_inside(folder / name, folder)]
+    for path in filter(Path.is_file, earlier):
+        sha256 = file_sha256(path)
+        if sha256 != ours[path.relative_to(folder).as_posix()]:
+            path.replace(path.with_stem(f"{path.stem}.edited-{sha256[:8]}"))
     for name in files:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
     for name in [*files, "run.json"]:
         (scratch / name).replace(folder / name)
-    for name in ours.keys() - files.keys():
-        stale = folder / name
-        inside = stale.resolve().is_relative_to(folder.resolve())
-        if inside and stale.is_file() and file_sha256(stale) == ours[name]:
-            stale.unlink()
+    for path in set(earlier) - {folder / name for name in files}:
+        path.unlink(missing_ok=True)
     (folder / _JOURNAL).unlink()
+
+
+def _is_inside(path: Path, folder: Path) -> bool:
+    return path.resolve().is_relative_to(folder.resolve())
 
 
 def _earlier_files(folder: Path) -> dict[str, str]:

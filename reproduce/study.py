@@ -16,6 +16,7 @@ PROTOCOLS: tuple[Protocol, ...] = ("paper", "controlled")
 EXPERIMENTS: tuple[Experiment, ...] = ("instruments", "effects")
 
 T = TypeVar("T")
+Name = Annotated[str, Field(min_length=1)]
 Distinct = Annotated[tuple[T, ...], AfterValidator(lambda items: tuple(dict.fromkeys(items)))]
 
 
@@ -28,11 +29,11 @@ class Study(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
 
-    models: Annotated[Distinct[str], Field(min_length=1)] | None = None
-    datasets: Distinct[str] | None = None
+    models: Annotated[Distinct[Name], Field(min_length=1)] | None = None
+    datasets: Distinct[Name] | None = None
     protocols: Annotated[Distinct[Protocol], Field(min_length=1)] | None = None
-    sources: str | None = None
-    words: Annotated[Distinct[str], Field(min_length=1)] = ("paper",)
+    sources: Name | None = None
+    words: Annotated[Distinct[Name], Field(min_length=1)] = ("paper",)
     strengths: tuple[Annotated[float, Field(gt=0, le=1)], ...] = (0.2, 0.4, 0.6, 0.8, 1.0)
     seed: Annotated[int, Field(ge=0)] = 0
 
@@ -58,6 +59,8 @@ class Study(BaseModel):
     def with_defaults(self, experiments: tuple[Experiment, ...]) -> Self:
         """Fill the open choices by the one rule that every way of running shares."""
         full, both = has_models_extra(), experiments == EXPERIMENTS
+        if experiments == ("instruments",) and self.datasets == ():
+            raise InputError("Experiment 1 needs a data set. Name one with --dataset.")
         defaults = {
             "models": ("acoustic",),
             # Only a run that asks for Experiment 1 by name downloads on a base install.

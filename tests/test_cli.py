@@ -44,6 +44,7 @@ def test_one_experiment_is_fresh_and_controlled(capsys, tmp_path):
         (["--model", "nope"], "nope"),
         (["--dataset", "nope"], "nope"),
         (["--sources", "nope"], "nope"),
+        (["--sources", ""], "sources"),
         (["--protocol", "nope"], "'paper' or 'controlled'"),
         (["--words", "brigth"], "bright"),
         (["--words", ","], "words"),
@@ -57,6 +58,10 @@ def test_bad_input_exits_2_with_a_short_message(capsys, tmp_path, arguments, cau
     assert cause in result.err
     assert len(result.err.splitlines()) <= 2
     assert not snapshot(tmp_path)
+
+
+def test_an_option_of_the_other_experiment_is_refused(capsys, tmp_path):
+    assert call(capsys, "effects", "--dataset", "semantic-fm", "--out", tmp_path).status == 2
 
 
 def test_a_failed_model_is_named_and_the_rest_finishes(capsys, tmp_path, toy):

@@ -18,13 +18,15 @@ def write(folder, files, failure=None):
             raise failure
 
 
-def test_a_run_removes_only_the_untouched_files_of_the_run_before(tmp_path):
+def test_a_run_removes_its_stale_files_and_keeps_what_the_user_wrote(tmp_path):
     write(tmp_path, {"tables/old.csv": "1", "tables/edited.csv": "1", "tables/both.csv": "1"})
     (tmp_path / "tables/edited.csv").write_text("mine")
+    (tmp_path / "tables/both.csv").write_text("mine")
     (tmp_path / "tables/notes.txt").write_text("mine")
     write(tmp_path, {"tables/both.csv": "2"})
-    expected = {"edited.csv": b"mine", "notes.txt": b"mine", "both.csv": b"2"}
-    assert snapshot(tmp_path / "tables") == expected
+    mark = file_sha256(tmp_path / "tables/notes.txt")[:8]
+    kept = ["notes.txt", f"edited.edited-{mark}.csv", f"both.edited-{mark}.csv"]
+    assert snapshot(tmp_path / "tables") == {"both.csv": b"2"} | dict.fromkeys(kept, b"mine")
 
 
 def test_a_failure_while_writing_changes_nothing(tmp_path):

@@ -19,7 +19,8 @@ TITLES = {
 _EFFECTS_KEY = (
     "Slope+, Final+: trajectories with a positive slope, a positive final delta. "
     "All src: words whose slope is positive on every source. "
-    "r, Delta, rho: mean Pearson, final delta and Spearman."
+    "r, Delta, rho: mean Pearson, final delta and Spearman. "
+    "n: trajectories. Fresh rows are on other audio than the published ones."
 )
 # What the short headings mean.
 NOTES = {"table1": _EFFECTS_KEY, "table2": _EFFECTS_KEY}
@@ -41,6 +42,7 @@ _EFFECTS = {
     "mean_pearson": ("r", "z.3f"),
     "mean_final_delta": ("Delta", "z.4f"),
     "mean_spearman": ("rho", "z.3f"),
+    "n_trajectories": ("n", "d"),
 }
 # For each table, column -> (heading, format).
 NUMBERS = {

@@ -11,7 +11,7 @@ from tests.metrics.made_up import made_up_scores
 def test_published_rows_read_as_in_the_paper():
     tables = compute_tables(published_scores(), published_tables())
     last = display("table2", tables["table2"]).drop(columns="Delta").iloc[-1]
-    assert " ".join(last) == "published paper reverb OpenFLAM 48.3% 40.0% 0.0% -0.001 0.027"
+    assert " ".join(last) == "published paper reverb OpenFLAM 48.3% 40.0% 0.0% -0.001 0.027 60"
     first = display("descriptor_summary", tables["descriptor_summary"]).iloc[0]
     assert " ".join(first) == "published paper ccmusic LAION-CLAP 12/16 0.117"
 
