@@ -11,7 +11,7 @@ from reproduce.embedding.embedder import Embedder, Track, no_progress
 from reproduce.files import cache_folder, write_json
 from reproduce.metrics.flat import flat_metrics
 from reproduce.metrics.tables import compute_tables
-from reproduce.models.registry import find_model
+from reproduce.models.registry import find_models
 from reproduce.record import Record
 from reproduce.report.figures import write_figures
 from reproduce.report.tables import write_tables
@@ -32,7 +32,7 @@ def score(
 ) -> tuple[Record, Scores]:
     """Fresh scores for a study whose defaults are filled in."""
     record = Record(study=study.model_dump(mode="json"), seed=study.seed)
-    models = [find_model(spec) for spec in study.models or ()]
+    models = find_models(study.models or (), study.device)
     inputs = gather(study, experiments, record)
     folder = cache_folder() / "embeddings"
     return record, Scores.join(

@@ -12,7 +12,10 @@ from reproduce.errors import InputError
 from reproduce.study import Experiment, Protocol
 
 FORMAT_VERSION = 1
-_PACKAGES = ("numpy", "scipy", "pandas", "soundfile", "soxr", "pyloudnorm")
+_PACKAGES = (
+    *("numpy", "scipy", "pandas", "soundfile", "soxr", "pyloudnorm"),
+    *("torch", "torchaudio", "transformers", "librosa", "laion-clap", "msclap", "muq", "openflam"),
+)
 
 
 def package_versions() -> dict[str, str]:

@@ -80,4 +80,7 @@ def score_model(
             if design:
                 parts.append(score_effects(design, embedder, protocol))
                 note("effects", design.name, design.stimuli_id, design.descriptors)
+    notes = embedder.close()
+    record.device = notes.get("device", record.device)
+    record.models.get(model.name, {}).update(notes)
     return Scores.join(parts)

@@ -1,5 +1,6 @@
 """The validated description of a run."""
 
+import re
 from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
@@ -9,6 +10,7 @@ import yaml
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from reproduce.errors import InputError
+from reproduce.models.catalog import CATALOG
 
 Protocol = Literal["paper", "controlled"]
 Experiment = Literal["instruments", "effects"]
@@ -36,6 +38,7 @@ class Study(BaseModel):
     words: Annotated[Distinct[Name], Field(min_length=1)] = ("paper",)
     strengths: tuple[Annotated[float, Field(gt=0, le=1)], ...] = (0.2, 0.4, 0.6, 0.8, 1.0)
     seed: Annotated[int, Field(ge=0)] = 0
+    device: str = "auto"
 
     @field_validator("models", "datasets", "protocols", mode="before")
     @classmethod
@@ -56,13 +59,20 @@ class Study(BaseModel):
             raise ValueError("a slope needs at least two different strengths")
         return tuple(sorted(set(strengths)))
 
+    @field_validator("device")
+    @classmethod
+    def _known_device(cls, device: str) -> str:
+        if not re.fullmatch(r"auto|cpu|cuda(:\d+)?|mps", device):
+            raise ValueError("choose auto, cpu, cuda, cuda:N or mps")
+        return device
+
     def with_defaults(self, experiments: tuple[Experiment, ...]) -> Self:
         """Fill the open choices by the one rule that every way of running shares."""
         full, both = has_models_extra(), experiments == EXPERIMENTS
         if experiments == ("instruments",) and self.datasets == ():
             raise InputError("Experiment 1 needs a data set. Name one with --dataset.")
         defaults = {
-            "models": ("acoustic",),
+            "models": ("acoustic", *(CATALOG if full else ())),
             # Only a run that asks for Experiment 1 by name downloads on a base install.
             "datasets": ("ccmusic",) if full else () if both else ("semantic-fm",),
             "protocols": PROTOCOLS if both else ("controlled",),

@@ -1,10 +1,12 @@
 """One model's unit vectors for clips and texts, from the cache where it has them."""
 
+import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from reproduce.embedding.protocols import encoder_input
 from reproduce.embedding.vectors import checked, unit
 from reproduce.errors import ReproduceError, UnavailableError, first_line
 from reproduce.files import code_digest, digest
-from reproduce.models.base import Encoder, Model
+from reproduce.models.base import Encoder, LibraryEncoder, Model
 from reproduce.study import Protocol
 
 PREPROCESSING_CODE = (
@@ -49,6 +51,14 @@ class Embedder:
         self.model, self.seed, self._track = model, seed, track
         self._cache = EmbeddingCache(folder) if model.fingerprint else None
         self._preprocessing = code_digest(*PREPROCESSING_CODE)
+
+    def close(self) -> dict[str, str]:
+        """Free the model's memory, and return its notes if it was loaded."""
+        encoder = vars(self).pop("_encoder", None)
+        notes = cast(LibraryEncoder, encoder).notes if encoder and self.model.has_file_call else {}
+        del encoder
+        gc.collect()  # networks hold reference cycles
+        return notes
 
     def audio(self, clips: Iterable[Clip], protocol: Protocol, label: str) -> dict[str, Vector]:
         """A vector for each distinct recipe.
@@ -93,6 +103,10 @@ class Embedder:
         audio = clip.render()
         with self._blaming_the_model():
             encoder = self._encoder
+            if protocol == "paper" and self.model.has_file_call:
+                crop_seed = int(digest(self.seed, clip.recipe)[:8], 16)
+                output = cast(LibraryEncoder, encoder).embed_recording(audio, crop_seed)
+                return unit(checked(output, 1, "embed_audio")[0])
             parts = encoder_input(audio, protocol, encoder.sample_rate, self.model.window_s)
             vectors = checked(encoder.embed_audio(parts), len(parts), "embed_audio")
             return unit(unit(vectors).mean(axis=0))

@@ -1,13 +1,20 @@
-"""From a model's name to the model."""
+"""From what a user types after --model to the model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
+from importlib import import_module
+from pathlib import Path
 
 from reproduce.errors import InputError
+from reproduce.files import PACKAGE, code_digest, digest, file_sha256
 from reproduce.models import acoustic
-from reproduce.models.base import Model
+from reproduce.models.base import Encoder, Model
+from reproduce.models.catalog import CATALOG, Entry
+from reproduce.models.devices import resolve_device
+from reproduce.models.weights import model_files, require_library
 
 
-def _acoustic() -> Model:
+def _acoustic(device: str) -> Model:
     return Model(
         name="acoustic",
         load=acoustic.AcousticEncoder,
@@ -16,10 +23,78 @@ def _acoustic() -> Model:
     )
 
 
-MODELS: dict[str, Callable[[], Model]] = {"acoustic": _acoustic}
+def _library_model(name: str, device: str, checkpoint: Path | None = None) -> Model:
+    entry = CATALOG[name]
+    sha256 = file_sha256(checkpoint) if checkpoint else entry.sha256
+    pinned = sha256 == entry.sha256
+    support = {files.repo: files.revision or "" for files in entry.support}
+    origin = {entry.checkpoint.repo: entry.checkpoint.revision or "unknown"} if pinned else {}
+
+    def load() -> Encoder:
+        require_library(entry)
+        if checkpoint and file_sha256(checkpoint) != sha256:
+            raise InputError(f"{checkpoint} changed during the run. Run again on a copy of it.")
+        files = model_files(entry, checkpoint)
+        adapter = import_module(f"reproduce.models.libraries.{entry.adapter}")
+        encoder: Encoder = adapter.load(files, resolve_device(device))
+        return encoder
+
+    return Model(
+        # Only the pinned weights may go by the model's name.
+        name=name if pinned else f"{name}@{sha256[:12]}",
+        load=load,
+        fingerprint=digest(sha256, support, entry.library_version, _adapter_code(entry)),
+        weights=sha256,
+        window_s=entry.window_s,
+        has_file_call=True,
+        crops_at_random=entry.crops_at_random,
+        text_depends_on_batch=entry.text_depends_on_batch,
+        provenance={"sha256": sha256, "licence": entry.licence, **origin, **support},
+    )
 
 
-def find_model(spec: str) -> Model:
-    if spec not in MODELS:
-        raise InputError(f"Unknown model '{spec}'. Choose from: {', '.join(MODELS)}.")
-    return MODELS[spec]()
+def _adapter_code(entry: Entry) -> str:
+    """An adapter is every file of its package that starts with its name, and the shared two."""
+    folder = PACKAGE / "models" / "libraries"
+    own = sorted(path.name for path in folder.glob(f"{entry.adapter}*.py"))
+    names = (*own, "checkpoints.py", "runtime.py")
+    return code_digest(*(f"reproduce/models/libraries/{name}" for name in names))
+
+
+MODELS: dict[str, Callable[[str], Model]] = {
+    "acoustic": _acoustic,
+    **{name: partial(_library_model, name) for name in CATALOG},
+}
+
+
+def split_checkpoint(spec: str) -> tuple[str, Path | None]:
+    """`NAME=CHECKPOINT` as its two parts. Any other spec has no checkpoint."""
+    name, equals, path = spec.partition("=")
+    if not (equals and name in CATALOG):
+        return spec, None
+    checkpoint = Path(path).expanduser()
+    if not checkpoint.is_file():
+        raise InputError(f"There is no checkpoint file at '{path}'. Check the path.")
+    return name, checkpoint
+
+
+def find_model(spec: str, device: str = "auto") -> Model:
+    name, checkpoint = split_checkpoint(spec)
+    if checkpoint:
+        return _library_model(name, device, checkpoint)
+    if name not in MODELS:
+        raise InputError(
+            f"Unknown model '{spec}'. Choose from {', '.join(MODELS)}, or give NAME=CHECKPOINT."
+        )
+    return MODELS[name](device)
+
+
+def find_models(specs: Sequence[str], device: str) -> list[Model]:
+    if device != "auto":
+        resolve_device(device)  # fail before any work; `auto` cannot fail, and need not load torch
+    models = [find_model(spec, device) for spec in specs]
+    names = [model.name for model in models]
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(f"Two models are named '{name}'. Give each only once.")
+    return models

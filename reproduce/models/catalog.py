@@ -1,0 +1,114 @@
+"""The paper's four models: what to download, and how each behaves. Imports no model library.
+
+The checkpoints' revisions and hashes come from other public projects; see docs/models.md.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class HubFiles:
+    repo: str
+    revision: str | None
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    adapter: str  # a module of reproduce.models.libraries
+    library: str
+    library_version: str
+    checkpoint: HubFiles
+    sha256: str
+    size_gb: float
+    support: tuple[HubFiles, ...]  # configurations and tokenizers, but never weights
+    licence: str
+    window_s: float
+    non_commercial: bool = False
+    crops_at_random: bool = False
+    text_depends_on_batch: bool = False
+
+
+_TOKENIZER = ("config.json", "tokenizer.json", "tokenizer_config.json")
+_BYTE_PAIRS = (*_TOKENIZER, "vocab.json", "merges.txt")
+ROBERTA = HubFiles(
+    "FacebookAI/roberta-base", "e2da8e2f811d1448a5b465c236feacd80ffbac7b", _BYTE_PAIRS
+)
+GPT2 = HubFiles("openai-community/gpt2", "607a30d783dfa663caf39e06633721c8d4cfcd7e", _BYTE_PAIRS)
+XLM_ROBERTA = HubFiles(
+    "FacebookAI/xlm-roberta-base",
+    "e73636d4f797dec63c3081bb6ed5c7b0bb3f2089",
+    (*_TOKENIZER, "sentencepiece.bpe.model"),
+)
+MULAN = HubFiles(
+    "OpenMuQ/MuQ-MuLan-large", "2e01c796b71dca71b45251384c04cd7b237c9020", ("config.json",)
+)
+MUQ = HubFiles(
+    "OpenMuQ/MuQ-large-msd-iter", "0562a57814f6f8bbd9fdea0a25921a2fce1a841a", ("config.json",)
+)
+
+_ENTRIES = (
+    Entry(
+        name="laion-clap",
+        adapter="laion",
+        library="laion-clap",
+        library_version="1.1.7",
+        checkpoint=HubFiles(
+            "lukewys/laion_clap",
+            "b3708341862f581175dba5c356a4ebf74a9b6651",
+            ("630k-audioset-best.pt",),
+        ),
+        sha256="8053c9775516af2f4902e1e8281e356cc1bf7a85e8b761908170767b77c3f037",
+        size_gb=1.86,
+        support=(ROBERTA,),
+        licence="CC0 (code; weights unconfirmed)",
+        window_s=10,
+        crops_at_random=True,
+    ),
+    Entry(
+        name="ms-clap",
+        adapter="microsoft",
+        library="msclap",
+        library_version="1.3.4",
+        checkpoint=HubFiles(
+            "microsoft/msclap",
+            "c47d441165daa21986ead0850660917636a81775",
+            ("CLAP_weights_2023.pth",),
+        ),
+        sha256="2cef4016d47d00eb28d153d522f397222057f95000e9bad6b9583c631284a1e6",
+        size_gb=0.69,
+        support=(GPT2,),
+        licence="MS-PL (unconfirmed)",
+        window_s=7,
+        crops_at_random=True,
+    ),
+    Entry(
+        name="muq-mulan",
+        adapter="mulan",
+        library="muq",
+        library_version="0.1.0",
+        checkpoint=HubFiles(MULAN.repo, MULAN.revision, ("pytorch_model.bin",)),
+        sha256="d42ae3f7cb9b66759ee0089ddc70e2f28b130c2d8ba621457358272d32dd0444",
+        size_gb=2.65,
+        support=(MULAN, MUQ, XLM_ROBERTA),
+        licence="CC BY-NC 4.0",
+        window_s=10,
+        non_commercial=True,
+        text_depends_on_batch=True,
+    ),
+    Entry(
+        name="openflam",
+        adapter="flam",
+        library="openflam",
+        library_version="1.0.2",
+        checkpoint=HubFiles("kechenadobe/OpenFLAM", None, ("open_flam_oct17.pth",)),
+        sha256="0f7329b67ad6c3b3a31d5bbb30e91c74dcf7b9007f78d9d7af0bcc643bed1054",
+        size_gb=0.79,
+        support=(ROBERTA,),
+        licence="Adobe Research License",
+        window_s=10,
+        non_commercial=True,
+    ),
+)
+CATALOG = {entry.name: entry for entry in _ENTRIES}

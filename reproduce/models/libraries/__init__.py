@@ -1,0 +1,1 @@
+"""One adapter for each model library. Only this package imports torch."""

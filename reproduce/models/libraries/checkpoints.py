@@ -1,0 +1,74 @@
+"""Reading a checkpoint safely, and loading all of it or none."""
+
+import pickle
+import re
+import zipfile
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import safetensors.torch
+import torch
+
+from reproduce.errors import UnavailableError, first_line
+from reproduce.models.weights import ModelFiles
+
+# Training code saves its scores as NumPy scalars, under the module names of NumPy 1 or 2.
+_SCALAR = np.float64(0).__reduce__()[0]
+_HARMLESS: list[Any] = [
+    (_SCALAR, "numpy.core.multiarray.scalar"),
+    (_SCALAR, "numpy._core.multiarray.scalar"),
+    np.dtype,
+    *(type(np.dtype(kind)) for kind in ("f2", "f4", "f8", "i4", "i8", "?")),
+]
+# Constants that older versions of transformers saved, and a counter that only training reads.
+_NO_EFFECT = re.compile(r"\.(position_ids|attn\.bias|attn\.masked_bias|num_batches_tracked)$")
+
+
+def read_checkpoint(files: ModelFiles) -> dict[str, Any]:
+    """Tensors are mapped from the file, not copied. A user's file can run no code."""
+    path = files.checkpoint
+    try:
+        if path.suffix == ".safetensors":
+            return dict(safetensors.torch.load_file(path))
+        options: dict[str, Any] = {"map_location": "cpu", "mmap": zipfile.is_zipfile(path)}
+        try:
+            with torch.serialization.safe_globals(_HARMLESS):
+                return dict(torch.load(path, weights_only=True, **options))
+        except pickle.UnpicklingError as error:
+            if not files.pinned:
+                raise UnavailableError(
+                    f"{path.name} is damaged or holds more than weights, so it was not loaded.\n"
+                    "Save the state dict alone: torch.save(model.state_dict(), path)."
+                ) from error
+            return dict(torch.load(path, weights_only=False, **options))
+    except UnavailableError:
+        raise
+    except Exception as error:  # a damaged file can fail in any way
+        raise UnavailableError(
+            f"{path.name} is not a checkpoint ({first_line(error)}).\nCopy or save it again."
+        ) from error
+
+
+def load_weights(module: torch.nn.Module, state: Mapping[str, Any], files: ModelFiles) -> None:
+    """Put `state` in place of the module's tensors, in float32, and switch to evaluation."""
+    own = module.state_dict()
+    problems = {
+        "lacks": [key for key in own if key not in state and not _NO_EFFECT.search(key)],
+        "has the wrong shape for": [
+            key for key in own if key in state and getattr(state[key], "shape", 0) != own[key].shape
+        ],
+        # Extras in a user's file suggest a larger network, which must not run cut short.
+        "has no place for": [
+            key for key in state if not (key in own or files.pinned or _NO_EFFECT.search(key))
+        ],
+    }
+    for problem, keys in problems.items():
+        if keys:
+            raise UnavailableError(
+                f"{files.checkpoint.name} {problem} {len(keys)} tensor(s), such as {keys[0]}.\n"
+                "Use a complete checkpoint of this model's architecture."
+            )
+    whole = {key: state.get(key, tensor).to(tensor.dtype) for key, tensor in own.items()}
+    module.load_state_dict(whole, assign=True)
+    module.eval().requires_grad_(False)

@@ -1,0 +1,78 @@
+"""Pinned downloads from the Hugging Face hub, kept in its standard cache."""
+
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+
+from reproduce.errors import UnavailableError, first_line
+from reproduce.files import file_sha256
+from reproduce.models.catalog import Entry, HubFiles
+
+INSTALL = 'In the checkout, run: pip install ".[models]"'
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    checkpoint: Path
+    pinned: bool  # it has the catalog's SHA-256, so it is the file that the library would load
+    folders: dict[HubFiles, Path]  # one for each of the entry's `support`
+
+
+def model_files(entry: Entry, own_checkpoint: Path | None = None) -> ModelFiles:
+    """Download what is missing. The pinned checkpoint is hashed every time."""
+    checkpoint = own_checkpoint or _verified_checkpoint(entry)
+    pinned = own_checkpoint is None or file_sha256(own_checkpoint) == entry.sha256
+    return ModelFiles(checkpoint, pinned, {files: download(files) for files in entry.support})
+
+
+def require_library(entry: Entry) -> None:
+    """Cached embeddings are filed under the pinned version, so no other may compute them."""
+    installed = [found.version for found in metadata.distributions(name=entry.library)]
+    if installed[:1] != [entry.library_version]:
+        found = f"{installed[0]} is installed" if installed else "it is not installed"
+        raise UnavailableError(
+            f"It needs {entry.library} {entry.library_version}, and {found}. {INSTALL}"
+        )
+
+
+def is_cached(entry: Entry) -> bool:
+    wanted = (entry.checkpoint, *entry.support)
+    return all(_cached(files, name) for files in wanted for name in files.names)
+
+
+def download(files: HubFiles) -> Path:
+    """The folder that holds `files`. Cached ones cost no request, even without a revision."""
+    return [_cached(files, name) or _download(files, name) for name in files.names][-1].parent
+
+
+def _verified_checkpoint(entry: Entry) -> Path:
+    path = download(entry.checkpoint) / entry.checkpoint.names[0]
+    found = file_sha256(path)
+    if found != entry.sha256:
+        raise UnavailableError(
+            f"{path.name} has SHA-256 {found}, not the pinned {entry.sha256}; it was not opened.\n"
+            f"Delete {path.resolve()} to download it again, or, if you trust it, run it under its "
+            f'own hash with --model "{entry.name}={path}".'
+        )
+    return path
+
+
+def _cached(files: HubFiles, name: str) -> Path | None:
+    try:
+        from huggingface_hub import try_to_load_from_cache
+    except ImportError:
+        return None
+    found = try_to_load_from_cache(files.repo, name, revision=files.revision)
+    return Path(found) if isinstance(found, str) else None
+
+
+def _download(files: HubFiles, name: str) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(files.repo, name, revision=files.revision))
+    except Exception as error:  # the hub's errors share no base class
+        raise UnavailableError(
+            f"Cannot download {name} of {files.repo} ({first_line(error.__cause__ or error)})\n"
+            "Check that the Hugging Face hub can be reached, then run `reproduce fetch`."
+        ) from error
