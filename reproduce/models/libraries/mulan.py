@@ -1,0 +1,123 @@
+"""MuQ-MuLan, through the `muq` library."""
+
+import json
+import math
+import warnings
+from collections.abc import Sequence
+from dataclasses import fields
+from functools import partial
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import librosa
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from reproduce.datasets.audio import Audio
+from reproduce.models.base import LibraryEncoder
+from reproduce.models.catalog import MULAN, MUQ, XLM_ROBERTA
+from reproduce.models.libraries.checkpoints import load_weights, read_checkpoint
+from reproduce.models.libraries.mulan_fast import FastAudio
+from reproduce.models.libraries.runtime import FastPath, exact_inference, seeded
+from reproduce.models.weights import ModelFiles
+
+# The library repeats a short clip once, and its STFT needs over 1,024 samples to reflect.
+SHORTEST_SAMPLES = 513
+# Inference never runs these, and the names of their weight-normed tensors vary with torch.
+UNUSED = ("mulan.audio.model.model.rvq", "mulan.audio.model.model.conformer.pos_conv_embed")
+
+
+def load(files: ModelFiles, device: str) -> LibraryEncoder:
+    with warnings.catch_warnings(), seeded(0):  # MuQ's constructor seeds `random`
+        warnings.simplefilter("ignore")
+        network = _build(files)
+    for name in UNUSED:
+        parent, _, child = name.rpartition(".")
+        setattr(network.get_submodule(parent), child, None)
+    state = read_checkpoint(files)
+    unused = tuple(f"{name}." for name in UNUSED)
+    load_weights(network, {k: v for k, v in state.items() if not k.startswith(unused)}, files)
+    return MulanEncoder(network.to(device), device)
+
+
+def _build(files: ModelFiles) -> Any:
+    from muq import MuQ, MuQConfig, MuQMuLan
+    from transformers import AutoTokenizer, XLMRobertaConfig, XLMRobertaModel
+    from transformers.modeling_utils import no_init_weights
+
+    def config(folder: Path) -> Any:
+        return json.loads((folder / "config.json").read_bytes())
+
+    # Like the hub's loader, ignore settings that this version of the library does not know.
+    known = {field.name for field in fields(MuQConfig)}
+    audio_config = {k: v for k, v in config(files.folders[MUQ]).items() if k in known}
+    text_config = XLMRobertaConfig.from_dict(config(files.folders[XLM_ROBERTA]))
+    with no_init_weights():
+        audio, text = MuQ(MuQConfig(**audio_config)), XLMRobertaModel(text_config)
+        with (
+            mock.patch.object(MuQ, "from_pretrained", lambda *_, **__: audio),
+            mock.patch.object(XLMRobertaModel, "from_pretrained", lambda *_, **__: text),
+        ):
+            network = MuQMuLan(config(files.folders[MULAN]))
+    # The library fails on a text with more tokens than positions, of which two are reserved.
+    network.mulan.text._tokenizer = partial(
+        AutoTokenizer.from_pretrained(files.folders[XLM_ROBERTA], local_files_only=True),
+        truncation=True,
+        max_length=text_config.max_position_embeddings - 2,
+    )
+    return network
+
+
+class MulanEncoder:
+    def __init__(self, network: Any, device: str) -> None:
+        self.sample_rate = int(network.sr)
+        self._network, self._device = network, device
+        self._fast = FastAudio(network)
+        self._routes = {
+            "separate windows": FastPath(self._fast.separate_windows, network),
+            "overlapping windows": FastPath(self._fast.overlapping_windows, network),
+        }
+
+    @property
+    def notes(self) -> dict[str, str]:
+        states = {None: "not used", True: "used", False: "failed its check"}
+        routes = {f"fast path, {name}": states[path.agrees] for name, path in self._routes.items()}
+        return {"device": self._device, **routes}
+
+    def embed_audio(self, clips: Sequence[NDArray[np.float32]]) -> NDArray[np.float32]:
+        return np.concatenate([self._embed(clip) for clip in clips])
+
+    def embed_recording(self, audio: Audio, crop_seed: int) -> NDArray[np.float32]:
+        # librosa rounds the length up, and one more sample can mean one more window.
+        mono = librosa.to_mono(audio.samples)
+        rates = {"orig_sr": audio.sample_rate, "target_sr": self.sample_rate}
+        return self._embed(librosa.resample(mono, **rates))
+
+    def embed_file(self, path: Path, crop_seed: int) -> NDArray[np.float32]:
+        samples, _ = librosa.load(path, sr=self.sample_rate, mono=True)
+        with exact_inference(), seeded(crop_seed):
+            return _array(self._network(wavs=self._batch(samples)))
+
+    def embed_text(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        with exact_inference():
+            return _array(self._network(texts=list(texts)))
+
+    def _embed(self, samples: NDArray[np.float32]) -> NDArray[np.float32]:
+        wavs = self._batch(np.tile(samples, math.ceil(SHORTEST_SAMPLES / len(samples))))
+        if self._device != "cpu":
+            forward = self._network
+        elif self._fast.can_overlap(wavs.shape[1]):
+            forward = self._routes["overlapping windows"]
+        else:
+            forward = self._routes["separate windows"]
+        with exact_inference(), seeded(0):  # the conformer draws numbers that only training uses
+            return _array(forward(wavs))
+
+    def _batch(self, samples: NDArray[np.float32]) -> torch.Tensor:
+        return torch.tensor(samples[None], dtype=torch.float32, device=self._device)
+
+
+def _array(latents: torch.Tensor) -> NDArray[np.float32]:
+    return np.asarray(latents.cpu().numpy(), dtype=np.float32)

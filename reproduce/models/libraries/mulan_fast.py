@@ -1,0 +1,73 @@
+"""MuQ-MuLan's audio embedding with less arithmetic in its convolution stem.
+
+The stem turns every four mel frames into a token. Both routes take and return what the
+library's forward pass does: (1, samples) and (1, dimensions).
+"""
+
+from functools import cached_property
+from typing import Any
+
+import torch
+
+from reproduce.models.libraries.mulan_winograd import convolution
+
+FRAMES_PER_TOKEN = 4
+SAMPLES_PER_TOKEN = 960
+STEM_REACH_TOKENS = 3  # a token sees 9 mel frames to either side
+REACH_TOKENS = 4  # and through the STFT, 9 * 240 + 1,024 samples
+
+
+class FastAudio:
+    def __init__(self, network: Any) -> None:
+        self._network, self._muq = network, network.mulan.audio.model.model
+        self._window_samples = int(network.sr * network.clip_secs)
+
+    def separate_windows(self, wavs: torch.Tensor) -> torch.Tensor:
+        windows = self._network._get_all_clips(wavs[0])
+        latents = [self._latents(self._stem(self._mel(window))[None]) for window in windows]
+        return torch.stack(latents).mean(dim=0)
+
+    def can_overlap(self, samples: int) -> bool:
+        """There are two windows, and the second repeats whole tokens of the first."""
+        shift, rest = divmod(samples - self._window_samples, SAMPLES_PER_TOKEN)
+        edges = 2 * (REACH_TOKENS + STEM_REACH_TOKENS)
+        return rest == 0 and 0 < shift < self._window_samples // SAMPLES_PER_TOKEN - edges
+
+    def overlapping_windows(self, wavs: torch.Tensor) -> torch.Tensor:
+        """The library fills window two from the clip's start, so most of its tokens are known."""
+        first_mel, second_mel = map(self._mel, self._network._get_all_clips(wavs[0]))
+        first = self._stem(first_mel)
+        shift = (wavs.shape[1] - self._window_samples) // SAMPLES_PER_TOKEN
+        head, tail = shift + REACH_TOKENS, REACH_TOKENS
+        # The two ends run as one piece, with margins that absorb the seam.
+        head_mel = second_mel[:, : (head + STEM_REACH_TOKENS) * FRAMES_PER_TOKEN]
+        tail_mel = second_mel[:, -(tail + STEM_REACH_TOKENS) * FRAMES_PER_TOKEN :]
+        ends = self._stem(torch.cat([head_mel, tail_mel], dim=1))
+        second = torch.cat([ends[:head], first[REACH_TOKENS : -(shift + tail)], ends[-tail:]])
+        return self._latents(torch.stack([first, second])).mean(dim=0, keepdim=True)
+
+    def _mel(self, window: torch.Tensor) -> torch.Tensor:
+        features = self._muq.preprocessing(window[None], features=["melspec_2048"])
+        return self._muq.normalize(features)["melspec_2048"][0]
+
+    @cached_property
+    def _blocks(self) -> list[list[Any]]:
+        """Built on first use, so that an unexpected network only fails the fast path's check."""
+        return [
+            [convolution(getattr(block, f"conv{n}"), getattr(block, f"bn{n}")) for n in (1, 2, 3)]
+            for block in self._muq.conv.conv
+        ]
+
+    def _stem(self, mel: torch.Tensor) -> torch.Tensor:
+        """(bands, frames) to (tokens, width)."""
+        x = mel[..., None]
+        for first, second, shortcut in self._blocks:
+            x = second(first(x).relu_()).add_(shortcut(x)).relu_()
+        return self._muq.conv.linear(x.permute(1, 2, 0).flatten(1))
+
+    def _latents(self, tokens: torch.Tensor) -> torch.Tensor:
+        """The library's own layers from here on, less its unused prediction head."""
+        mulan = self._network.mulan
+        layers = self._muq.conformer(tokens, output_hidden_states=True).hidden_states
+        hidden = mulan.audio.transformer(mulan.audio.proj(layers[mulan.audio.use_layer_idx]))
+        return mulan._norm_latents(mulan.audio_to_latents(hidden.mean(dim=-2)))
