@@ -1,0 +1,103 @@
+"""MS-CLAP, version 2023, through msclap."""
+
+import random
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from reproduce.datasets.audio import Audio
+from reproduce.models.base import LibraryEncoder
+from reproduce.models.catalog import GPT2
+from reproduce.models.libraries.checkpoints import load_weights, read_checkpoint
+from reproduce.models.libraries.runtime import exact_inference, seeded
+from reproduce.models.weights import ModelFiles
+
+Array = NDArray[np.float32]
+
+
+class MicrosoftEncoder:
+    def __init__(self, wrapper: Any, device: str) -> None:
+        self._wrapper, self._device = wrapper, device
+        self.sample_rate: int = wrapper.args.sampling_rate
+        self._window_frames: int = wrapper.args.duration * self.sample_rate
+        self.notes = {"device": device, "variant": "2023"}
+
+    def embed_audio(self, clips: Sequence[Array]) -> Array:
+        # np.resize repeats a short clip, as the library does.
+        windows = (torch.from_numpy(np.resize(clip, self._window_frames)) for clip in clips)
+        with exact_inference():
+            network = self._wrapper.clap.audio_encoder
+            return _array(torch.cat([network(window[None])[0] for window in windows]))
+
+    def embed_recording(self, audio: Audio, crop_seed: int) -> Array:
+        from torchaudio.transforms import Resample
+
+        channels = Resample(audio.sample_rate, self.sample_rate)(torch.tensor(audio.samples))
+        # The library never mixes channels: it plays them one after another.
+        samples = channels.reshape(-1).numpy()
+        spare_frames = len(samples) - self._window_frames
+        start = random.Random(crop_seed).randrange(spare_frames) if spare_frames > 0 else 0
+        return self.embed_audio([samples[start : start + self._window_frames]])
+
+    def embed_file(self, path: Path, crop_seed: int) -> Array:
+        with seeded(crop_seed), exact_inference():
+            return _array(self._wrapper.get_audio_embeddings([str(path)]))
+
+    def embed_text(self, texts: Sequence[str]) -> Array:
+        with exact_inference():
+            return _array(torch.cat([self._embed_one_text(text) for text in texts]))
+
+    def _embed_one_text(self, text: str) -> torch.Tensor:
+        """Pool at the end token.
+
+        The library finds it by counting tokens other than its padding, which is "!", so each
+        "!" in a text makes it stop one token early.
+        """
+        network = self._wrapper.clap.caption_encoder
+        tokens = self._wrapper.preprocess_text([text])
+        ids = tokens["input_ids"][tokens["attention_mask"].bool()]
+        ids = torch.cat([ids[:-1][: network.base.config.n_positions - 1], ids[-1:]])
+        return network.projection(network.base(ids[None].to(self._device))[0][:, -1])
+
+
+def load(files: ModelFiles, device: str) -> LibraryEncoder:
+    checkpoint = read_checkpoint(files)
+    with seeded(0), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        wrapper = _unloaded_wrapper(files)
+    load_weights(wrapper.clap, checkpoint.get("model", checkpoint), files)
+    wrapper.clap.to(device)
+    # The library can move its input only to the first CUDA device.
+    wrapper.clap.audio_encoder.register_forward_pre_hook(lambda _, args: args[0].to(device))
+    return MicrosoftEncoder(wrapper, device)
+
+
+def _unloaded_wrapper(files: ModelFiles) -> Any:
+    """The library's own construction, less its downloads, unpickling and random weights."""
+    from transformers import AutoModel, AutoTokenizer, GPT2Config, GPT2Model, logging
+    from transformers.modeling_utils import no_init_weights
+
+    verbosity = logging.get_verbosity()
+    msclap = import_module("msclap")  # turns transformers' log down, and all warnings off
+    logging.set_verbosity(verbosity)
+    config = GPT2Config.from_pretrained(files.folders[GPT2])
+    tokenizer = AutoTokenizer.from_pretrained(files.folders[GPT2])
+    with (
+        no_init_weights(),
+        mock.patch("msclap.models.htsat.trunc_normal_"),
+        mock.patch.object(AutoModel, "from_pretrained", return_value=GPT2Model(config)),
+        mock.patch.object(AutoTokenizer, "from_pretrained", return_value=tokenizer),
+        mock.patch.object(torch, "load", return_value={"model": {}}),
+    ):
+        return msclap.CLAP(files.checkpoint, version="2023")
+
+
+def _array(vectors: torch.Tensor) -> Array:
+    return np.asarray(vectors.cpu(), np.float32)
