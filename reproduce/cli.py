@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 from reproduce import __version__
-from reproduce.errors import InputError, ReproduceError
+from reproduce.errors import InputError, ReproduceError, UnavailableError
 
 if TYPE_CHECKING:
     from reproduce.study import Experiment
@@ -22,6 +22,14 @@ app = typer.Typer(
 )
 
 Out = Annotated[Path, Option(metavar="DIR", help="The result folder.")]
+Models = Annotated[
+    list[str] | None, Option(metavar="NAME", help="A model, or NAME=CHECKPOINT. Repeatable.")
+]
+Datasets = Annotated[
+    list[str] | None, Option(metavar="NAME", help="ccmusic, semantic-fm or a path. Repeatable.")
+]
+Sources = Annotated[str | None, Option(metavar="NAME", help="bundled or recordings.")]
+Device = Annotated[str | None, Option(metavar="NAME", help="auto, cpu, cuda[:N] or mps.")]
 RESULTS = Path("results")
 
 
@@ -44,19 +52,12 @@ def _add_run_command(name: str, experiments: "tuple[Experiment, ...]", summary: 
     @app.command(name, help=summary)
     def run(
         out: Out = RESULTS,
-        model: Annotated[
-            list[str] | None, Option(metavar="NAME", help="A model to run. Repeatable.")
-        ] = None,
-        dataset: Annotated[
-            list[str] | None,
-            Option(metavar="NAME", help="ccmusic, semantic-fm or a path. Repeatable."),
-        ] = None,
+        model: Models = None,
+        dataset: Datasets = None,
         protocol: Annotated[
             list[str] | None, Option(metavar="NAME", help="paper or controlled. Repeatable.")
         ] = None,
-        sources: Annotated[
-            str | None, Option(metavar="NAME", help="bundled or recordings.")
-        ] = None,
+        sources: Sources = None,
         words: Annotated[
             str | None, Option(metavar="LIST", help="paper, or words separated by commas.")
         ] = None,
@@ -64,8 +65,9 @@ def _add_run_command(name: str, experiments: "tuple[Experiment, ...]", summary: 
             Path | None, Option(metavar="FILE", help="A YAML study. Options take precedence.")
         ] = None,
         seed: Annotated[int | None, Option(help="Seeds the paper protocol's crops.")] = None,
+        device: Device = None,
     ) -> None:
-        options = {"models": model, "datasets": dataset, "protocols": protocol}
+        options = {"models": model, "datasets": dataset, "protocols": protocol, "device": device}
         _run(experiments, out, study, {**options, "sources": sources, "words": words, "seed": seed})
 
 
@@ -105,7 +107,7 @@ def _run(
 
 @app.command()
 def paper(out: Out = RESULTS) -> None:
-    """The paper's tables and figures, from the published scores alone."""
+    """Rebuild the paper from its published scores."""
     from reproduce import pipeline, results, terminal
     from reproduce.record import Record
     from reproduce.scores import Scores
@@ -135,6 +137,48 @@ def verify(
     terminal.show_verdict(verdict)
     if not verdict.passed:
         raise typer.Exit(1)
+
+
+@app.command()
+def fetch(model: Models = None, dataset: Datasets = None, sources: Sources = None) -> None:
+    """Download and verify weights and data, to run offline."""
+    from reproduce import terminal
+    from reproduce.fetching import downloads
+
+    failed = False
+    for name, step in downloads(model or [], dataset or [], sources).items():
+        try:
+            step()
+            terminal.say(f"Ready: {name}")
+        except UnavailableError as error:
+            terminal.say(f"Not fetched: {name}. {error}", stderr=True)
+            failed = True
+    raise typer.Exit(int(failed))
+
+
+@app.command()
+def models() -> None:
+    """List the models, with size, licence and cache state."""
+    from reproduce import terminal
+    from reproduce.fetching import model_list
+
+    terminal.show_table("Models", model_list())
+
+
+@app.command()
+def check(model: Annotated[str, Argument(metavar="MODEL")], device: Device = None) -> None:
+    """Check a model's health. Exit 1 on a fault."""
+    from reproduce import terminal
+    from reproduce.health import check_model
+    from reproduce.models.registry import find_models
+
+    [found] = find_models([model], device or "auto")
+    terminal.say(f"Checking {found.name}")
+    failed = False
+    for finding in check_model(found):
+        terminal.say(f"  {finding.status:<7}{finding.check}: {finding.detail}")
+        failed |= finding.status == "failed"
+    raise typer.Exit(int(failed))
 
 
 def main() -> None:

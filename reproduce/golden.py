@@ -10,6 +10,7 @@ import pandas as pd
 from reproduce.datasets.published import published_tables
 from reproduce.errors import InputError, ReproduceError
 from reproduce.files import DATA, digest
+from reproduce.models.registry import MODELS
 from reproduce.record import FreshRun, Record, read_record
 from reproduce.tabular import read_csv, write_csv
 
@@ -48,6 +49,7 @@ class Verdict:
     compared: pd.DataFrame  # _KEY, then expected, tolerance, found and status
     unchecked: list[str]
     not_run: list[str]
+    beside_published: pd.DataFrame  # shown but not judged: no tolerance has been measured
 
     @property
     def failures(self) -> pd.DataFrame:
@@ -92,12 +94,17 @@ def verify_folder(folder: Path, golden: Path | None = None) -> Verdict:
     compared = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
     columns = [*_KEY, "expected", "tolerance", "found", "status"]
     not_run = [failure.what for failure in record.not_run]
-    return Verdict(compared.reindex(columns=columns), unchecked, not_run)
+    return Verdict(compared.reindex(columns=columns), unchecked, not_run, _beside_published(found))
 
 
 def record_values(folder: Path, golden: Path | None = None) -> int:
     """Replace the golden values of this folder's fresh runs, and no others."""
     runs = _record(folder).fresh
+    if golden is None and (strangers := {run.model for run in runs} - set(MODELS)):
+        raise InputError(
+            f"The package's golden values are for its pinned models, not {min(strangers)}. "
+            "Name a file of your own with --golden."
+        )
     found = _read_cells(folder)
     parts = [
         _cells_of(run, found).assign(stimuli=_run_id(run), dataset=run.dataset) for run in runs
@@ -186,6 +193,16 @@ def _printed_values() -> pd.DataFrame:
 def _released_values() -> pd.DataFrame:
     """The cells of Figures 2 and 3, which the paper draws and its authors released."""
     return _cells(published_tables()).rename(columns={"found": "expected"}).assign(tolerance=_COUNT)
+
+
+def _beside_published(found: pd.DataFrame) -> pd.DataFrame:
+    """Experiment 1 as the authors ran it. Only pinned weights carry a published model's name."""
+    labels = [*_RUN[1:], "table", "row", "metric"]
+    fresh = found[(found["origin"] == "fresh") & (found["metric"] == "pearson")]
+    both = _cells(published_tables()).merge(fresh, on=labels)
+    names = {"row": "word", "found_x": "published r", "found_y": "fresh r"}
+    table = both.rename(columns=names)[["model", *names.values()]]
+    return table.assign(difference=table["fresh r"] - table["published r"]).round(3)
 
 
 def _compare(expected: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:

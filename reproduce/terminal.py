@@ -100,6 +100,9 @@ def show_gaps(record: Record) -> None:
 
 
 def show_verdict(verdict: Verdict) -> None:
+    if not verdict.beside_published.empty:
+        title = "Experiment 1 beside the published correlations (reported, not judged)"
+        show_table(title, verdict.beside_published)
     failures = verdict.failures
     if not failures.empty:
         title = f"Differences from the golden values ({len(failures)})"

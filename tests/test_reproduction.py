@@ -2,10 +2,12 @@
 
 import shutil
 
+import pandas as pd
 import pytest
 
 from reproduce import golden
 from reproduce.golden import verify_folder
+from reproduce.record import FreshRun, read_record
 from reproduce.tabular import read_csv, write_csv
 from tests.helpers import SMALL, call, snapshot
 
@@ -67,6 +69,30 @@ def test_the_paper_is_rebuilt_and_every_kind_of_change_is_caught(capsys, paper):
         change(copy, table, edit)
         result = call(capsys, "verify", copy)
         assert (result.status, status in result.out) == (1, True)
+
+
+def test_fresh_ccmusic_correlations_are_shown_beside_the_published_and_not_judged(capsys, paper):
+    runs = [
+        FreshRun(
+            experiment="instruments",
+            protocol="paper",
+            model=model,
+            dataset="ccmusic",
+            stimuli="made up",
+            weights="",
+            crop_seed=0,
+            not_covered=[],
+        )
+        for model in ("laion-clap", "laion-clap@0123")
+    ]
+    record = read_record(paper).model_copy(update={"fresh": runs})
+    (paper / "run.json").write_text(record.model_dump_json())
+    made_up = {"origin": "fresh", "model": [run.model for run in runs], "pearson": 0.5}
+    change(paper, "descriptors", lambda t: pd.concat([t, t.iloc[[0, 0]].assign(**made_up)]))
+    shown = verify_folder(paper).beside_published.to_numpy().tolist()
+    assert shown == [["laion-clap", "bright", 0.22, 0.5, 0.28]]
+    result = call(capsys, "verify", paper)
+    assert (result.status, "not judged" in result.out) == (0, True)
 
 
 def test_nothing_to_compare_fails(capsys, tmp_path):

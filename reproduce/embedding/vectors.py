@@ -25,6 +25,11 @@ def unit(vectors: Vector) -> Vector:
     return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
 
 
+def is_collapsed(vectors: Vector) -> bool:
+    """Whether unit vectors of different inputs are all one, up to float32 rounding."""
+    return len(vectors) > 1 and np.linalg.norm(vectors - vectors[0], axis=1).max() < 1e-5
+
+
 def cosines(audio: Vector, texts: Vector) -> Vector:
     """One clip against each text. A matrix product would round by position in the batch."""
     if len(audio) != texts.shape[1]:

@@ -1,0 +1,98 @@
+"""What every registered model must do."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from reproduce.datasets.audio import Audio
+from reproduce.datasets.sources import load_sources
+from reproduce.datasets.words import Word
+from reproduce.embedding.embedder import Clip, Embedder
+from reproduce.experiments.effects import Design, score_effects
+from reproduce.experiments.stimuli import excerpt
+from reproduce.health import check_model
+from reproduce.models.catalog import CATALOG
+from reproduce.models.registry import MODELS, find_model
+
+# Sample rate in Hz, and dimensions, from each library's own configuration.
+EXPECTED = {
+    "acoustic": (44_100, 14),
+    "laion-clap": (48_000, 512),
+    "ms-clap": (44_100, 1024),
+    "muq-mulan": (24_000, 512),
+    "openflam": (48_000, 512),
+}
+
+
+@pytest.fixture(params=MODELS, scope="module")
+def model(request, standin):
+    found = standin(request.param).model if request.param in CATALOG else find_model(request.param)
+    return replace(found, fingerprint=None)
+
+
+@pytest.fixture(scope="module")
+def guitar():
+    return excerpt(load_sources("bundled")[0], 11)
+
+
+def embed(model, protocol, *samples, seed=0, names="abcd"):
+    clips = [
+        Clip(name, lambda each=each: Audio(each, 44_100))
+        for name, each in zip(names, samples, strict=False)
+    ]
+    return list(Embedder(model, None, seed).audio(clips, protocol, "").values())
+
+
+def test_the_health_check_passes(model):
+    findings = {found.check: found for found in check_model(model)}
+    assert not [found for found in findings.values() if found.status == "failed"]
+    rate, dimensions = EXPECTED[model.name]
+    assert findings["sample rate"].detail == f"{rate} Hz"
+    assert findings["shape and finite values"].detail == f"{dimensions} dimensions"
+    assert (findings["parity with its library"].status == "ok") == (model.name in CATALOG)
+
+
+def test_controlled_ignores_order_channel_layout_and_seed(model, guitar):
+    left, right = guitar.samples[:, : 8 * 44_100]
+    mono = (left + right)[None] / 2
+    first, _ = embed(model, "controlled", np.stack([left, right]), left[None, :9000])
+    _, swapped, mixed = embed(
+        model, "controlled", right[None, :5000], np.stack([right, left]), mono, seed=7
+    )
+    np.testing.assert_array_equal(swapped, first)
+    np.testing.assert_array_equal(mixed, first)
+
+
+def test_a_batch_changes_no_audio_embedding(model):
+    encoder = model.load()
+    clips = list(np.random.default_rng(0).normal(0, 0.1, (2, encoder.sample_rate)).astype("f4"))
+    alone, together = encoder.embed_audio(clips[1:])[0], encoder.embed_audio(clips)[1]
+    assert np.linalg.norm(alone - together) < 1e-5 * np.linalg.norm(alone)
+
+
+def test_controlled_text_ignores_its_neighbours(model):
+    embedder = Embedder(model, None, 0)
+    beside = embedder.texts(["a very bright and harmonious sound", "warm"], "controlled")
+    np.testing.assert_array_equal(beside[1], embedder.texts(["warm"], "controlled")[0])
+
+
+def test_a_clip_identical_to_its_source_has_a_delta_of_exactly_zero(model):
+    flat = Word("eq", "warm", (0.0,) * 40)
+    design = Design("bundled", load_sources("bundled")[:1], [flat], (1.0,))
+    dry, wet = score_effects(design, Embedder(model, None, 0), "controlled").effects["similarity"]
+    assert wet - dry == 0
+
+
+def test_paper_crops_follow_the_seed_and_the_recipe_but_not_the_order(model, guitar):
+    [alone] = embed(model, "paper", guitar.samples)
+    other, later = embed(model, "paper", guitar.samples, guitar.samples, names="ba")
+    [reseeded] = embed(model, "paper", guitar.samples, seed=1)
+    np.testing.assert_array_equal(later, alone)
+    assert np.array_equal(other, alone) != model.crops_at_random
+    assert np.array_equal(reseeded, alone) != model.crops_at_random
+
+
+def test_paper_takes_very_short_clips(model, guitar):
+    [vector] = embed(model, "paper", guitar.samples[:, 44_100:44_541])
+    assert np.linalg.norm(vector) == pytest.approx(1)
