@@ -21,8 +21,11 @@ _HARMLESS: list[Any] = [
     np.dtype,
     *(type(np.dtype(kind)) for kind in ("f2", "f4", "f8", "i4", "i8", "?")),
 ]
-# Constants that older versions of transformers saved, and a counter that only training reads.
-_NO_EFFECT = re.compile(r"\.(position_ids|attn\.bias|attn\.masked_bias|num_batches_tracked)$")
+# Constants that a network computes for itself, and a counter that only training reads.
+_NO_EFFECT = re.compile(
+    r"\.(position_ids|attn\.bias|attn\.masked_bias|attn_mask|relative_position_index"
+    r"|num_batches_tracked)$"
+)
 
 
 def read_checkpoint(files: ModelFiles) -> dict[str, Any]:
