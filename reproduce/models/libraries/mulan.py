@@ -57,8 +57,8 @@ def _build(files: ModelFiles) -> Any:
     with no_init_weights():
         audio, text = MuQ(MuQConfig(**audio_config)), XLMRobertaModel(text_config)
         with (
-            mock.patch.object(MuQ, "from_pretrained", lambda *_, **__: audio),
-            mock.patch.object(XLMRobertaModel, "from_pretrained", lambda *_, **__: text),
+            mock.patch.object(MuQ, "from_pretrained", return_value=audio),
+            mock.patch.object(XLMRobertaModel, "from_pretrained", return_value=text),
         ):
             network = MuQMuLan(config(files.folders[MULAN]))
     # The library fails on a text with more tokens than positions, of which two are reserved.
