@@ -29,7 +29,6 @@ from reproduce.embedding.cache import Vector
 from reproduce.embedding.embedder import Clip, Embedder
 from reproduce.experiments.effects import prompt
 from reproduce.experiments.stimuli import Stimuli
-from reproduce.files import digest
 from reproduce.models.catalog import CATALOG
 from reproduce.models.registry import find_model
 from reproduce.study import Study
@@ -119,8 +118,7 @@ def run_library(name: str, folder: Path, checkpoint: Path, folders: Any) -> Run:
         audio, path = clip.render(), folder / f"{clip.recipe}.wav"
         pcm = np.rint(audio.samples.T * 2**15).astype(np.int16)
         soundfile.write(path, pcm, audio.sample_rate, "PCM_16")
-        crop_seed = int(digest(SEED, clip.recipe)[:8], 16)  # as Embedder derives it
-        calls.append(partial(vendor.audio, path, seed=crop_seed))
+        calls.append(partial(vendor.audio, path, seed=clip.crop_seed(SEED)))
     return timed(calls)
 
 

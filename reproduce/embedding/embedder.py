@@ -38,6 +38,9 @@ class Clip:
     render: Callable[[], Audio]
     code: str = ""  # hash of the code that renders it
 
+    def crop_seed(self, run_seed: int) -> int:
+        return int(digest(run_seed, self.recipe)[:8], 16)
+
 
 Track = Callable[[Sequence[Clip], str], Iterable[Clip]]
 
@@ -104,7 +107,7 @@ class Embedder:
         with self._blaming_the_model():
             encoder = self._encoder
             if protocol == "paper" and self.model.has_file_call:
-                crop_seed = int(digest(self.seed, clip.recipe)[:8], 16)
+                crop_seed = clip.crop_seed(self.seed)
                 output = cast(LibraryEncoder, encoder).embed_recording(audio, crop_seed)
                 return unit(checked(output, 1, "embed_audio")[0])
             parts = encoder_input(audio, protocol, encoder.sample_rate, self.model.window_s)

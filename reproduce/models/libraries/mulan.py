@@ -36,10 +36,14 @@ def load(files: ModelFiles, device: str) -> LibraryEncoder:
     for name in UNUSED:
         parent, _, child = name.rpartition(".")
         setattr(network.get_submodule(parent), child, None)
+    _map_weights(network, files)
+    return MulanEncoder(network.to(device), device, files)
+
+
+def _map_weights(network: Any, files: ModelFiles) -> None:
     state = read_checkpoint(files)
     unused = tuple(f"{name}." for name in UNUSED)
     load_weights(network, {k: v for k, v in state.items() if not k.startswith(unused)}, files)
-    return MulanEncoder(network.to(device), device)
 
 
 def _build(files: ModelFiles) -> Any:
@@ -71,9 +75,10 @@ def _build(files: ModelFiles) -> Any:
 
 
 class MulanEncoder:
-    def __init__(self, network: Any, device: str) -> None:
+    def __init__(self, network: Any, device: str, files: ModelFiles) -> None:
         self.sample_rate = int(network.sr)
-        self._network, self._device = network, device
+        self._network, self._device, self._files = network, device, files
+        self._text_is_resident = False
         self._fast = FastAudio(network)
         self._routes = {
             "separate windows": FastPath(self._fast.separate_windows, network),
@@ -96,15 +101,18 @@ class MulanEncoder:
         return self._embed(librosa.resample(mono, **rates))
 
     def embed_file(self, path: Path, crop_seed: int) -> NDArray[np.float32]:
+        self._release_text_network()
         samples, _ = librosa.load(path, sr=self.sample_rate, mono=True)
         with exact_inference(), seeded(crop_seed):
             return _array(self._network(wavs=self._batch(samples)))
 
     def embed_text(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        self._text_is_resident = True
         with exact_inference():
             return _array(self._network(texts=list(texts)))
 
     def _embed(self, samples: NDArray[np.float32]) -> NDArray[np.float32]:
+        self._release_text_network()
         wavs = self._batch(np.tile(samples, math.ceil(SHORTEST_SAMPLES / len(samples))))
         if self._device != "cpu":
             forward = self._network
@@ -114,6 +122,12 @@ class MulanEncoder:
             forward = self._routes["separate windows"]
         with exact_inference(), seeded(0):  # the conformer draws numbers that only training uses
             return _array(forward(wavs))
+
+    def _release_text_network(self) -> None:
+        """Mapping the file anew drops the 0.6 GB that texts touched, before audio needs room."""
+        if self._text_is_resident and self._device == "cpu":
+            _map_weights(self._network, self._files)
+        self._text_is_resident = False
 
     def _batch(self, samples: NDArray[np.float32]) -> torch.Tensor:
         return torch.tensor(samples[None], dtype=torch.float32, device=self._device)
