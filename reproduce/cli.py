@@ -170,12 +170,12 @@ def check(model: Annotated[str, Argument(metavar="MODEL")], device: Device = Non
     """Check a model's health. Exit 1 on a fault."""
     from reproduce import terminal
     from reproduce.health import check_model
-    from reproduce.models.registry import find_models
+    from reproduce.models.registry import find_model, find_models
 
     [found] = find_models([model], device or "auto")
     terminal.say(f"Checking {found.name}")
     failed = False
-    for finding in check_model(found):
+    for finding in check_model(found, find_model(model, "cpu")):
         terminal.say(f"  {finding.status:<7}{finding.check}: {finding.detail}")
         failed |= finding.status == "failed"
     raise typer.Exit(int(failed))

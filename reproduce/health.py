@@ -32,7 +32,7 @@ class Finding:
     detail: str
 
 
-def check_model(model: Model) -> Iterator[Finding]:
+def check_model(model: Model, on_cpu: Model | None = None) -> Iterator[Finding]:
     """Bypasses the cache. Findings come one at a time, as some take a while."""
     probe = _Probe(model)
     checks: dict[str, Callable[[], tuple[bool | None, str]]] = {
@@ -45,6 +45,13 @@ def check_model(model: Model) -> Iterator[Finding]:
         "parity with its library": probe.parity,
         "sources by name": probe.names,
     }
+    if (
+        on_cpu
+        and model.has_file_call
+        and cast(LibraryEncoder, probe.encoder).notes["device"] != "cpu"
+    ):
+        # Parity cannot see a fault of the device, as both of its sides run there.
+        checks["same as on the CPU"] = lambda: probe.agrees_with(_Probe(on_cpu))
     for name, check in checks.items():
         try:
             passed, detail = check()
@@ -122,6 +129,11 @@ class _Probe:
                 first, second = (unit(checked(each, 1, "embed_audio")) for each in (ours, theirs))
                 found.append(float((first * second).sum()))
         return min(found) >= MIN_PARITY, f"cosine {min(found):.7f}; at least {MIN_PARITY} is needed"
+
+    def agrees_with(self, other: "_Probe") -> tuple[bool, str]:
+        audio = other.audio(self.windows["guitar"]) @ self.clips[0]
+        cosine = min(float(audio), float((other.words * self.words).sum(axis=1).min()))
+        return cosine >= MIN_PARITY, f"cosine {cosine:.7f}; at least {MIN_PARITY} is needed"
 
     def names(self) -> tuple[None, str]:
         prompts = [SOURCE_PROMPTS[name] for name in self.sources]

@@ -40,6 +40,19 @@ def test_a_departure_from_the_library_fails_parity():
     assert failures(toy, has_file_call=True) == {"parity with its library"}
 
 
+def test_a_device_that_computes_something_else_fails():
+    gpu, cpu = Toy(), Toy()
+    gpu.notes = {"device": "cuda:0"}
+    gpu.embed_recording = gpu.embed_file = lambda *_: [[1.0]]
+
+    def status():
+        return list(check_model(gpu.model(has_file_call=True), cpu.model()))[-1].status
+
+    assert status() == "ok"
+    gpu.embed_audio = lambda clips: np.square(cpu.embed_audio(clips))
+    assert status() == "failed"
+
+
 def test_a_model_without_its_library_names_the_remedy(capsys, tmp_path):
     result = call(capsys, "effects", "--model", "muq-mulan", "--words", "warm", "--out", tmp_path)
     assert (result.status, 'pip install ".[models]"' in result.err) == (1, True)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 
 from reproduce.datasets.audio import Audio
 from reproduce.datasets.sources import load_sources
@@ -69,6 +70,14 @@ def test_a_batch_changes_no_audio_embedding(model):
     clips = list(np.random.default_rng(0).normal(0, 0.1, (2, encoder.sample_rate)).astype("f4"))
     alone, together = encoder.embed_audio(clips[1:])[0], encoder.embed_audio(clips)[1]
     assert np.linalg.norm(alone - together) < 1e-5 * np.linalg.norm(alone)
+
+
+def test_no_gradients_are_kept(model):
+    encoder, kept = model.load(), []
+    with torch.autograd.graph.saved_tensors_hooks(kept.append, lambda packed: packed):
+        encoder.embed_audio([np.ones(encoder.sample_rate, "f4")])
+        encoder.embed_text(["warm"])
+    assert not kept
 
 
 def test_controlled_text_ignores_its_neighbours(model):

@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from huggingface_hub import constants
+from huggingface_hub import constants, file_download
 
 from reproduce.errors import InputError, UnavailableError
 from reproduce.files import file_sha256
-from reproduce.models import weights
+from reproduce.models import devices, weights
 from reproduce.models.catalog import CATALOG
 from reproduce.models.devices import resolve_device
 from reproduce.models.libraries.checkpoints import load_weights, read_checkpoint
@@ -46,7 +46,7 @@ def hub(serve, monkeypatch, tmp_path):
         return (403, {}, b"") if state.refusing else (200, headers, CONTENT)
 
     template = serve(answer) + "/{repo_id}/resolve/{revision}/{filename}"
-    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+    monkeypatch.setattr(file_download, "HUGGINGFACE_CO_URL_TEMPLATE", template)
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
     return state
 
@@ -161,8 +161,9 @@ def test_half_precision_weights_run_in_float32():
     assert (layer.weight.dtype, layer.training) == (torch.float32, False)
 
 
-def test_tf32_is_off_inside_and_as_it_was_outside(monkeypatch):
-    monkeypatch.setattr(torch.backends.cuda.matmul, "allow_tf32", True)
+def test_tf32_is_off_inside_and_as_it_was_outside(request):
+    request.addfinalizer(lambda: torch.set_float32_matmul_precision("highest"))
+    torch.backends.cuda.matmul.allow_tf32 = True
     with exact_inference():
         assert not torch.backends.cuda.matmul.allow_tf32
         assert not torch.backends.cudnn.allow_tf32
@@ -171,10 +172,19 @@ def test_tf32_is_off_inside_and_as_it_was_outside(monkeypatch):
 
 def test_devices_are_resolved_or_refused(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(devices, "_computes", lambda device: True)
     chosen = [resolve_device(name) for name in ("auto", "cuda", "cuda:1", "cpu")]
     assert chosen == ["cuda:0", "cuda:0", "cuda:1", "cpu"]
     with pytest.raises(InputError, match="cuda:0, cuda:1"):
         resolve_device("cuda:2")
+
+
+def test_a_gpu_that_is_counted_but_cannot_compute_is_passed_over(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch, "ones", lambda *_, **__: 1 / 0)
+    assert resolve_device("auto") == "cpu"
+    with pytest.raises(InputError, match="not available"):
+        resolve_device("cuda")
 
 
 def test_another_version_of_a_library_is_refused():

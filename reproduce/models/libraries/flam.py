@@ -28,7 +28,8 @@ class FlamEncoder:
     """The library reads no files. The paper's authors give it the first 10 s, zero-padded."""
 
     def __init__(self, wrapper: Any, device: str) -> None:
-        self._wrapper = wrapper  # moves its input to the device of its weights
+        # Inputs are moved here: the library's own copy does not wait, which is unsafe on MPS.
+        self._wrapper, self._device = wrapper, device
         self.sample_rate: int = wrapper.model.audio_cfg.sample_rate
         self._window_frames: int = wrapper.model.audio_cfg.clip_samples
         self.notes = {"device": device, "variant": "v1-base"}
@@ -40,7 +41,9 @@ class FlamEncoder:
             window = torch.zeros(1, self._window_frames)
             window[0, : len(clip)] = torch.from_numpy(clip[: self._window_frames].copy())
             with exact_inference():
-                vectors.append(_array(self._wrapper.get_global_audio_features(window)))
+                vectors.append(
+                    _array(self._wrapper.get_global_audio_features(window.to(self._device)))
+                )
         return np.concatenate(vectors)
 
     def embed_recording(self, audio: Audio, crop_seed: int) -> Array:
@@ -57,7 +60,11 @@ class FlamEncoder:
         with seeded(crop_seed), exact_inference():
             samples, _ = librosa.load(path, sr=self.sample_rate, mono=True)
             window = librosa.util.fix_length(samples, size=self._window_frames)
-            return _array(self._wrapper.get_global_audio_features(torch.tensor(window)[None]))
+            return _array(
+                self._wrapper.get_global_audio_features(
+                    torch.tensor(window, device=self._device)[None]
+                )
+            )
 
     def embed_text(self, texts: Sequence[str]) -> Array:
         with exact_inference():

@@ -55,14 +55,15 @@ class MicrosoftEncoder:
             return _array(torch.cat([self._embed_one_text(text) for text in texts]))
 
     def _embed_one_text(self, text: str) -> torch.Tensor:
-        """Pool at the end token.
+        """The library's own call, unless it would miss the end token or run out of positions.
 
-        The library finds it by counting tokens other than its padding, which is "!", so each
-        "!" in a text makes it stop one token early.
+        It finds that token by counting those other than its padding, which is "!".
         """
         network = self._wrapper.clap.caption_encoder
         tokens = self._wrapper.preprocess_text([text])
         ids = tokens["input_ids"][tokens["attention_mask"].bool()]
+        if "!" not in text and len(ids) <= self._wrapper.args.text_len:
+            return network({key: value.to(self._device) for key, value in tokens.items()})
         ids = torch.cat([ids[:-1][: network.base.config.n_positions - 1], ids[-1:]])
         return network.projection(network.base(ids[None].to(self._device))[0][:, -1])
 
