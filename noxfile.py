@@ -1,5 +1,8 @@
 """Every check, as CI runs it. Bare `nox` runs lint, types and tests."""
 
+import os
+from tempfile import TemporaryDirectory
+
 import nox
 
 nox.options.sessions = ["lint", "types", "tests"]
@@ -34,6 +37,65 @@ def tests(session: nox.Session) -> None:
     """The tests of the base install."""
     session.install("-e", ".", *group("test"))
     session.run("pytest", "--numprocesses=2", *session.posargs)
+
+
+@nox.session
+def dvc(session: nox.Session) -> None:
+    """The pipeline, with the real DVC."""
+    session.install("-e", ".[dvc]", *group("test"))
+    session.run("pytest", "tests/dvc_pipeline", *session.posargs)
+
+
+@nox.session
+def container(session: nox.Session) -> None:
+    """Build the image without weights and run it, with the engine in CONTAINER_ENGINE."""
+    session.install("-e", ".", *group("test"))
+    session.run("pytest", "tests/container", *session.posargs)
+
+
+@nox.session(python=False)
+def image(session: nox.Session) -> None:
+    """Build the image with the real weights, and check each model with no network."""
+    engine = os.environ.get("CONTAINER_ENGINE", "docker")
+    session.run(engine, "build", "--tag", "reproduce", ".")
+    for model in ("laion-clap", "ms-clap", "muq-mulan", "openflam"):
+        session.run(engine, "run", "--rm", "--network", "none", "reproduce", "check", model)
+
+
+@nox.session(python=False)
+def infrastructure(session: nox.Session) -> None:
+    """Lint the workflows and the Dockerfile. Needs actionlint and hadolint on PATH."""
+    session.run("actionlint")
+    session.run("hadolint", "Dockerfile")
+
+
+@nox.session
+def golden(session: nox.Session) -> None:
+    """The default run, from a cold cache, against the golden values."""
+    session.install("-e", ".")
+    with TemporaryDirectory() as cache:
+        session.run("reproduce", "all", env={"REPRODUCE_CACHE": cache})
+    session.run("reproduce", "verify", "--strict", "--markdown", job_summary(session))
+
+
+@nox.session(python=LOCK_PYTHON)
+def weights(session: nox.Session) -> None:
+    """`-- MODEL [run options]`: its real weights through both experiments and `verify`."""
+    if not session.posargs:
+        session.error("Name a model: nox -s weights -- laion-clap")
+    model, *options = session.posargs
+    install_models(session)
+    session.run("reproduce", "fetch", "--model", model)
+    session.run("reproduce", "check", model)
+    session.run("reproduce", "all", "--model", model, *options)
+    session.run(
+        *("reproduce", "verify", "--markdown", job_summary(session)),
+        *("--candidate", "results/candidate-golden.csv"),
+    )
+
+
+def job_summary(session: nox.Session) -> str:
+    return os.environ.get("GITHUB_STEP_SUMMARY") or f"{session.create_tmp()}/summary.md"
 
 
 def install_models(session: nox.Session) -> None:

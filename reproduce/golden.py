@@ -1,6 +1,5 @@
 """Compare a result folder's tables with the paper's printed values and with recorded runs."""
 
-from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from reproduce.files import DATA, digest
 from reproduce.models.registry import MODELS
 from reproduce.record import FreshRun, Record, read_record
 from reproduce.tabular import read_csv, write_csv
+from reproduce.verdict import Verdict
 
 PAPER_VALUES = DATA / "golden" / "paper.csv"
 FRESH_VALUES = DATA / "golden" / "fresh.csv"
@@ -44,36 +44,6 @@ _KEY = [*_RUN, "table", "row", "metric"]
 _STORED = ["stimuli", "model", "protocol", "dataset", "table", "row", "metric"]
 
 
-@dataclass(frozen=True)
-class Verdict:
-    compared: pd.DataFrame  # _KEY, then expected, tolerance, found and status
-    unchecked: list[str]
-    not_run: list[str]
-    beside_published: pd.DataFrame  # shown but not judged: no tolerance has been measured
-
-    @property
-    def failures(self) -> pd.DataFrame:
-        failed = self.compared[self.compared["status"] != "ok"]
-        numbers = ["expected", "found", "tolerance"]
-        shown = failed.assign(**{name: failed[name].map("{:.7g}".format) for name in numbers})
-        return shown[[*_KEY, *numbers, "status"]]
-
-    @property
-    def passed(self) -> bool:
-        return not self.compared.empty and self.failures.empty
-
-    def summary(self) -> list[str]:
-        lines = [
-            f"{origin}: {(rows['status'] == 'ok').sum()} of {len(rows)} values agree."
-            for origin, rows in self.compared.groupby("origin", sort=False)
-        ]
-        lines += [f"Unchecked, having no golden values: {run}." for run in self.unchecked]
-        lines += [f"Unchecked, as it did not run: {what}." for what in self.not_run]
-        if self.compared.empty:
-            lines.append("Nothing to compare.")
-        return [*lines, "Passed." if self.passed else "Failed."]
-
-
 def verify_folder(folder: Path, golden: Path | None = None) -> Verdict:
     record = _record(folder)
     found, recorded = _read_cells(folder), _read_recorded(golden)
@@ -92,7 +62,7 @@ def verify_folder(folder: Path, golden: Path | None = None) -> Verdict:
     parts = [_compare(part, found) for part in expected]
     parts += [] if strays.empty else [strays.assign(status="not in run.json")]
     compared = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
-    columns = [*_KEY, "expected", "tolerance", "found", "status"]
+    columns = [*_KEY, "expected", "found", "tolerance", "status"]
     not_run = [failure.what for failure in record.not_run]
     return Verdict(compared.reindex(columns=columns), unchecked, not_run, _beside_published(found))
 

@@ -12,14 +12,12 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Column, Table
 
 from reproduce.embedding.embedder import Clip, Track
-from reproduce.golden import Verdict
 from reproduce.metrics.flat import HEADLINES
 from reproduce.pipeline import Outcome
 from reproduce.record import Record
 from reproduce.report.tables import NOTES, TITLES, display
 from reproduce.study import EXPERIMENTS, Experiment, Study, has_models_extra
-
-MAX_DIFFERENCES_SHOWN = 40
+from reproduce.verdict import Verdict
 
 
 def _console(stderr: bool = False) -> Console:
@@ -100,13 +98,6 @@ def show_gaps(record: Record) -> None:
 
 
 def show_verdict(verdict: Verdict) -> None:
-    if not verdict.beside_published.empty:
-        title = "Experiment 1 beside the published correlations (reported, not judged)"
-        show_table(title, verdict.beside_published)
-    failures = verdict.failures
-    if not failures.empty:
-        title = f"Differences from the golden values ({len(failures)})"
-        if len(failures) > MAX_DIFFERENCES_SHOWN:
-            title += f", the first {MAX_DIFFERENCES_SHOWN}"
-        show_table(title, failures.head(MAX_DIFFERENCES_SHOWN))
+    for title, table in verdict.tables().items():
+        show_table(title, table)
     say("\n".join(verdict.summary()))

@@ -103,6 +103,18 @@ def test_nothing_to_compare_fails(capsys, tmp_path):
     assert "Unchecked, having no golden values: acoustic, controlled, bundled" in result.out
 
 
+def test_an_unchecked_run_fails_only_if_strict_and_can_leave_a_candidate(capsys, tmp_path):
+    out, summary, candidate = tmp_path / "out", tmp_path / "summary.md", tmp_path / "new.csv"
+    call(capsys, "all", *SMALL, "--out", out)
+    assert call(capsys, "verify", out, "--strict").status == 1
+    assert call(capsys, "verify", out, "--candidate", candidate, "--markdown", summary).status == 0
+    assert "new.csv holds this run's values as a candidate" in summary.read_text()
+    assert call(capsys, "verify", out, "--strict", "--golden", candidate).status == 0
+    change(out, "table1", lambda t: t.assign(mean_pearson=0.5))
+    assert call(capsys, "verify", out, "--markdown", summary).status == 1
+    assert "| 0.354 | 0.5 | 0.0005 | differs |" in summary.read_text()
+
+
 def test_only_update_records_fresh_values(capsys, tmp_path):
     out, values = tmp_path / "out", ["--golden", tmp_path / "golden.csv"]
     shipped = snapshot(golden.FRESH_VALUES.parent)

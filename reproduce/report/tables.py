@@ -51,7 +51,6 @@ NUMBERS = {
     "descriptor_summary": _POSITIVE,
     "profile_summary": _POSITIVE | {"sd_pearson": ("SD", ".3f")},
 }
-_TEXT_HEADINGS = {*LABELS.values(), "Models", "Top words"}
 
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
@@ -102,15 +101,24 @@ def _display_ranking(ranking: pd.DataFrame) -> pd.DataFrame:
     return shown.rename(columns=LABELS | {"models": "Models", "descriptor": "Top words"})
 
 
-def _markdown(name: str, shown: pd.DataFrame) -> list[str]:
-    def escape(text: str) -> str:
-        return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", " ".join(text.split()))
+def markdown_text(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", " ".join(text.split()))
 
-    header, *body = ([escape(cell) for cell in row] for row in _rows(shown))
-    rule = [":--" if heading in _TEXT_HEADINGS else "--:" for heading in shown]
-    lines = [f"| {' | '.join(row)} |" for row in (header, rule, *body)]
-    note = ["", escape(NOTES[name])] if name in NOTES else []
-    return [f"**{escape(TITLES[name])}**", "", *lines, *note]
+
+def markdown_table(shown: pd.DataFrame) -> list[str]:
+    """Columns that hold only numbers are aligned to the right."""
+    header, *body = ([markdown_text(cell) for cell in row] for row in _rows(shown))
+    rule = ["--:" if _is_numeric(shown[heading]) else ":--" for heading in shown]
+    return [f"| {' | '.join(row)} |" for row in (header, rule, *body)]
+
+
+def _is_numeric(cells: "pd.Series[str]") -> bool:
+    return bool(cells.str.fullmatch(r"n/a|[-+\[\d][-+\d.,%/e \[\]]*").all())
+
+
+def _markdown(name: str, shown: pd.DataFrame) -> list[str]:
+    note = ["", markdown_text(NOTES[name])] if name in NOTES else []
+    return [f"**{markdown_text(TITLES[name])}**", "", *markdown_table(shown), *note]
 
 
 def _latex(name: str, shown: pd.DataFrame) -> list[str]:
@@ -122,7 +130,7 @@ def _latex(name: str, shown: pd.DataFrame) -> list[str]:
     # The ranking's lists are too long for one line.
     wrapped = {"Models", "Top words"}
     columns = "".join(
-        r"p{0.3\linewidth}" if heading in wrapped else "l" if heading in _TEXT_HEADINGS else "r"
+        r"p{0.3\linewidth}" if heading in wrapped else "r" if _is_numeric(shown[heading]) else "l"
         for heading in shown
     )
     caption = re.sub(r"^Table \d: a", "A", TITLES[name])  # LaTeX numbers tables itself

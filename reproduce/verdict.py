@@ -1,0 +1,59 @@
+"""The outcome of `reproduce verify`."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from reproduce.report.tables import markdown_table, markdown_text
+
+MAX_DIFFERENCES_SHOWN = 40
+
+
+@dataclass(frozen=True)
+class Verdict:
+    compared: pd.DataFrame  # a value's labels, then expected, tolerance, found and status
+    unchecked: list[str]
+    not_run: list[str]
+    beside_published: pd.DataFrame  # shown but not judged: no tolerance has been measured
+    strict: bool = False
+    candidate: str = ""  # the file that holds the values of unchecked runs
+
+    @property
+    def failures(self) -> pd.DataFrame:
+        failed = self.compared[self.compared["status"] != "ok"]
+        numbers = ["expected", "found", "tolerance"]
+        shown = failed.assign(**{name: failed[name].map("{:.7g}".format) for name in numbers})
+        return shown
+
+    @property
+    def passed(self) -> bool:
+        gaps = self.strict and bool(self.unchecked or self.not_run)
+        return not (self.compared.empty or gaps) and self.failures.empty
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        shown = self.failures.head(MAX_DIFFERENCES_SHOWN)
+        tables = {
+            "Experiment 1 beside the published values (not judged)": self.beside_published,
+            f"Differences from the golden values ({len(shown)} of {len(self.failures)})": shown,
+        }
+        return {title: table for title, table in tables.items() if not table.empty}
+
+    def summary(self) -> list[str]:
+        lines = [
+            f"{origin}: {(rows['status'] == 'ok').sum()} of {len(rows)} values agree."
+            for origin, rows in self.compared.groupby("origin", sort=False)
+        ]
+        lines += [f"Unchecked, having no golden values: {run}." for run in self.unchecked]
+        lines += [f"Unchecked, as it did not run: {what}." for what in self.not_run]
+        if self.candidate:
+            lines.append(f"{self.candidate} holds this run's values as a candidate for review.")
+        if self.compared.empty:
+            lines.append("Nothing to compare.")
+        return [*lines, "Passed." if self.passed else "Failed."]
+
+
+def verdict_markdown(verdict: Verdict) -> str:
+    lines = ["### Golden values", "", *(f"- {markdown_text(line)}" for line in verdict.summary())]
+    for title, table in verdict.tables().items():
+        lines += ["", f"**{title}**", "", *markdown_table(table.astype(str))]
+    return "\n".join(lines) + "\n\n"
