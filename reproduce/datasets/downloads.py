@@ -20,12 +20,13 @@ def fetch(path_in_mirror: str, sha256: str) -> Path:
     """A verified local copy of `<owner>/<repo>/<commit>/<path>`."""
     target = cache_folder() / "data" / path_in_mirror
     mirror = os.environ.get("REPRODUCE_MIRROR")
+    mirrored = Path(mirror).expanduser() / path_in_mirror if mirror else None
     try:
         if target.is_file() and file_sha256(target) == sha256:
             return target
         with atomic_path(target) as scratch:
-            if mirror:
-                origin = _copy(Path(mirror).expanduser() / path_in_mirror, scratch)
+            if mirrored and os.path.lexists(mirrored):
+                origin = _copy(mirrored, scratch)
                 remedy = "Replace that file, or unset REPRODUCE_MIRROR to download it."
             else:
                 origin = _download(BASE_URL + quote(path_in_mirror), scratch)
@@ -62,7 +63,7 @@ def _copy(source: Path, scratch: Path) -> str:
     if not source.is_file() or not os.access(source, os.R_OK):
         raise UnavailableError(
             f"The mirror has no readable file {source}.\n"
-            "Add it, or unset REPRODUCE_MIRROR to download it."
+            "Repair it, or unset REPRODUCE_MIRROR to download it."
         )
     shutil.copyfile(source, scratch)
     return str(source)

@@ -69,8 +69,9 @@ def test_many_files_stop_at_the_first_failure(upstream):
 def test_a_mirror_is_verified_and_replaces_the_network(upstream, tmp_path, monkeypatch):
     requests = upstream((200, {}, CONTENT))
     monkeypatch.setenv("REPRODUCE_MIRROR", str(tmp_path))
+    (tmp_path / "b.wav").mkdir()
     with pytest.raises(UnavailableError, match="mirror has no"):
-        downloads.fetch("a.wav", SHA256)
+        downloads.fetch("b.wav", SHA256)
     (tmp_path / "a.wav").write_bytes(b"other")
     with pytest.raises(UnavailableError, match="SHA-256"):
         downloads.fetch("a.wav", SHA256)
@@ -79,3 +80,10 @@ def test_a_mirror_is_verified_and_replaces_the_network(upstream, tmp_path, monke
     (tmp_path / "a.wav").unlink()
     assert downloads.fetch("a.wav", SHA256).read_bytes() == CONTENT
     assert not requests
+
+
+def test_a_file_that_the_mirror_lacks_is_downloaded(upstream, tmp_path, monkeypatch):
+    requests = upstream((200, {}, CONTENT))
+    monkeypatch.setenv("REPRODUCE_MIRROR", str(tmp_path))
+    assert downloads.fetch("a.wav", SHA256).read_bytes() == CONTENT
+    assert requests == ["/a.wav"]
