@@ -1,6 +1,7 @@
 """A result folder. It changes only once a run has all its files, and only in files of ours."""
 
 import json
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,11 @@ from reproduce.record import Record, read_record
 
 # Names the files being moved in, so that a run killed among the moves still owns them.
 _JOURNAL = ".moving.json"
+_IMAGE_REMEDY = (
+    "Docker creates a missing folder as root: remove that one, then run\n"
+    'mkdir -p results && docker run --gpus all --user "$(id -u):$(id -g)" '
+    '-v "$PWD/results:/results" reproduce all'
+)
 
 
 def check_writable(folder: Path) -> None:
@@ -20,9 +26,10 @@ def check_writable(folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
-        raise InputError(
-            f"Cannot write to {folder}: {error.strerror}. Choose another folder with --out."
-        ) from error
+        remedy = "Choose another folder with --out."
+        if os.environ.get("REPRODUCE_IN_IMAGE"):
+            remedy = _IMAGE_REMEDY
+        raise InputError(f"Cannot write to {folder}: {error.strerror}. {remedy}") from error
     read_record(folder)
 
 

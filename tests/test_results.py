@@ -50,6 +50,14 @@ def test_another_programs_run_json_is_refused(tmp_path):
         check_writable(tmp_path)
 
 
+@pytest.mark.parametrize(("in_image", "remedy"), [("", "--out"), ("1", "docker run --gpus all")])
+def test_an_unwritable_folder_names_the_remedy(tmp_path, monkeypatch, in_image, remedy):
+    monkeypatch.setenv("REPRODUCE_IN_IMAGE", in_image)
+    (tmp_path / "file").touch()
+    with pytest.raises(InputError, match=remedy):
+        check_writable(tmp_path / "file" / "results")
+
+
 def test_a_run_stopped_among_its_moves_does_not_block_the_next(tmp_path, monkeypatch):
     real = Path.replace
 
