@@ -21,6 +21,7 @@ from reproduce.study import Experiment, Protocol, Study
 class Inputs:
     design: Design | None = None
     datasets: list[RatedSet] = field(default_factory=list)
+    dataset_specs: list[str] = field(default_factory=list)  # as the study names `datasets`
 
 
 @contextmanager
@@ -46,6 +47,7 @@ def gather(study: Study, experiments: tuple[Experiment, ...], record: Record) ->
             if dataset.name in record.datasets:
                 raise InputError(f"Two data sets are named '{dataset.name}'. Give only one.")
             inputs.datasets.append(dataset)
+            inputs.dataset_specs.append(spec)
             record.datasets[dataset.name] = {**dataset.provenance, "sha256": stimuli_id(dataset)}
     return inputs
 

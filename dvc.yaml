@@ -1,0 +1,78 @@
+# See docs/dvc-and-ci.md. The commands are in reproduce/stages/.
+stages:
+  environment:
+    desc: Fetch the data sets, and write a plan for each scoring stage.
+    cmd: python -m reproduce stage environment
+    always_changed: true
+    params:
+      - params.yaml:
+    outs:
+      - work/data:
+          persist: true
+      - work/plans
+
+  score:
+    matrix:
+      # `own` takes every model of params.yaml that is not named here.
+      model: [acoustic, laion-clap, ms-clap, muq-mulan, openflam, own]
+      experiment: [instruments, effects]
+    cmd: python -m reproduce stage score ${item.model} ${item.experiment}
+    deps:
+      # The plan stands for the study, the data, and the model's weights and code.
+      - work/plans/${item.model}/${item.experiment}.json
+      - dsp
+      - reproduce/data
+      - reproduce/datasets
+      - reproduce/embedding
+      - reproduce/experiments
+      - reproduce/files.py
+      - reproduce/record.py
+      - reproduce/scores.py
+      - reproduce/scoring.py
+      - reproduce/stages/score.py
+      - reproduce/study.py
+      - reproduce/tabular.py
+    outs:
+      - work/embeddings/${item.model}/${item.experiment}:
+          persist: true
+      - work/scores/${item.model}/${item.experiment}
+
+  metrics:
+    cmd: python -m reproduce stage metrics
+    deps:
+      - work/plans/run.json
+      - work/scores
+      - reproduce/data
+      - reproduce/datasets
+      - reproduce/metrics
+      - reproduce/pipeline.py
+      - reproduce/scores.py
+      - reproduce/stages/outcome.py
+      - reproduce/tabular.py
+    outs:
+      - work/metrics/trajectories.json
+    metrics:
+      - work/metrics/metrics.json
+
+  report:
+    desc: Write results/, then fail if a model or data set could not be had.
+    cmd: python -m reproduce stage report
+    deps:
+      - work/plans/run.json
+      - work/scores
+      - work/metrics # recorded first, so that DVC has them even if this stage fails
+      - dsp
+      - reproduce
+    outs:
+      # DVC must neither empty nor restore a folder that may hold files of yours.
+      - results:
+          cache: false
+          persist: true
+
+plots:
+  - work/metrics/trajectories.json:
+      template: .dvc/plots/trajectories.json
+      title: Similarity to the word as the effect grows, mean over words and sources
+      x: strength
+      y: change
+      y_label: change in similarity

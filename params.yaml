@@ -1,0 +1,10 @@
+# The study that `dvc repro` runs. `reproduce all --study params.yaml` runs the same one.
+# The keys are described in docs/running.md. null takes the default of your install.
+models: null # for example [acoustic, ms-clap, "laion-clap=checkpoints/epoch 3.pt"]
+datasets: null
+sources: null
+protocols: [paper, controlled]
+words: paper
+strengths: [0.2, 0.4, 0.6, 0.8, 1.0]
+seed: 0
+device: auto

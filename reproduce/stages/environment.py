@@ -1,0 +1,86 @@
+"""The stage that always runs: it fetches the data, and writes a plan for each scoring stage.
+
+A plan holds all that DVC cannot see, such as a checkpoint's hash, and nothing about this machine.
+A scoring stage is repeated when its plan changes.
+"""
+
+import json
+from typing import Any
+
+from reproduce import results, terminal
+from reproduce.files import write_json
+from reproduce.models.base import Model
+from reproduce.models.catalog import CATALOG
+from reproduce.models.registry import find_models
+from reproduce.record import Record
+from reproduce.scoring import Inputs, gather
+from reproduce.stages import layout
+from reproduce.study import EXPERIMENTS, Experiment, Study, has_models_extra, make_study
+
+# Any other key of a study is taken to matter to both experiments.
+UNUSED_KEYS = {"instruments": {"sources", "words", "strengths"}, "effects": {"datasets"}}
+
+
+def write_plans() -> None:
+    asked = make_study(layout.PARAMS)
+    study = _with_defaults(asked)
+    specs = study.models or ()
+    results.check_writable(layout.RESULTS)
+    terminal.show_plan(study, EXPERIMENTS, layout.RESULTS)
+    models = dict(zip(specs, find_models(specs, study.device), strict=True))
+    record = Record(published=True, study=study.model_dump(mode="json"), seed=study.seed)
+    inputs = gather(study, EXPERIMENTS, record)
+    layout.DATA.mkdir(parents=True, exist_ok=True)
+    if has_models_extra():
+        _keep_defaults(asked, study, inputs)
+
+    write_json(layout.RECORD, record.model_dump(mode="json"))
+    for stage, own_specs in layout.share_out(specs).items():
+        for experiment in EXPERIMENTS:
+            plan = {}
+            if own_specs and (stimuli := _stimuli(experiment, inputs, record)):
+                # Without the data sets that just failed, which no stage need wait for again.
+                part = record.study | {"models": own_specs, "datasets": inputs.dataset_specs}
+                plan = {
+                    "study": {k: v for k, v in part.items() if k not in UNUSED_KEYS[experiment]},
+                    "models": [_identity(models[spec]) for spec in own_specs],
+                    "stimuli": stimuli,
+                    "attempt": _attempt(stage, experiment),
+                }
+            write_json(layout.plan_file(stage, experiment), plan)
+
+
+def _with_defaults(asked: Study) -> Study:
+    """Without the models extra, the defaults include what an install with it left here."""
+    study = asked.with_defaults(EXPERIMENTS)
+    if has_models_extra() or not layout.KEPT_DEFAULTS.exists():
+        return study
+    embedded = [name for name in CATALOG if any((layout.EMBEDDINGS / name).rglob("*.npz"))]
+    kept = json.loads(layout.KEPT_DEFAULTS.read_bytes())
+    kept["models"] = [*(study.models or ()), *embedded]
+    open_choices = {key: value for key, value in kept.items() if getattr(asked, key) is None}
+    return make_study(options=study.model_dump() | open_choices)
+
+
+def _keep_defaults(asked: Study, study: Study, inputs: Inputs) -> None:
+    kept: dict[str, object] = {}
+    if asked.datasets is None:
+        kept["datasets"] = inputs.dataset_specs
+    if asked.sources is None and inputs.design:
+        kept["sources"] = study.sources
+    write_json(layout.KEPT_DEFAULTS, kept)
+
+
+def _identity(model: Model) -> dict[str, Any]:
+    return {key: value for key, value in vars(model).items() if not callable(value)}
+
+
+def _stimuli(experiment: Experiment, inputs: Inputs, record: Record) -> object:
+    if experiment == "instruments":
+        return record.datasets
+    return inputs.design and inputs.design.stimuli_id
+
+
+def _attempt(stage: str, experiment: str) -> int:
+    path = layout.attempt_file(stage, experiment)
+    return int(path.read_bytes()) if path.exists() else 0

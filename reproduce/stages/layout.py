@@ -1,0 +1,39 @@
+"""The paths that dvc.yaml names, relative to the checkout."""
+
+from pathlib import Path
+
+import yaml
+
+DVC_FILE = Path("dvc.yaml")
+PARAMS = Path("params.yaml")
+RESULTS = Path("results")
+WORK = Path("work")
+DATA = WORK / "data"
+KEPT_DEFAULTS = DATA / "defaults.json"
+PLANS = WORK / "plans"
+RECORD = PLANS / "run.json"
+EMBEDDINGS = WORK / "embeddings"
+SCORES = WORK / "scores"
+METRICS = WORK / "metrics"
+OWN = "own"
+
+
+def plan_file(stage: str, experiment: str) -> Path:
+    return PLANS / stage / f"{experiment}.json"
+
+
+def attempt_file(stage: str, experiment: str) -> Path:
+    return SCORES / stage / experiment / "next_attempt.json"
+
+
+def model_folder(stage: str, experiment: str, index: int) -> Path:
+    return SCORES / stage / experiment / str(index)
+
+
+def share_out(specs: tuple[str, ...]) -> dict[str, list[str]]:
+    """The models of each stage. A spec may be any path, and so cannot name a stage or folder."""
+    names = yaml.safe_load(DVC_FILE.read_bytes())["stages"]["score"]["matrix"]["model"]
+    stages: dict[str, list[str]] = {name: [] for name in names}
+    for spec in specs:
+        stages[spec if spec in stages else OWN].append(spec)
+    return stages
