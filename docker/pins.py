@@ -1,0 +1,22 @@
+"""Print what the image bakes in, as JSON for bake.py."""
+
+import json
+from urllib.parse import quote
+
+from reproduce.datasets.downloads import BASE_URL
+from reproduce.datasets.sources import RECORDINGS
+from reproduce.models.catalog import CATALOG
+
+hashes = {files: None for entry in CATALOG.values() for files in entry.support} | {
+    entry.checkpoint: entry.sha256 for entry in CATALOG.values()
+}
+hub = [
+    {"repo": files.repo, "revision": files.revision, "name": name, "sha256": sha256}
+    for files, sha256 in hashes.items()
+    for name in files.names
+]
+recordings = [
+    {"url": BASE_URL + quote(path), "path": path, "sha256": sha256}
+    for path, sha256 in RECORDINGS.values()
+]
+print(json.dumps({"hub": hub, "recordings": recordings}, indent=2))
