@@ -49,7 +49,7 @@ LABEL org.opencontainers.image.title="timbre-reproduce" \
 For non-commercial use only, unless built with WEIGHTS=none. Built with WEIGHTS=${WEIGHTS}."
 
 # A --user may have no account: libraries then take its name and home from here.
-ENV HOME=/tmp USER=reproduce NUMBA_CACHE_DIR=/tmp/numba \
+ENV HOME=/tmp USER=reproduce NUMBA_CACHE_DIR=/cache/numba \
     REPRODUCE_CACHE=/cache REPRODUCE_IN_IMAGE=1 PYTHONUNBUFFERED=1
 USER 1000:1000
 # So the default --out, `results`, is /results.

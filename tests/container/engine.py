@@ -1,0 +1,27 @@
+"""The container engine that CONTAINER_ENGINE names."""
+
+import os
+import subprocess
+from pathlib import Path
+
+ENGINE = os.environ.get("CONTAINER_ENGINE", "docker")
+CHECKOUT = Path(__file__).parents[2]
+STRANGER = "--user=4321:4321"  # has no account in the image
+OFFLINE = "--network=none"
+
+
+def engine(*arguments, status=0):
+    """Everything that the command printed. `status=None` accepts any failure."""
+    done = subprocess.run(
+        [ENGINE, *map(str, arguments)], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+    assert done.returncode != 0 if status is None else done.returncode == status, done.stdout
+    return done.stdout
+
+
+def run(*arguments, status=0):
+    return engine("run", "--rm", *arguments, status=status)
+
+
+def own_user():
+    return f"--user={os.getuid()}:{os.getgid()}"
