@@ -22,6 +22,7 @@ def standins(image, tmp_path_factory):
         yield Path(ready).resolve()
         return
     hub = tmp_path_factory.mktemp("hub")
+    hub.chmod(0o755)  # pytest makes it private
     # Three tokenizers are downloaded, unless this user's hub cache has them.
     home = Path(os.environ.get("HF_HOME", "~/.cache/huggingface")).expanduser()
     tokenizers = Path(os.environ.get("HF_HUB_CACHE", home / "hub"))
