@@ -30,7 +30,7 @@ def write_plans() -> None:
     models = dict(zip(specs, find_models(specs, study.device), strict=True))
     record = Record(published=True, study=study.model_dump(mode="json"), seed=study.seed)
     inputs = gather(study, EXPERIMENTS, record)
-    layout.DATA.mkdir(parents=True, exist_ok=True)
+    layout.make_output(layout.DATA)
     if has_models_extra():
         _keep_defaults(asked, study, inputs)
 

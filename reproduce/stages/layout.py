@@ -18,6 +18,12 @@ METRICS = WORK / "metrics"
 OWN = "own"
 
 
+def make_output(folder: Path) -> None:
+    """DVC fails on a missing output, and warns of an empty one."""
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / ".keep").touch()
+
+
 def plan_file(stage: str, experiment: str) -> Path:
     return PLANS / stage / f"{experiment}.json"
 

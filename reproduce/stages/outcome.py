@@ -4,10 +4,11 @@ from reproduce import pipeline, terminal
 from reproduce.files import write_json
 from reproduce.metrics.flat import flat_metrics
 from reproduce.models.catalog import CATALOG
+from reproduce.models.weights import INSTALL
 from reproduce.record import Record, read_record
 from reproduce.scores import Scores
 from reproduce.stages import layout
-from reproduce.study import EXPERIMENTS
+from reproduce.study import EXPERIMENTS, has_models_extra
 
 
 def write_metrics() -> None:
@@ -22,8 +23,11 @@ def write_report() -> int:
     record = outcome.record
     terminal.show_outcome(outcome, pipeline.write(outcome, layout.RESULTS))
     # Pulled embeddings score the four models without the extra: do not say they were not run.
-    pulled = all(name in record.models for name in CATALOG)
-    terminal.show_gaps(record.model_copy(update={"published": not pulled}))
+    absent = [name for name in CATALOG if name not in record.models]
+    some_scored = len(absent) < len(CATALOG)
+    if absent and some_scored and not has_models_extra():
+        terminal.say(f"These models were not run: {', '.join(absent)}. {INSTALL}")
+    terminal.show_gaps(record.model_copy(update={"published": not some_scored}))
     return int(bool(record.not_run) or not record.fresh)
 
 

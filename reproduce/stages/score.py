@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 def follow_plan(stage: str, experiment: str) -> None:
     plan = json.loads(layout.plan_file(stage, experiment).read_bytes())
-    (layout.EMBEDDINGS / stage / experiment).mkdir(parents=True, exist_ok=True)
+    layout.make_output(layout.EMBEDDINGS / stage / experiment)
     settled = not plan or _score(stage, cast("Experiment", experiment), plan["study"])
     # The next plan takes this number, so a higher one makes DVC run the stage again.
     attempt = plan.get("attempt", 0) + (0 if settled else 1)

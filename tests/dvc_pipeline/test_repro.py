@@ -21,7 +21,7 @@ from tests.helpers import ROOT, snapshot
 
 FILES = ("dvc.yaml", "params.yaml", ".dvcignore", ".gitignore", ".gitattributes")
 TINY = {"words": "bright", "strengths": [0.5, 1.0], "protocols": ["controlled"]}
-# Appended to the scratch copy's modules. Two library models are enough.
+# Appended to the scratch copy's modules. Two library models and no figures save time.
 PATCHES = {
     "models/catalog.py": "CATALOG = {name: CATALOG[name] for name in ('laion-clap', 'ms-clap')}",
     "models/registry.py": "import toys\nMODELS[toys.OWN_SPEC] = toys.own_model\n"
@@ -30,6 +30,7 @@ PATCHES = {
     "datasets/sources.py": "import toys\nreal = load_sources\n"
     "def load_sources(name):\n"
     "    return [toys.download('piano')] if name == 'recordings' else real(name)",
+    "report/figures.py": "def write_figures(*arguments):\n    pass",
     "study.py": "import os\ndef has_models_extra():\n    return 'TOY_EXTRA' in os.environ",
 }
 ENDS = {"environment", "metrics", "report"}
@@ -48,6 +49,9 @@ class Clone:
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
             "DVC_SITE_CACHE_DIR": str(folder.parent / "site"),
             "TOY_LOG": str(self.log),
+            # Where packages were installed uncompiled, each stage would compile them again.
+            "PYTHONDONTWRITEBYTECODE": "",
+            "PYTHONPYCACHEPREFIX": str(folder.parent / "bytecode"),
         }
 
     def run(self, *command, status=0, **env):
@@ -95,6 +99,8 @@ def first(tmp_path):
         shutil.copy(path, clone.folder)
     for name, text in PATCHES.items():
         clone.append(name, text)
+    stages = clone.folder / "dvc.yaml"
+    stages.write_text(stages.read_text().replace("muq-mulan, openflam, ", ""))
     clone.choose(**TINY)
     clone.run("git", "init")
     clone.commit()
