@@ -125,11 +125,14 @@ def benchmark(session: nox.Session) -> None:
 
 @nox.session
 def lock(session: nox.Session) -> None:
-    """Rewrite the hashed lock. Add `-- --upgrade` to move its versions."""
+    """Rewrite the hashed locks. Add `-- --upgrade` to move their versions."""
     session.install("uv")
-    session.run(
-        *("uv", "pip", "compile", "--quiet", "pyproject.toml", "--extra=models"),
-        *("--generate-hashes", f"--python-version={LOCK_PYTHON}", "--universal"),
-        *("--custom-compile-command=nox -s lock", f"--output-file={MODELS_LOCK}"),
-        *session.posargs,
-    )
+    for inputs in (
+        ("pyproject.toml", "--extra=models", "--universal", f"--output-file={MODELS_LOCK}"),
+        ("docker/tools.in", "--python-platform=linux", "--output-file=docker/tools.txt"),
+    ):
+        session.run(
+            *("uv", "pip", "compile", "--quiet", "--generate-hashes", *inputs),
+            *(f"--python-version={LOCK_PYTHON}", "--custom-compile-command=nox -s lock"),
+            *session.posargs,
+        )

@@ -2,6 +2,7 @@
 
 import io
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -126,15 +127,29 @@ def verify(
     golden: Annotated[
         Path | None, Option(metavar="FILE", help="Fresh golden values other than the package's.")
     ] = None,
+    strict: Annotated[bool, Option("--strict", help="Fail on anything unchecked.")] = False,
+    markdown: Annotated[
+        Path | None, Option(metavar="FILE", help="Also append the verdict to this file.")
+    ] = None,
+    candidate: Annotated[
+        Path | None, Option(metavar="FILE", help="If a run is unchecked, record the values here.")
+    ] = None,
 ) -> None:
     """Compare a result folder with the golden values. Exit 1 on a difference."""
     from reproduce import terminal
     from reproduce.golden import record_values, verify_folder
+    from reproduce.verdict import verdict_markdown
 
     if update:
         terminal.say(f"Recorded {record_values(folder, golden)} fresh values.")
-    verdict = verify_folder(folder, golden)
+    verdict = replace(verify_folder(folder, golden), strict=strict)
+    if candidate and verdict.unchecked:
+        record_values(folder, candidate)
+        verdict = replace(verdict, candidate=candidate.name)
     terminal.show_verdict(verdict)
+    if markdown:
+        with markdown.open("a", encoding="utf-8") as file:
+            file.write(verdict_markdown(verdict))
     if not verdict.passed:
         raise typer.Exit(1)
 
@@ -179,6 +194,14 @@ def check(model: Annotated[str, Argument(metavar="MODEL")], device: Device = Non
         terminal.say(f"  {finding.status:<7}{finding.check}: {finding.detail}")
         failed |= finding.status == "failed"
     raise typer.Exit(int(failed))
+
+
+@app.command(hidden=True)
+def stage(arguments: list[str]) -> None:
+    """One stage of dvc.yaml."""
+    from reproduce.stages import run_stage
+
+    raise typer.Exit(run_stage(arguments))
 
 
 def main() -> None:

@@ -42,7 +42,11 @@ def destination(folder: Path, record: Record) -> Path:
 
 
 def _contents(record: Record) -> set[tuple[str, ...]]:
-    return {(run.model, run.protocol, run.dataset) for run in record.fresh}
+    """Experiment 2 on other sources is a choice, not a loss."""
+    return {
+        (run.model, run.protocol, run.dataset if run.experiment == "instruments" else "")
+        for run in record.fresh
+    }
 
 
 @contextmanager

@@ -91,7 +91,7 @@ def show_gaps(record: Record) -> None:
     if record.published and not has_models_extra():
         say(
             "The paper's four models (LAION-CLAP, MS-CLAP, MuQ-MuLan, OpenFLAM) were not run.\n"
-            'To add them, in the checkout: pip install ".[models]" && reproduce all'
+            'To add them, run this again after: pip install ".[models]" (in the checkout)'
         )
     for failure in record.not_run:
         say(f"Not run: {failure.what}. {failure.why}", stderr=True)

@@ -125,7 +125,7 @@ def test_from_a_base_install_to_a_clone_that_pulls(first, tmp_path):
     first.choose(words="bright,warm")
     run = first.repro(status=1, TOY_BROKEN="ms-clap")
     assert run.text.count("Not run: ms-clap. The toy cannot be loaded.") == 1
-    assert (first.folder / "results/incomplete/tables/table1.csv").exists()
+    assert {model for model, _ in first.fresh()} == {"acoustic", "laion-clap"}
     assert run.calls["laion-clap audio"] > 0
 
     # Only the failure is tried again.
