@@ -17,7 +17,15 @@ COLUMNS = {
         *("origin", "protocol", "dataset", "model", "sound", "descriptor"),
         *("rating", "similarity", "group", "reference", "listener"),
     ],
+    # Every distinct clip against every prompt. A source itself has effect and setting "none".
+    "cross": [
+        *("origin", "protocol", "model", "effect", "source", "setting"),
+        *("strength", "descriptor", "similarity"),
+    ],
 }
+# The main design scored another way. `kind` is axis, prompt, seed or level; `variant` says which.
+COLUMNS["effect_variants"] = [*COLUMNS["effects"], "kind", "variant"]
+COLUMNS["instrument_variants"] = [*COLUMNS["instruments"], "kind", "variant"]
 
 
 def _empty(name: str) -> pd.DataFrame:
@@ -28,6 +36,9 @@ def _empty(name: str) -> pd.DataFrame:
 class Scores:
     effects: pd.DataFrame = field(default_factory=lambda: _empty("effects"))
     instruments: pd.DataFrame = field(default_factory=lambda: _empty("instruments"))
+    cross: pd.DataFrame = field(default_factory=lambda: _empty("cross"))
+    effect_variants: pd.DataFrame = field(default_factory=lambda: _empty("effect_variants"))
+    instrument_variants: pd.DataFrame = field(default_factory=lambda: _empty("instrument_variants"))
 
     def filled(self) -> dict[str, pd.DataFrame]:
         return {name: frame for name, frame in vars(self).items() if not frame.empty}

@@ -14,6 +14,8 @@ TEXT_COLUMNS = frozenset(
     {"origin", "protocol", "dataset", "model", "models", "effect", "source", "descriptor"}
     | {"setting", "sound", "group", "reference", "listener"}
     | {"table", "row", "metric", "stimuli", "weights", "printed"}
+    | {"kind", "variant", "analysis", "unit", "other", "note"}
+    | {"claim", "verdict", "rule", "evidence"}
 )
 # A spreadsheet runs a cell that starts like this. A leading apostrophe makes it text.
 _FORMULA = re.compile(r"^(?=\s*[=+\-@]|['\t\r])")
