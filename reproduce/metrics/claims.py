@@ -1,0 +1,210 @@
+"""The paper's main claims, each judged by a stated rule on the tables of `uncertainty`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import pandas as pd
+
+from reproduce.metrics.resampling import FEWEST_RELIABLE
+
+Tables = dict[str, pd.DataFrame]
+MODELS = ("laion-clap", "ms-clap", "muq-mulan", "openflam")
+STRONG_R = 0.5  # Cohen's "large" correlation; the paper names no threshold
+EFFECTS = {"effect": "all", "metric": "mean_pearson"}
+RATINGS = {"dataset": "ccmusic", "metric": "mean_pearson"}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One model's or one pair's part in a claim."""
+
+    side: int  # 1 for the claim, -1 against it, 0 undecided
+    evidence: str
+
+
+@dataclass(frozen=True)
+class Claim:
+    text: str
+    rule: str
+    find: Callable[[Tables, str], Finding | None]
+    models: tuple[str, ...]
+    needs: str
+    may_fail: int = 0  # the claim still holds if it fails for this many of `models`
+
+
+def _rows(run: Tables, name: str, **labels: str) -> pd.DataFrame:
+    table = run.get(name, pd.DataFrame())
+    for column, label in labels.items():
+        table = table if table.empty else table[table[column] == label]
+    return table
+
+
+def _finding(label: str, parts: dict[str, pd.DataFrame], sides: list[int]) -> Finding:
+    """Decided only where all intervals agree, and the first rests on enough words or sounds."""
+    rows = {unit: part.iloc[0] for unit, part in parts.items()}
+    first = next(iter(rows.values()))
+    if pd.isna(first["low"]):
+        return Finding(0, f"{label}: no interval")
+    texts = [
+        f"[{row['low']:.2f}, {row['high']:.2f}] by {unit}"
+        + (f" (Holm p {row['p_holm']:.2g})" if "p_holm" in row else "")
+        for unit, row in rows.items()
+        if pd.notna(row["low"])
+    ]
+    notes = sorted({row["note"] for row in rows.values()} - {""})
+    decided = len(set(sides)) == 1 and first["n"] >= FEWEST_RELIABLE
+    evidence = f"{label}: {first['estimate']:.2f} " + ", ".join([*texts, *notes])
+    return Finding(sides[0] if decided else 0, evidence)
+
+
+def _beyond(
+    label: str, parts: dict[str, pd.DataFrame], limit: float, direction: int = 1
+) -> Finding | None:
+    if any(part.empty for part in parts.values()):
+        return None
+    rows = [part.iloc[0] for part in parts.values()]
+    sides = [direction * (int(row["low"] > limit) - int(row["high"] < limit)) for row in rows]
+    return _finding(label, parts, sides)
+
+
+def _follows_effects(run: Tables, model: str) -> Finding | None:
+    names = {"word": "intervals", "setting": "intervals_by_setting"}
+    parts = {unit: _rows(run, name, model=model, **EFFECTS) for unit, name in names.items()}
+    return _beyond(model, parts, 0)
+
+
+def _limited(run: Tables, model: str) -> Finding | None:
+    rows = _rows(run, "instrument_intervals", model=model, **RATINGS)
+    return _beyond(model, {"sound": rows}, STRONG_R, direction=-1)
+
+
+def _prefers_reverb(run: Tables, model: str) -> Finding | None:
+    rows = partial(_rows, run, "contrasts", model=model, source="", metric="mean_pearson")
+    return _beyond(model, {unit: rows(unit=unit) for unit in ("word", "setting")}, 0)
+
+
+def _ranked(
+    names: dict[str, str], labels: dict[str, str], model: str, wanted: str, run: Tables, other: str
+) -> Finding | None:
+    """Is `model` `wanted` ("higher" or "lower") than `other`?"""
+    # The tables hold each pair once, in alphabetical order.
+    first, second = sorted([model, other])
+    parts = {
+        unit: _rows(run, name, model=first, other=second, **labels) for unit, name in names.items()
+    }
+    if any(part.empty for part in parts.values()):
+        return None
+    direction = 1 if (model == first) == (wanted == "higher") else -1
+    signs = {"higher": direction, "lower": -direction, "not distinguishable": 0}
+    sides = [signs[part["verdict"].iloc[0]] for part in parts.values()]
+    return _finding(f"{first} minus {second}", parts, sides)
+
+
+def _rivals(model: str) -> tuple[str, ...]:
+    return tuple(other for other in MODELS if other != model)
+
+
+_on_ratings = partial(_ranked, {"sound": "instrument_differences"}, RATINGS)
+_on_effects = partial(
+    _ranked, {"word": "differences", "setting": "differences_by_setting"}, EFFECTS
+)
+_BOTH = "by word and by setting"
+_SOUNDS = "per-sound scores on ccmusic"
+
+CLAIMS = (
+    Claim(
+        "LAION-CLAP agrees best with listeners' ratings of instruments.",
+        "Supported if its mean r over words is higher than each other model's after Holm's "
+        "correction; contradicted if it is lower than any.",
+        partial(_on_ratings, "laion-clap", "higher"),
+        _rivals("laion-clap"),
+        f"{_SOUNDS} for laion-clap and another of the paper's models",
+    ),
+    Claim(
+        "No model agrees strongly with listeners' ratings of instruments.",
+        f"Supported if all four intervals of mean r over words lie below {STRONG_R}; "
+        "contradicted if any lies above.",
+        _limited,
+        MODELS,
+        f"{_SOUNDS} for one of the paper's models",
+    ),
+    Claim(
+        "LAION-CLAP's similarity to a word rises with that word's effect.",
+        f"Supported if the intervals of its mean r lie above 0 {_BOTH}; "
+        "contradicted if both lie below.",
+        _follows_effects,
+        ("laion-clap",),
+        "effect scores for laion-clap",
+    ),
+    *(
+        Claim(
+            f"{name} follows effect strength {rank}.",
+            f"Supported if its mean r is {wanted} than each other model's after Holm's "
+            f"correction, {_BOTH}; contradicted if both show the reverse for any.",
+            partial(_on_effects, model, wanted),
+            _rivals(model),
+            f"effect scores for {model} and another of the paper's models",
+        )
+        for name, model, rank, wanted in (
+            ("MuQ-MuLan", "muq-mulan", "most closely", "higher"),
+            ("OpenFLAM", "openflam", "least closely", "lower"),
+        )
+    ),
+    Claim(
+        "Most models follow reverb better than EQ, on these recordings.",
+        f"Supported if reverb minus EQ in mean r lies above 0 {_BOTH} for three of the four "
+        "models; contradicted if both intervals lie below 0 for two.",
+        _prefers_reverb,
+        MODELS,
+        "EQ and reverb scores for one of the paper's models",
+        may_fail=1,
+    ),
+    *(
+        Claim(
+            f"{name} follows reverb better than EQ, on these recordings.",
+            f"Supported if reverb minus EQ in mean r lies above 0 {_BOTH}; "
+            "contradicted if both intervals lie below.",
+            _prefers_reverb,
+            (model,),
+            f"EQ and reverb scores for {model}",
+        )
+        for name, model in (("LAION-CLAP", "laion-clap"), ("MuQ-MuLan", "muq-mulan"))
+    ),
+)
+
+
+def claims(tables: Tables) -> pd.DataFrame:
+    """One row for each origin, protocol and claim. `tables` includes those of `uncertainty`."""
+    labelled = [table for table in tables.values() if {"origin", "protocol"} <= set(table.columns)]
+    runs = {
+        run for table in labelled for run in zip(table["origin"], table["protocol"], strict=True)
+    }
+    rows = []
+    for origin, protocol in sorted(runs, reverse=True):
+        run = {
+            name: _rows(tables, name, origin=origin, protocol=protocol)
+            for name, table in tables.items()
+            if {"low", "high"} <= set(table.columns)
+        }
+        for claim in CLAIMS:
+            verdict, evidence = _judge(claim, run)
+            rows.append((origin, protocol, claim.text, verdict, claim.rule, evidence))
+    return pd.DataFrame(
+        rows, columns=["origin", "protocol", "claim", "verdict", "rule", "evidence"]
+    )
+
+
+def _judge(claim: Claim, run: Tables) -> tuple[str, str]:
+    found = {model: claim.find(run, model) for model in claim.models}
+    sides = [finding.side for finding in found.values() if finding]
+    if not sides:
+        return "not tested", f"Needs {claim.needs}."
+    evidence = "; ".join(
+        finding.evidence if finding else f"{model}: no scores" for model, finding in found.items()
+    )
+    if sides.count(-1) > claim.may_fail:
+        return "contradicted", evidence
+    if sides.count(1) >= len(claim.models) - claim.may_fail:
+        return "supported", evidence
+    return "inconclusive", evidence
