@@ -27,7 +27,7 @@ from reproduce.datasets.sources import load_sources
 from reproduce.datasets.words import paper_words
 from reproduce.embedding.cache import Vector
 from reproduce.embedding.embedder import Clip, Embedder
-from reproduce.experiments.effects import prompt
+from reproduce.experiments.prompts import fill
 from reproduce.experiments.stimuli import Stimuli
 from reproduce.models.catalog import CATALOG
 from reproduce.models.registry import find_model
@@ -96,7 +96,9 @@ def run_ours(name: str, folder: Path, checkpoint: Path) -> Run:
     model = find_model(f"{name}={checkpoint}", "cpu")
     encoder: Any = model.load()
     embedder = Embedder(replace(model, load=lambda: encoder), folder / "cache", SEED)
-    embedder.texts([prompt(word.descriptor) for word in paper_words()], "paper")  # for the peak
+    embedder.texts(
+        [fill(Study().prompt, word.descriptor) for word in paper_words()], "paper"
+    )  # for the peak
 
     def embed(clip: Clip) -> Vector:
         return embedder.audio([clip], "paper", "benchmark")[clip.recipe]

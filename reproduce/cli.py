@@ -66,10 +66,18 @@ def _add_run_command(name: str, experiments: "tuple[Experiment, ...]", summary: 
             Path | None, Option(metavar="FILE", help="A YAML study. Options take precedence.")
         ] = None,
         seed: Annotated[int | None, Option(help="Seeds the paper protocol's crops.")] = None,
+        seeds: Annotated[
+            int | None, Option(metavar="N", help="Repeat `paper` with N seeds: the crops' noise.")
+        ] = None,
+        level_control: Annotated[
+            bool, Option("--level-control", help="Also score a plain change of gain.")
+        ] = False,
         device: Device = None,
     ) -> None:
-        options = {"models": model, "datasets": dataset, "protocols": protocol, "device": device}
-        _run(experiments, out, study, {**options, "sources": sources, "words": words, "seed": seed})
+        options: dict[str, Any] = {"models": model, "datasets": dataset, "protocols": protocol}
+        options |= {"sources": sources, "words": words, "seed": seed, "seeds": seeds}
+        options |= {"level_control": level_control or None, "device": device}
+        _run(experiments, out, study, options)
 
 
 _add_run_command("all", ("instruments", "effects"), "Both experiments, published beside fresh.")
@@ -96,10 +104,10 @@ def _run(
     results.check_writable(out)
     terminal.show_plan(study, experiments, out)
     with terminal.progress() as track:
-        record, scores = pipeline.score(study, experiments, track)
+        record, scores, inputs = pipeline.score(study, experiments, track)
     record.published = experiments == EXPERIMENTS
     if record.published or scores.filled():
-        outcome = pipeline.analyse(record, scores)
+        outcome = pipeline.analyse(record, scores, inputs)
         terminal.show_outcome(outcome, pipeline.write(outcome, out))
     terminal.show_gaps(record)
     if record.not_run or not scores.filled():
@@ -112,9 +120,10 @@ def paper(out: Out = RESULTS) -> None:
     from reproduce import pipeline, results, terminal
     from reproduce.record import Record
     from reproduce.scores import Scores
+    from reproduce.scoring import Inputs
 
     results.check_writable(out)
-    outcome = pipeline.analyse(Record(published=True), Scores())
+    outcome = pipeline.analyse(Record(published=True), Scores(), Inputs())
     terminal.show_outcome(outcome, pipeline.write(outcome, out))
 
 

@@ -6,7 +6,10 @@ from pathlib import Path
 import pandas as pd
 
 from reproduce import results
+from reproduce.datasets.audio import AudioFile
 from reproduce.datasets.published import published_scores, published_tables
+from reproduce.datasets.sources import load_sources
+from reproduce.datasets.words import Word, paper_words
 from reproduce.embedding.embedder import Embedder, Track, no_progress
 from reproduce.files import cache_folder, write_json
 from reproduce.metrics.flat import flat_metrics
@@ -16,7 +19,7 @@ from reproduce.record import Record
 from reproduce.report.figures import write_figures
 from reproduce.report.tables import write_tables
 from reproduce.scores import Scores
-from reproduce.scoring import gather, score_model
+from reproduce.scoring import Inputs, gather, score_model
 from reproduce.study import Experiment, Study
 
 
@@ -25,29 +28,42 @@ class Outcome:
     record: Record
     scores: Scores
     tables: dict[str, pd.DataFrame]
+    words: list[Word]
+    source: AudioFile  # the one that the page may play
 
 
 def score(
     study: Study, experiments: tuple[Experiment, ...], track: Track = no_progress
-) -> tuple[Record, Scores]:
+) -> tuple[Record, Scores, Inputs]:
     """Fresh scores for a study whose defaults are filled in."""
     record = Record(study=study.model_dump(mode="json"), seed=study.seed)
     models = find_models(study.models or (), study.device)
     inputs = gather(study, experiments, record)
     folder = cache_folder() / "embeddings"
-    return record, Scores.join(
-        score_model(
-            Embedder(model, folder, study.seed, track), inputs, study.protocols or (), record
-        )
-        for model in models
-    )
+    embedders = (Embedder(model, folder, study.seed, track) for model in models)
+    scores = Scores.join(score_model(embedder, inputs, study, record) for embedder in embedders)
+    return record, scores, inputs
 
 
-def analyse(record: Record, fresh: Scores) -> Outcome:
+def tabulate(record: Record, fresh: Scores) -> tuple[Scores, dict[str, pd.DataFrame]]:
+    """All the run's scores, and the paper's kind of tables."""
     if not record.published:
-        return Outcome(record, fresh, compute_tables(fresh))
+        return fresh, compute_tables(fresh)
     scores = Scores.join([published_scores(), fresh])
-    return Outcome(record, scores, compute_tables(scores, published_tables()))
+    return scores, compute_tables(scores, published_tables())
+
+
+def analyse(record: Record, fresh: Scores, inputs: Inputs) -> Outcome:
+    scores, tables = tabulate(record, fresh)
+    words = inputs.design.words if inputs.design else paper_words()
+    return Outcome(record, scores, tables, words, _playable(inputs))
+
+
+def _playable(inputs: Inputs) -> AudioFile:
+    """A rated set's licence may forbid sharing its audio, even where it serves as a source."""
+    rated = {file.sha256 for dataset in inputs.datasets for file in dataset.files.values()}
+    sources = inputs.design.sources if inputs.design else []
+    return next((file for file in sources if file.sha256 not in rated), load_sources("bundled")[0])
 
 
 def write(outcome: Outcome, out: Path) -> Path:

@@ -43,6 +43,18 @@ class Scores:
     def filled(self) -> dict[str, pd.DataFrame]:
         return {name: frame for name, frame in vars(self).items() if not frame.empty}
 
+    def labelled(self, **labels: str) -> "Scores":
+        """Fresh scores, with the columns that are the same in every row."""
+        tables = self.filled().items()
+        return Scores(**{n: t.assign(origin="fresh", **labels)[COLUMNS[n]] for n, t in tables})
+
+    @classmethod
+    def of_variants(cls, name: str, variants: dict[tuple[str, str], pd.DataFrame]) -> "Scores":
+        return cls.join(
+            cls(**{name: table.assign(kind=kind, variant=variant)})
+            for (kind, variant), table in variants.items()
+        )
+
     def write(self, folder: Path) -> None:
         for name, frame in self.filled().items():
             write_csv(frame[COLUMNS[name]], folder / f"{name}.csv")

@@ -14,7 +14,7 @@ from reproduce.experiments.effects import Design, score_effects
 from reproduce.experiments.instruments import score_instruments, stimuli_id
 from reproduce.record import FreshRun, NotRun, Record
 from reproduce.scores import Scores
-from reproduce.study import Experiment, Protocol, Study
+from reproduce.study import Experiment, Study
 
 
 @dataclass
@@ -39,7 +39,7 @@ def gather(study: Study, experiments: tuple[Experiment, ...], record: Record) ->
     if "effects" in experiments and study.sources:
         with noting_failure(record, f"Experiment 2 on {study.sources}"):
             words, sources = choose_words(study.words), load_sources(study.sources)
-            inputs.design = Design(study.sources, sources, words, study.strengths)
+            inputs.design = Design(study.sources, sources, words, study)
             record.sources = {source.name: source.sha256 for source in sources}
     for spec in study.datasets or () if "instruments" in experiments else ():
         with noting_failure(record, f"Experiment 1 on {spec}"):
@@ -48,13 +48,14 @@ def gather(study: Study, experiments: tuple[Experiment, ...], record: Record) ->
                 raise InputError(f"Two data sets are named '{dataset.name}'. Give only one.")
             inputs.datasets.append(dataset)
             inputs.dataset_specs.append(spec)
-            record.datasets[dataset.name] = {**dataset.provenance, "sha256": stimuli_id(dataset)}
+            record.datasets[dataset.name] = {
+                **dataset.provenance,
+                "sha256": stimuli_id(dataset, study),
+            }
     return inputs
 
 
-def score_model(
-    embedder: Embedder, inputs: Inputs, protocols: tuple[Protocol, ...], record: Record
-) -> Scores:
+def score_model(embedder: Embedder, inputs: Inputs, study: Study, record: Record) -> Scores:
     """A model that fails keeps the parts that it had finished."""
     model, design, parts = embedder.model, inputs.design, []
 
@@ -75,10 +76,10 @@ def score_model(
         )
 
     with noting_failure(record, model.name):
-        for protocol in protocols:
+        for protocol in study.protocols or ():
             for dataset in inputs.datasets:
-                parts.append(score_instruments(dataset, embedder, protocol))
-                note("instruments", dataset.name, stimuli_id(dataset), list(dataset.words))
+                parts.append(score_instruments(dataset, embedder, protocol, study))
+                note("instruments", dataset.name, stimuli_id(dataset, study), list(dataset.words))
             if design:
                 parts.append(score_effects(design, embedder, protocol))
                 note("effects", design.name, design.stimuli_id, design.descriptors)

@@ -20,6 +20,28 @@ EXPERIMENTS: tuple[Experiment, ...] = ("instruments", "effects")
 T = TypeVar("T")
 Name = Annotated[str, Field(min_length=1)]
 Distinct = Annotated[tuple[T, ...], AfterValidator(lambda items: tuple(dict.fromkeys(items)))]
+TEMPLATES = (
+    "{word}",
+    "{a} {word} sound",
+    "{a} {word} timbre",
+    "{word} music",
+    "this sounds {word}",
+)
+AXES = (
+    *(("bright", "dark"), ("thick", "thin"), ("warm", "cold"), ("hard", "soft")),
+    *(("sharp", "dull"), ("smooth", "rough"), ("clear", "muffled"), ("harsh", "gentle")),
+    *(("heavy", "light"), ("loud", "quiet"), ("big", "small"), ("distant", "close")),
+)
+
+
+def _with_a_word(template: str) -> str:
+    if "{word}" not in template or re.search(r"\{(?!word\}|a\})", template):
+        raise ValueError("a prompt needs {word}, and may have {a} for the article")
+    return template
+
+
+Template = Annotated[str, AfterValidator(_with_a_word)]
+Descriptor = Annotated[Name, AfterValidator(str.lower)]
 
 
 def has_models_extra() -> bool:
@@ -39,6 +61,12 @@ class Study(BaseModel):
     strengths: tuple[Annotated[float, Field(gt=0, le=1)], ...] = (0.2, 0.4, 0.6, 0.8, 1.0)
     seed: Annotated[int, Field(ge=0)] = 0
     device: str = "auto"
+    prompt: Template = "{a} {word} sound"
+    rating_prompt: Template = "{word}"
+    templates: Distinct[Template] = TEMPLATES
+    axes: Distinct[tuple[Descriptor, Descriptor]] = AXES
+    seeds: Annotated[int, Field(ge=1, le=100)] = 1
+    level_control: bool = False
 
     @field_validator("models", "datasets", "protocols", mode="before")
     @classmethod
@@ -78,9 +106,11 @@ class Study(BaseModel):
             "protocols": PROTOCOLS if both else ("controlled",),
             "sources": "recordings" if full else "bundled",
         }
-        return self.model_copy(
-            update={key: value for key, value in defaults.items() if getattr(self, key) is None}
-        )
+        chosen = {key: getattr(self, key) for key in defaults if getattr(self, key) is not None}
+        if self.seeds > 1 or self.level_control:  # `controlled` has no crop or level to vary
+            others = self.protocols or defaults["protocols"]
+            chosen["protocols"] = tuple(dict.fromkeys(["paper", *others]))
+        return self.model_copy(update=defaults | chosen)
 
 
 def make_study(file: Path | None = None, options: Mapping[str, Any] | None = None) -> Study:

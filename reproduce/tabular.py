@@ -27,7 +27,9 @@ def _as_text(cell: object) -> object:
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
     text = frame.select_dtypes(exclude=["number", "bool"])
-    safe = frame.assign(**{name: text[name].map(_as_text) for name in text.columns})
+    # Most columns need nothing, and can have millions of rows.
+    risky = [name for name in text if any(_as_text(cell) != cell for cell in text[name].unique())]
+    safe = frame.assign(**{str(name): text[name].map(_as_text) for name in risky})
     with atomic_path(path) as scratch:
         safe.to_csv(scratch, index=False, encoding="utf-8", lineterminator="\n")
 

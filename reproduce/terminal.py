@@ -48,6 +48,9 @@ def show_plan(study: Study, experiments: tuple[Experiment, ...], out: Path) -> N
         lines["Experiment 2"] = (
             f"sources: {study.sources}; words: {', '.join(study.words)}; strengths: {strengths}"
         )
+    controls = [f"{study.seeds} seeds"] * (study.seeds > 1) + ["level only"] * study.level_control
+    if controls:
+        lines["Controls"] = ", ".join(controls)
     if experiments == EXPERIMENTS:
         lines["Beside them"] = "the authors' published scores"
     lines["Results"] = str(out)

@@ -11,16 +11,20 @@ from reproduce.datasets.rated import RatedSet
 from reproduce.datasets.sources import load_sources
 from reproduce.datasets.words import Word, choose_words, paper_words
 from reproduce.embedding.embedder import Embedder
-from reproduce.experiments.effects import Design, prompt, score_effects
+from reproduce.embedding.vectors import unit
+from reproduce.experiments.effects import Design, score_effects
 from reproduce.experiments.instruments import score_instruments
 from reproduce.experiments.stimuli import Stimuli
+from reproduce.study import Study
 from tests.helpers import Toy
 
 STRENGTHS = (0.2, 0.4, 0.6, 0.8, 1.0)
 
 
-def design(words, sources=None):
-    return Design("test", sources or load_sources("bundled")[:1], words, (0.5, 1.0))
+def design(words, sources=None, **choices):
+    return Design(
+        "test", sources or load_sources("bundled")[:1], words, Study(strengths=(0.5, 1), **choices)
+    )
 
 
 def scores(plan, protocol="controlled"):
@@ -34,7 +38,7 @@ def saved(folder, name, samples, rate=44_100):
 
 
 def test_prompts_are_the_authors():
-    assert [prompt("warm"), prompt("echo")] == ["a warm sound", "an echo sound"]
+    assert design(choose_words(["warm", "echo"])).prompts == ["a warm sound", "an echo sound"]
     assert len(design(paper_words()).descriptors) == 35
 
 
@@ -108,6 +112,56 @@ def test_a_comparative_rating_meets_the_difference_of_similarities(tmp_path):
     ).assign(group="all", listener="", descriptor=["a", "a", "a", "b"], rating=1.0)
     model = replace(Toy().model(), covers=lambda word: word == "a")
     dataset = RatedSet("test", files, ratings, ("a", "b"), {})
-    table = score_instruments(dataset, Embedder(model, tmp_path, 0), "controlled").instruments
+    table = score_instruments(
+        dataset, Embedder(model, tmp_path, 0), "controlled", Study()
+    ).instruments
     guitar, piano, difference = table["similarity"]
     assert difference == guitar - piano != 0
+
+
+def toy_scores(plan, protocol="controlled", **model):
+    toy = Toy()
+    return toy, score_effects(
+        plan, Embedder(toy.model(fingerprint=None, **model), None, 0), protocol
+    )
+
+
+def test_cross_holds_each_distinct_clip_against_every_prompt():
+    _, made = toy_scores(design(choose_words(["bright", "church", "hall"])))
+    assert len(made.cross) == (1 + 2 * 2) * 3
+    own = made.effects.merge(made.cross, on=["setting", "strength", "descriptor"])
+    assert own["similarity_x"].tolist() == own["similarity_y"].tolist()
+    assert len(own) == 6
+
+
+def test_axes_and_templates_embed_no_audio_again():
+    plan = design(choose_words(["dark"]), templates=["so {word}"], axes=[("Bright", "dark")])
+    toy, made = toy_scores(plan)
+    assert len(toy.clips) == 3
+    audio = unit(np.array(Toy().embed_audio(toy.clips), float))
+    dark, bright, so = unit(np.array(toy.embed_text(["a dark sound", "a bright sound", "so dark"])))
+    found = made.effect_variants.groupby("variant")["similarity"].agg(list)
+    expected = {"bright-dark": unit(dark - bright), "mean": unit(dark + so), "so {word}": so}
+    assert list(found.index) == list(expected)
+    np.testing.assert_allclose(found.tolist(), [audio @ text for text in expected.values()])
+
+
+def test_the_level_control_changes_only_the_gain():
+    plan = design(choose_words(["dark", "echo"]), level_control=True, templates=[], axes=[])
+    toy, made = toy_scores(plan, "paper")
+    dry, *_, half, full = (np.std(clip) for clip in [*toy.clips[:5], *toy.clips[-2:]])
+    assert 20 * np.log10([half / dry, full / dry]) == pytest.approx([-7.5, -15], abs=0.01)
+    assert made.effect_variants["kind"].tolist() == ["level"] * 6
+    assert toy_scores(plan, "controlled")[1].effect_variants.empty
+
+
+@pytest.mark.parametrize(("random", "spread"), [(True, 3), (False, 1)])
+def test_seeds_move_only_a_model_that_crops_at_random(random, spread):
+    toy = Toy()
+    toy.embed_recording = lambda audio, seed: [[seed % 1000, *range(7)]]
+    model = toy.model(fingerprint=None, has_file_call=True, crops_at_random=random)
+    plan = design(choose_words(["dark"]), seeds=3, templates=[], axes=[])
+    made = score_effects(plan, Embedder(model, None, 5), "paper")
+    by_seed = made.effect_variants.groupby("variant")["similarity"].agg(tuple)
+    assert (list(by_seed.index), by_seed.nunique()) == (["5", "6", "7"], spread)
+    assert by_seed["5"] == tuple(made.effects["similarity"])

@@ -4,6 +4,7 @@ import difflib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from reproduce.errors import InputError
@@ -19,7 +20,7 @@ class Word:
     descriptor: str
     settings: tuple[float, ...]  # eq: the raw 40-point curve; reverb: d, g, m, f, E
 
-    @property
+    @cached_property
     def setting_id(self) -> str:
         """Equal for words that sound the same: the 20 reverb words share nine settings."""
         return f"{self.effect}-{digest(self.settings)[:12]}"

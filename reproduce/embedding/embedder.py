@@ -1,12 +1,12 @@
 """One model's unit vectors for clips and texts, from the cache where it has them."""
 
 import gc
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import cast
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from reproduce.files import code_digest, digest
 from reproduce.models.base import Encoder, LibraryEncoder, Model
 from reproduce.study import Protocol
 
+K = TypeVar("K")
 PREPROCESSING_CODE = (
     "reproduce/embedding/protocols.py",
     "reproduce/embedding/vectors.py",
@@ -63,20 +64,39 @@ class Embedder:
         gc.collect()  # networks hold reference cycles
         return notes
 
-    def audio(self, clips: Iterable[Clip], protocol: Protocol, label: str) -> dict[str, Vector]:
+    def audio(
+        self, clips: Iterable[Clip], protocol: Protocol, label: str, seed: int | None = None
+    ) -> dict[str, Vector]:
         """A vector for each distinct recipe.
 
         Each clip gets an encoder call of its own, so no result depends on its neighbours.
         """
         distinct = list({clip.recipe: clip for clip in clips}.values())
+        seed = self.seed if seed is None else seed
         vectors = {}
         for clip in self._track(distinct, f"{self.model.name}, {protocol}: {label}"):
-            key = self._audio_key(clip, protocol)
+            key = self._audio_key(clip, protocol, seed)
             vector = self._recall(key)
             if vector is None:
-                vector = self._keep(key, self._embed_audio(clip, protocol))
+                vector = self._keep(key, self._embed_audio(clip, protocol, seed))
             vectors[clip.recipe] = vector
         return vectors
+
+    def keyed_audio(
+        self, clips: Mapping[K, Clip], protocol: Protocol, label: str, seed: int | None = None
+    ) -> dict[K, Vector]:
+        vectors = self.audio(clips.values(), protocol, label, seed)
+        return {key: vectors[clip.recipe] for key, clip in clips.items()}
+
+    def over_seeds(
+        self, clips: Mapping[K, Clip], first: dict[K, Vector], count: int, label: str
+    ) -> Iterator[tuple[int, dict[K, Vector]]]:
+        """`paper` under `count` seeds, of which `first` is the run's own. One seed is no series."""
+        for seed in range(self.seed, self.seed + count) if count > 1 else ():
+            if seed == self.seed or not self.model.crops_at_random:
+                yield seed, first
+            else:
+                yield seed, self.keyed_audio(clips, "paper", f"{label}, seed {seed}", seed)
 
     def texts(self, texts: Sequence[str], protocol: Protocol) -> Vector:
         """One row for each text. Under `paper` they share a batch, where that matters."""
@@ -96,18 +116,18 @@ class Embedder:
             vectors = unit(checked(self._encoder.embed_text(batch), len(batch), "embed_text"))
         return self._keep(key, vectors)
 
-    def _audio_key(self, clip: Clip, protocol: Protocol) -> str:
+    def _audio_key(self, clip: Clip, protocol: Protocol, seed: int) -> str:
         model = self.model
-        seed = self.seed if protocol == "paper" and model.crops_at_random else None
-        preprocessing = (self._preprocessing, protocol, model.window_s, seed)
+        crop = seed if protocol == "paper" and model.crops_at_random else None
+        preprocessing = (self._preprocessing, protocol, model.window_s, crop)
         return digest("audio", model.fingerprint, preprocessing, clip.recipe, clip.code)
 
-    def _embed_audio(self, clip: Clip, protocol: Protocol) -> Vector:
+    def _embed_audio(self, clip: Clip, protocol: Protocol, seed: int) -> Vector:
         audio = clip.render()
         with self._blaming_the_model():
             encoder = self._encoder
             if protocol == "paper" and self.model.has_file_call:
-                crop_seed = clip.crop_seed(self.seed)
+                crop_seed = clip.crop_seed(seed)
                 output = cast(LibraryEncoder, encoder).embed_recording(audio, crop_seed)
                 return unit(checked(output, 1, "embed_audio")[0])
             parts = encoder_input(audio, protocol, encoder.sample_rate, self.model.window_s)

@@ -38,3 +38,7 @@ def cosines(audio: Vector, texts: Vector) -> Vector:
             "They must share one space."
         )
     return np.asarray((texts * audio).sum(axis=1))
+
+
+def cosine(audio: Vector, text: Vector) -> float:
+    return float(cosines(audio, text[None])[0])

@@ -1,17 +1,25 @@
 """Experiment 2: does an effect of rising strength move a sound towards its word?"""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from reproduce.datasets.audio import AudioFile
 from reproduce.datasets.words import Word
-from reproduce.embedding.embedder import Embedder
-from reproduce.embedding.vectors import cosines
+from reproduce.embedding.cache import Vector
+from reproduce.embedding.embedder import Clip, Embedder
+from reproduce.embedding.vectors import cosine, cosines
+from reproduce.experiments.level import FULL_GAIN_DB, quieter
+from reproduce.experiments.prompts import Prompter, Texts, Variant, fill
 from reproduce.experiments.stimuli import Stimuli
 from reproduce.files import digest
-from reproduce.scores import COLUMNS, Scores
-from reproduce.study import Protocol
+from reproduce.scores import Scores
+from reproduce.study import Protocol, Study
+
+Condition = tuple[Word, float]  # and a strength
+Heard = dict[Condition, Vector]
 
 
 @dataclass(frozen=True)
@@ -19,48 +27,77 @@ class Design:
     name: str  # of the sources
     sources: list[AudioFile]
     words: list[Word]
-    strengths: tuple[float, ...]
+    study: Study
 
     @property
     def descriptors(self) -> list[str]:
         return list(dict.fromkeys(word.descriptor for word in self.words))
 
     @property
+    def prompts(self) -> list[str]:
+        return sorted(fill(self.study.prompt, word) for word in self.descriptors)
+
+    @property
     def stimuli_id(self) -> str:
         """Equal for runs that ask the same question. Code does not count: it is what we check."""
         sources = sorted((source.name, source.sha256, source.start_s) for source in self.sources)
         words = sorted((word.effect, word.descriptor, word.settings) for word in self.words)
-        return digest(sources, words, self.strengths, sorted(map(prompt, self.descriptors)))
-
-
-def prompt(descriptor: str) -> str:
-    return f"{'an' if descriptor[0].lower() in 'aeiou' else 'a'} {descriptor} sound"
+        return digest(sources, words, self.study.strengths, self.prompts)
 
 
 def score_effects(design: Design, embedder: Embedder, protocol: Protocol) -> Scores:
-    model = embedder.model
+    model, study = embedder.model, design.study
     words = [word for word in design.words if model.covers(word.descriptor)]
-    descriptors = list(dict.fromkeys(word.descriptor for word in words))
     if not words:
         return Scores()
-    texts = embedder.texts([prompt(descriptor) for descriptor in descriptors], protocol)
-    column = {descriptor: index for index, descriptor in enumerate(descriptors)}
+    prompter = Prompter(embedder, protocol, study.prompt)
+    texts = prompter.texts([word for word in design.descriptors if model.covers(word)])
+    other_texts = prompter.variants(texts, study)
 
-    rows = []
+    parts = []
     for source in design.sources:
         stimuli = Stimuli(source, protocol)
-        clips = {
-            (word, strength): stimuli.clip(word, strength)
-            for word in words
-            for strength in (0.0, *design.strengths)
-        }
-        vectors = embedder.audio(clips.values(), protocol, source.name)
-        similarity = {recipe: cosines(vector, texts) for recipe, vector in vectors.items()}
-        rows += [
-            (
-                *("fresh", protocol, model.name, word.effect, source.name, word.descriptor),
-                *(strength, similarity[clip.recipe][column[word.descriptor]], word.setting_id),
-            )
-            for (word, strength), clip in clips.items()
-        ]
-    return Scores(effects=pd.DataFrame(rows, columns=COLUMNS["effects"]))
+        conditions = [(word, strength) for word in words for strength in (0.0, *study.strengths)]
+        clips = {condition: stimuli.clip(*condition) for condition in conditions}
+        heard = embedder.keyed_audio(clips, protocol, source.name)
+        variants = {name: _trajectories(heard, other) for name, other in other_texts.items()}
+        if protocol == "paper":
+            for name, other in _other_audio(clips, heard, embedder, study, source.name):
+                variants[name] = _trajectories(other, texts)
+        part = Scores(effects=_trajectories(heard, texts), cross=_cross(heard, texts))
+        part = Scores.join([part, Scores.of_variants("effect_variants", variants)])
+        parts.append(part.labelled(protocol=protocol, model=model.name, source=source.name))
+    return Scores.join(parts)
+
+
+def _other_audio(
+    clips: dict[Condition, Clip], heard: Heard, embedder: Embedder, study: Study, name: str
+) -> Iterator[tuple[Variant, Heard]]:
+    """The controls that embed new clips, and so are off unless asked for."""
+    for seed, vectors in embedder.over_seeds(clips, heard, study.seeds, name):
+        yield ("seed", str(seed)), vectors
+    if study.level_control:
+        gains = {(word, strength): quieter(clips[word, 0.0], strength) for word, strength in clips}
+        vectors = embedder.keyed_audio(gains, "paper", f"{name}, level only")
+        yield ("level", f"gain to {FULL_GAIN_DB:g} dB"), vectors
+
+
+def _trajectories(heard: Heard, texts: Texts) -> pd.DataFrame:
+    rows = [
+        (word.effect, word.descriptor, word.setting_id, strength, cosine(vector, text))
+        for (word, strength), vector in heard.items()
+        if (text := texts.get(word.descriptor)) is not None
+    ]
+    return pd.DataFrame(rows, columns=["effect", "descriptor", "setting", "strength", "similarity"])
+
+
+def _cross(heard: Heard, texts: Texts) -> pd.DataFrame:
+    distinct = {
+        (word.effect, word.setting_id, strength) if strength else ("none", "none", 0.0): vector
+        for (word, strength), vector in heard.items()
+    }
+    matrix = np.stack(list(texts.values()))
+    clips = pd.DataFrame(list(distinct), columns=["effect", "setting", "strength"])
+    pairs = clips.merge(pd.DataFrame({"descriptor": list(texts)}), how="cross")
+    similarity = np.concatenate([cosines(vector, matrix) for vector in distinct.values()])
+    return pairs.assign(similarity=similarity)

@@ -3,49 +3,60 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from reproduce.datasets.audio import read_audio
 from reproduce.datasets.rated import RatedSet
+from reproduce.embedding.cache import Vector
 from reproduce.embedding.embedder import Clip, Embedder
 from reproduce.embedding.vectors import cosines
+from reproduce.experiments.prompts import Prompter, Texts
 from reproduce.files import digest
-from reproduce.scores import COLUMNS, Scores
-from reproduce.study import Protocol
+from reproduce.scores import Scores
+from reproduce.study import Protocol, Study
 
 
-def stimuli_id(dataset: RatedSet) -> str:
-    """Equal for the same audio, words and ratings, in any order."""
+def stimuli_id(dataset: RatedSet, study: Study) -> str:
+    """Equal for the same audio, prompts and ratings, in any order."""
     files = sorted((name, file.sha256) for name, file in dataset.files.items())
     ratings = dataset.ratings[["sound", "reference", "group", "descriptor", "rating"]]
-    return digest(files, sorted(ratings.round({"rating": 6}).itertuples(index=False)))
+    rows = sorted(ratings.round({"rating": 6}).itertuples(index=False))
+    return digest(files, rows, study.rating_prompt)
 
 
-def score_instruments(dataset: RatedSet, embedder: Embedder, protocol: Protocol) -> Scores:
-    """Where a rating compares two sounds, so does `similarity`: sound minus reference."""
+def score_instruments(
+    dataset: RatedSet, embedder: Embedder, protocol: Protocol, study: Study
+) -> Scores:
     words = [word for word in dataset.words if embedder.model.covers(word)]
     if not words:
         return Scores()
-    texts = embedder.texts(words, protocol)
+    prompter = Prompter(embedder, protocol, study.rating_prompt)
+    texts = prompter.texts(words)
     clips = {
         name: Clip(digest("file", file.sha256), partial(read_audio, file))
         for name, file in dataset.files.items()
     }
-    vectors = embedder.audio(clips.values(), protocol, dataset.name)
-    similarity = {name: cosines(vectors[clip.recipe], texts) for name, clip in clips.items()}
-    similarity[""] = np.zeros(len(words))
+    heard = embedder.keyed_audio(clips, protocol, dataset.name)
+    variants = {
+        name: _beside_ratings(dataset, heard, other)
+        for name, other in prompter.variants(texts, study).items()
+    }
+    if protocol == "paper":
+        for seed, vectors in embedder.over_seeds(clips, heard, study.seeds, dataset.name):
+            variants["seed", str(seed)] = _beside_ratings(dataset, vectors, texts)
+    main = Scores(instruments=_beside_ratings(dataset, heard, texts))
+    scores = Scores.join([main, Scores.of_variants("instrument_variants", variants)])
+    return scores.labelled(protocol=protocol, dataset=dataset.name, model=embedder.model.name)
 
-    rows = dataset.ratings[dataset.ratings["descriptor"].isin(words)]
-    column = {word: index for index, word in enumerate(words)}
-    scores = rows.assign(
-        origin="fresh",
-        protocol=protocol,
-        dataset=dataset.name,
-        model=embedder.model.name,
-        similarity=[
-            similarity[sound][column[word]] - similarity[reference][column[word]]
-            for sound, reference, word in zip(
-                rows["sound"], rows["reference"], rows["descriptor"], strict=True
-            )
-        ],
+
+def _beside_ratings(dataset: RatedSet, heard: dict[str, Vector], texts: Texts) -> pd.DataFrame:
+    """Where a rating compares two sounds, so does `similarity`: sound minus reference."""
+    matrix = np.stack(list(texts.values()))
+    table = np.stack(
+        [*(cosines(vector, matrix) for vector in heard.values()), np.zeros(len(texts))]
     )
-    return Scores(instruments=scores[COLUMNS["instruments"]].reset_index(drop=True))
+    rows = dataset.ratings[dataset.ratings["descriptor"].isin(list(texts))]
+    sounds = pd.Index([*heard, ""])
+    word = pd.Index(list(texts)).get_indexer(pd.Index(rows["descriptor"]))
+    sound, reference = (sounds.get_indexer(pd.Index(rows[name])) for name in ("sound", "reference"))
+    return rows.assign(similarity=table[sound, word] - table[reference, word])

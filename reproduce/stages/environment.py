@@ -18,7 +18,10 @@ from reproduce.stages import layout
 from reproduce.study import EXPERIMENTS, Experiment, Study, has_models_extra, make_study
 
 # Any other key of a study is taken to matter to both experiments.
-UNUSED_KEYS = {"instruments": {"sources", "words", "strengths"}, "effects": {"datasets"}}
+UNUSED_KEYS = {
+    "instruments": {"sources", "words", "strengths", "prompt", "level_control"},
+    "effects": {"datasets", "rating_prompt"},
+}
 
 
 def write_plans() -> None:
@@ -35,6 +38,8 @@ def write_plans() -> None:
         _keep_defaults(asked, study, inputs)
 
     write_json(layout.RECORD, record.model_dump(mode="json"))
+    sources = study.sources if inputs.design else None
+    write_json(layout.FETCHED, {"datasets": inputs.dataset_specs, "sources": sources})
     for stage, own_specs in layout.share_out(specs).items():
         for experiment in EXPERIMENTS:
             plan = {}

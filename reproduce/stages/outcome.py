@@ -1,5 +1,7 @@
 """The last two stages: what DVC shows, and the result folder."""
 
+import json
+
 from reproduce import pipeline, terminal
 from reproduce.files import write_json
 from reproduce.metrics.flat import flat_metrics
@@ -7,20 +9,24 @@ from reproduce.models.catalog import CATALOG
 from reproduce.models.weights import INSTALL
 from reproduce.record import Record, read_record
 from reproduce.scores import Scores
+from reproduce.scoring import gather
 from reproduce.stages import layout
-from reproduce.study import EXPERIMENTS, has_models_extra
+from reproduce.study import EXPERIMENTS, has_models_extra, make_study
 
 
 def write_metrics() -> None:
-    outcome = _analyse()
-    write_json(layout.METRICS / "metrics.json", flat_metrics(outcome.tables))
-    write_json(layout.METRICS / "trajectories.json", _trajectories(outcome.scores))
+    scores, tables = pipeline.tabulate(*_joined())
+    write_json(layout.METRICS / "metrics.json", flat_metrics(tables))
+    write_json(layout.METRICS / "trajectories.json", _trajectories(scores))
 
 
 def write_report() -> int:
     """Writes what there is. The exit status is 1 if anything is missing."""
-    outcome = _analyse()
-    record = outcome.record
+    record, fresh = _joined()
+    # For the page's players. What failed before is not waited for again.
+    fetched = json.loads(layout.FETCHED.read_bytes())
+    inputs = gather(make_study(options=record.study | fetched), EXPERIMENTS, Record())
+    outcome = pipeline.analyse(record, fresh, inputs)
     terminal.show_outcome(outcome, pipeline.write(outcome, layout.RESULTS))
     # Pulled embeddings score the four models without the extra: do not say they were not run.
     absent = [name for name in CATALOG if name not in record.models]
@@ -31,7 +37,7 @@ def write_report() -> int:
     return int(bool(record.not_run) or not record.fresh)
 
 
-def _analyse() -> pipeline.Outcome:
+def _joined() -> tuple[Record, Scores]:
     """Joins the stages' scores in the order of `reproduce all`, so that the files are equal."""
     record = Record.model_validate_json(layout.RECORD.read_bytes())
     specs = tuple(record.study["models"])
@@ -47,7 +53,7 @@ def _analyse() -> pipeline.Outcome:
             if part := read_record(folder):
                 _absorb(record, part)
                 parts.append(Scores.read(folder))
-    return pipeline.analyse(record, Scores.join(parts))
+    return record, Scores.join(parts)
 
 
 def _absorb(record: Record, part: Record) -> None:

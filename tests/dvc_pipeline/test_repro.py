@@ -21,6 +21,7 @@ from tests.helpers import ROOT, snapshot
 
 FILES = ("dvc.yaml", "params.yaml", ".dvcignore", ".gitignore", ".gitattributes")
 TINY = {"words": "bright", "strengths": [0.5, 1.0], "protocols": ["controlled"]}
+TINY |= {"templates": [], "axes": []}
 # Appended to the scratch copy's modules. Two library models and no figures save time.
 PATCHES = {
     "models/catalog.py": "CATALOG = {name: CATALOG[name] for name in ('laion-clap', 'ms-clap')}",

@@ -15,6 +15,7 @@ from reproduce.experiments.stimuli import excerpt
 from reproduce.health import check_model
 from reproduce.models.catalog import CATALOG
 from reproduce.models.registry import MODELS, find_model
+from reproduce.study import Study
 
 # Sample rate in Hz, and dimensions, from each library's own configuration.
 EXPECTED = {
@@ -88,8 +89,10 @@ def test_controlled_text_ignores_its_neighbours(model):
 
 def test_a_clip_identical_to_its_source_has_a_delta_of_exactly_zero(model):
     flat = Word("eq", "warm", (0.0,) * 40)
-    design = Design("bundled", load_sources("bundled")[:1], [flat], (1.0,))
-    dry, wet = score_effects(design, Embedder(model, None, 0), "controlled").effects["similarity"]
+    design = Design("bundled", load_sources("bundled")[:1], [flat], Study(strengths=(0.5, 1)))
+    dry, _, wet = score_effects(design, Embedder(model, None, 0), "controlled").effects[
+        "similarity"
+    ]
     assert wet - dry == 0
 
 
