@@ -15,13 +15,15 @@ from matplotlib.ticker import MaxNLocator
 
 from reproduce.files import atomic_path
 from reproduce.metrics.effects import deltas
-from reproduce.report.style import Look, model_looks, model_name, run_label
+from reproduce.report.intervals import intervals_figure
+from reproduce.report.style import Look, model_looks, model_name, models_in, run_label, short
 from reproduce.scores import Scores
 
 PAPER_WORDS = [("haunting", "reverb"), ("deep", "reverb")]
 RUN = ["origin", "protocol"]
-MAX_WIDTH_IN = 100
-MAX_NUMBERED_WORDS = 40
+MAX_WIDTH_IN = 20
+MAX_WORDS = 40  # in a panel of Figure 2
+MAX_GROUPS = 8  # in a panel of Figure 3
 # Laid over Matplotlib's defaults, so a user's own settings change nothing.
 STYLE = {
     "text.parse_math": False,  # a name such as "$5 or $6" stays text
@@ -36,7 +38,7 @@ STYLE = {
 
 
 def write_figures(scores: Scores, tables: dict[str, pd.DataFrame], folder: Path) -> None:
-    """Write figure2, figure3 and figure4 as PNG and PDF, each only if it has something to show."""
+    """Write figure2 to figure4 and intervals as PNG and PDF, if they have something to show."""
     with matplotlib.style.context(STYLE, after_reset=True):
         for name, figure in _figures(scores, tables):
             with atomic_path(folder / f"{name}.png") as scratch:
@@ -47,13 +49,15 @@ def write_figures(scores: Scores, tables: dict[str, pd.DataFrame], folder: Path)
 
 
 def _figures(scores: Scores, tables: dict[str, pd.DataFrame]) -> Iterator[tuple[str, Figure]]:
-    looks = model_looks(model for table in tables.values() for model in table.get("model", ()))
+    looks = model_looks(models_in(tables))
     if panels := _rated_panels(tables.get("descriptors"), "pearson"):
         yield "figure2", _figure2(panels, looks)
     if panels := _rated_panels(tables.get("profile_summary"), "mean_pearson"):
         yield "figure3", _figure3(panels, looks)
     if "trajectories" in tables:
         yield "figure4", _figure4(scores.effects, tables, looks)
+    if "intervals" in tables:
+        yield "intervals", intervals_figure(tables, looks)
 
 
 def _rated_panels(table: pd.DataFrame | None, value: str) -> dict[str, pd.DataFrame]:
@@ -72,13 +76,16 @@ def _figure2(panels: dict[str, pd.DataFrame], looks: dict[str, Look]) -> Figure:
     grids = {}
     for title, rows in panels.items():
         grid = rows.pivot(index="model", columns="descriptor", values="pearson")
+        if grid.shape[1] > MAX_WORDS:
+            title += f": the {MAX_WORDS} highest and lowest of {grid.shape[1]} words"
+            ranked = grid.mean().sort_values(ascending=False, kind="stable").index
+            grid = grid[[*ranked[: MAX_WORDS // 2], *ranked[-MAX_WORDS // 2 :]]]
         grids[title] = grid.loc[[model for model in looks if model in grid.index]]
     most_words = max(grid.shape[1] for grid in grids.values())
-    numbered = most_words <= MAX_NUMBERED_WORDS
     heights = [len(grid) for grid in grids.values()]
     figure = _blank(
         "Figure 2: correlation between ratings and similarities, for each word",
-        max(7.5, 2.4 + most_words * (0.4 if numbered else 0.16)),
+        max(7.5, 2.4 + most_words * 0.4),
         0.6 + 0.3 * sum(heights) + 0.9 * len(grids),
     )
     axes = figure.subplots(len(grids), squeeze=False, height_ratios=heights)[:, 0]
@@ -90,11 +97,10 @@ def _figure2(panels: dict[str, pd.DataFrame], looks: dict[str, Look]) -> Figure:
         ax.invert_yaxis()
         ax.set_title(title, weight="bold")
         _name_columns(ax, np.arange(grid.shape[1]) + 0.5, list(grid.columns), slanted=True)
-        ax.set_yticks(np.arange(len(grid)) + 0.5, [_short(model_name(m)) for m in grid.index])
+        ax.set_yticks(np.arange(len(grid)) + 0.5, [short(model_name(m)) for m in grid.index])
         ax.tick_params(length=0)
         ax.spines[:].set_visible(False)
-        if numbered:
-            _number_cells(ax, values)
+        _number_cells(ax, values)
     aspect = 6 * figure.get_figheight()
     figure.colorbar(mesh, ax=axes, label="Pearson r", pad=0.015, aspect=aspect)
     return figure
@@ -108,7 +114,16 @@ def _number_cells(ax: Axes, values: np.ndarray) -> None:
         cell.set_in_layout(False)
 
 
+def _largest_groups(title: str, rows: pd.DataFrame) -> tuple[str, pd.DataFrame]:
+    sizes = rows.groupby("group")["n"].max()
+    if len(sizes) <= MAX_GROUPS:
+        return title, rows
+    kept = rows[rows["group"].isin(sizes.nlargest(MAX_GROUPS).index)]
+    return f"{title}: the {MAX_GROUPS} largest of {len(sizes)} groups", kept
+
+
 def _figure3(panels: dict[str, pd.DataFrame], looks: dict[str, Look]) -> Figure:
+    panels = dict(_largest_groups(title, rows) for title, rows in panels.items())
     columns = min(len(panels), 3)
     lines = math.ceil(len(panels) / columns)
     most_points = max(len(rows) for rows in panels.values())
@@ -163,7 +178,7 @@ def _figure4(
                 drawn.add(str(model))
             ax.axhline(0, color="0.6", lw=0.8, zorder=0)
             ax.yaxis.set_major_locator(MaxNLocator(5))
-            ax.set_title(f"{run_label(origin, protocol)}\n{_short(word)} ({effect})", weight="bold")
+            ax.set_title(f"{run_label(origin, protocol)}\n{short(word)} ({effect})", weight="bold")
         column[len(words) - 1].set_xlabel("Effect strength")
         for ax in column[len(words) :]:
             ax.set_axis_off()
@@ -198,7 +213,7 @@ def _blank(title: str, width_in: float, height_in: float) -> Figure:
 
 
 def _name_columns(ax: Axes, places: np.ndarray, names: list[str], slanted: bool) -> None:
-    labels = [_short(name) for name in names]
+    labels = [short(name) for name in names]
     if slanted:
         ax.set_xticks(places, labels, rotation=40, ha="right", rotation_mode="anchor")
     else:
@@ -207,7 +222,7 @@ def _name_columns(ax: Axes, places: np.ndarray, names: list[str], slanted: bool)
 
 def _add_legend(figure: Figure, looks: dict[str, Look], drawn: set[str]) -> None:
     models = [model for model in looks if model in drawn]
-    names = [_short(model_name(model)) for model in models]
+    names = [short(model_name(model)) for model in models]
     handles = [Line2D([], [], color=looks[m].colour, marker=looks[m].marker) for m in models]
     entry_in = 0.55 + 0.07 * max(map(len, names))
     columns = max(1, min(len(names), int(figure.get_figwidth() / entry_in)))
@@ -217,8 +232,3 @@ def _add_legend(figure: Figure, looks: dict[str, Look], drawn: set[str]) -> None
     # Named afterwards, because Matplotlib may hide a label that starts with "_".
     for text, name in zip(legend.get_texts(), names, strict=True):
         text.set_text(name)
-
-
-def _short(name: str) -> str:
-    """Drop the middle of a long name: checkpoints tend to differ at the end."""
-    return name if len(name) <= 32 else f"{name[:14]}…{name[-17:]}"

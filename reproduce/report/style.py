@@ -1,8 +1,10 @@
 """How models and runs are named and coloured, alike in every table and figure."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import cycle
 from typing import NamedTuple
+
+import pandas as pd
 
 MODEL_NAMES = {
     "laion-clap": "LAION-CLAP",
@@ -33,6 +35,10 @@ def model_name(model: str) -> str:
     return MODEL_NAMES.get(model, model)
 
 
+def models_in(tables: Mapping[str, pd.DataFrame]) -> set[str]:
+    return {model for table in tables.values() if "model" in table for model in table["model"]}
+
+
 def model_looks(models: Iterable[str]) -> dict[str, Look]:
     """A colour and marker for each model, in drawing order. Built-in models always keep theirs."""
     present = set(models)
@@ -44,3 +50,8 @@ def model_looks(models: Iterable[str]) -> dict[str, Look]:
 def run_label(origin: str, protocol: str, dataset: str = "") -> str:
     who = "Published by the authors" if origin == "published" else "Fresh run"
     return f"{who}, {protocol} protocol" + (f", {dataset}" if dataset else "")
+
+
+def short(name: str) -> str:
+    """Drop the middle of a long name: checkpoints tend to differ at the end."""
+    return name if len(name) <= 32 else f"{name[:14]}…{name[-17:]}"

@@ -1,0 +1,156 @@
+"""report.html: a whole result in one file that opens offline."""
+
+import base64
+import json
+import re
+import struct
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from reproduce.datasets.audio import AudioFile
+from reproduce.datasets.words import Word, paper_words
+from reproduce.files import atomic_path
+from reproduce.record import Record
+from reproduce.report import charts, listening, vocabulary
+from reproduce.report.grids import EFFECT_NAMES, RUN
+from reproduce.report.sections import blocks
+from reproduce.report.style import model_looks, model_name, models_in
+from reproduce.scores import Scores
+
+FIGURES = ("intervals", "figure2", "figure3", "figure4")
+MAX_FIGURE_BYTES = 1_000_000
+# The folders of an absolute path, which name the user and mean nothing to a reader.
+_FOLDERS = re.compile(
+    r"""(?:^|(?<=[\s=("'\[])|(?<=:)(?!//))(?:~|[A-Za-z]:|\\)?[/\\]"""
+    r"""(?:(?!\s)(?:(?![.,;] )[^/\\:"<>\n])+(?<!\s)[/\\])+"""
+)
+
+
+def write_page(
+    path: Path,
+    record: Record,
+    scores: Scores,
+    tables: Mapping[str, pd.DataFrame],
+    figures_folder: Path,
+    words: list[Word],
+    source: AudioFile,
+) -> None:
+    """`source` is embedded, as excerpts: it must never be a rated data set's audio."""
+    looks = model_looks(models_in(tables))
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("reproduce.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=_without_folders,
+    )
+    environment.filters |= {"model_name": model_name, "marker_path": charts.marker_path}
+    environment.globals |= {
+        "looks": looks,
+        "places": {model: place for place, model in enumerate(looks)},
+        "effect_names": EFFECT_NAMES,
+        "charts": charts,
+    }
+    page = environment.get_template("page.html").render(
+        record=record,
+        study={name: _setting(value) for name, value in record.study.items()},
+        ran=_ran(tables),
+        uncovered=_uncovered(record),
+        claims=_claims(tables.get("claims")),
+        blocks=blocks(tables),
+        figures={name: _figure(figures_folder / f"{name}.png") for name in FIGURES},
+        words=_words(record, scores, tables, words, source, list(looks)),
+    )
+    with atomic_path(path) as scratch:
+        scratch.write_text(page, encoding="utf-8", newline="\n")
+
+
+def _without_folders(value: object) -> object:
+    # Markup, a subclass of str, has been through here already.
+    return _FOLDERS.sub("…/", value) if type(value) is str else value
+
+
+def _setting(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_setting, value))
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _ran(tables: Mapping[str, pd.DataFrame]) -> list[dict[str, Any]]:
+    """For each origin and protocol, its models and what they were tested on."""
+    models: dict[Any, set[str]] = {}
+    tests: dict[Any, list[str]] = {}
+    for name, keys in (("trajectories", RUN), ("descriptors", [*RUN, "dataset"])):
+        for key, rows in tables[name].groupby(keys) if name in tables else ():
+            if name == "trajectories":
+                words = _count(len(rows.groupby(["effect", "descriptor"])), "word")
+                test = f"Effects for {words} on {_count(rows['source'].nunique(), 'source')}"
+            else:
+                test = f"Ratings of {_count(rows['descriptor'].nunique(), 'word')} in {key[2]}"
+            models.setdefault(key[:2], set()).update(rows["model"])
+            tests.setdefault(key[:2], []).append(test)
+    return [
+        {"run": run, "models": list(model_looks(models[run])), "tests": tests[run]}
+        for run in sorted(models, reverse=True)
+    ]
+
+
+def _count(n: int, noun: str) -> str:
+    return f"{n} {noun}{'s' * (n != 1)}"
+
+
+def _uncovered(record: Record) -> dict[tuple[str, str], list[str]]:
+    return {(run.model, run.dataset): run.not_covered for run in record.fresh if run.not_covered}
+
+
+def _claims(claims: pd.DataFrame | None) -> dict[str, Any] | None:
+    if claims is None or claims.empty:
+        return None
+    rows: dict[str, dict[tuple[str, str], Any]] = {}
+    for row in claims.to_dict("records"):
+        rows.setdefault(row["claim"], {})[row["origin"], row["protocol"]] = row
+    return {
+        "runs": sorted({run for row in rows.values() for run in row}, reverse=True),
+        "rows": rows,
+    }
+
+
+def _figure(path: Path) -> dict[str, Any] | None:
+    if not path.is_file():
+        return None
+    png = path.read_bytes()
+    width, height = struct.unpack(">II", png[16:24])
+    data = _base64(png) if len(png) <= MAX_FIGURE_BYTES else None
+    return {"name": path.name, "width": width, "height": height, "data": data}
+
+
+def _words(
+    record: Record,
+    scores: Scores,
+    tables: Mapping[str, pd.DataFrame],
+    words: list[Word],
+    source: AudioFile,
+    models: list[str],
+) -> dict[str, Any] | None:
+    if "trajectories" not in tables:
+        return None
+    known = [*words, *(paper_words() if record.published else ())]
+    shown, left_out = vocabulary.shown_words(tables["trajectories"], known)
+    if not shown:
+        return None
+    return {
+        "left_out": left_out,
+        "heat": vocabulary.heat_map(tables["trajectories"], shown, models),
+        "cards": vocabulary.cards(scores.effects, shown, known),
+        "source": source.name,
+        "clips": {key: _base64(mp3) for key, mp3 in listening.excerpts(source, shown).items()},
+    }
+
+
+def _base64(data: bytes) -> str:
+    return base64.b64encode(data).decode("ascii")
