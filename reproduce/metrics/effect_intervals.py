@@ -63,7 +63,9 @@ def _draw(rows: pd.DataFrame, unit: Unit) -> tuple[Floats, Codes]:
     if unit == "word":
         units, words = pd.factorize(rows["descriptor"], sort=True)
         return weights(len(words)), units
-    strata = rows.groupby("effect")["setting"].nunique()
+    strata = rows.groupby("effect")["setting"].nunique().tolist()
+    if min(strata) == 1:  # a lone setting would be in every draw, and look certain
+        strata = [sum(strata)]
     return weights(*strata), np.asarray(rows.groupby(["effect", "setting"]).ngroup(), np.intp)
 
 

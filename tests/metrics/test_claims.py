@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+
+from reproduce.datasets.published import published_scores, published_tables
+from reproduce.metrics.claims import MODELS, claims
+from reproduce.metrics.tables import compute_tables
+from reproduce.metrics.uncertainty import uncertainty_tables
+from reproduce.scores import Scores
+from tests.metrics.made_up import grid, made_up_scores
+
+pytestmark = pytest.mark.filterwarnings("error")
+YES, NO, OPEN, UNTESTED = "supported", "contradicted", "inconclusive", "not tested"
+AS_CLAIMED = {"laion-clap": 0.3, "ms-clap": 0.3, "muq-mulan": 0.6, "openflam": 0.0}
+
+
+def verdicts(scores, tables):
+    return claims(tables | uncertainty_tables(scores, tables))["verdict"].tolist()
+
+
+def planted(sign=1, models=MODELS, n_words=20):
+    """Everything that the paper claims, or with sign -1 its opposite."""
+    random = np.random.default_rng(0)
+    run = {"origin": ["fresh"], "protocol": ["paper"], "model": models}
+    words = [f"w{i}" for i in range(n_words)]
+    rows = grid(**run, effect=["eq", "reverb"], source=["a"], descriptor=words)
+    r = rows["model"].map(AS_CLAIMED) + 0.2 * (rows["effect"] == "reverb")
+    r = sign * r + random.normal(0, 0.05, len(rows))
+    rows = rows.assign(slope=r, final_delta=r, pearson=r, spearman=r)
+    rows["setting"] = rows["effect"] + rows["descriptor"]
+
+    sounds = [f"s{i}" for i in range(60)]
+    rated = grid(**run, dataset=["ccmusic"], sound=sounds, descriptor=list("uvwxyz"))
+    rating = np.tile(random.normal(size=360), len(models))
+    gain = np.where(rated["model"] == "laion-clap", 0.3, -0.2 if sign > 0 else 3)
+    similarity = gain * rating + random.normal(size=len(rated))
+    rated = rated.assign(rating=rating, similarity=similarity, group="g", reference="", listener="")
+    return Scores(instruments=rated), {"trajectories": rows}
+
+
+def test_published_scores_support_two_claims_and_cannot_test_experiment_1():
+    scores = published_scores()
+    found = verdicts(scores, compute_tables(scores, published_tables()))
+    assert found == [UNTESTED, UNTESTED, YES, OPEN, OPEN, OPEN, YES, OPEN]
+
+
+@pytest.mark.parametrize(("sign", "verdict"), [(1, YES), (-1, NO)])
+def test_planted_data_flips_every_verdict(sign, verdict):
+    assert verdicts(*planted(sign)) == [verdict] * 8
+
+
+def test_a_claim_about_four_models_is_not_supported_by_two():
+    found = verdicts(*planted(models=("laion-clap", "muq-mulan")))
+    assert found == [OPEN, OPEN, YES, OPEN, UNTESTED, OPEN, YES, YES]
+
+
+def test_too_few_words_decide_nothing():
+    assert verdicts(*planted(n_words=9))[2:] == [OPEN] * 6
+
+
+def test_reverb_over_eq_needs_the_interval_by_setting_too():
+    _, tables = planted(models=("laion-clap",))
+    rows = tables["trajectories"]
+    lucky = (rows["effect"] == "reverb") & (rows.index % 20 < 12)
+    rows["pearson"] = np.where(lucky, 0.9, np.where(rows["effect"] == "reverb", -0.1, 0.0))
+    assert verdicts(Scores(), tables)[6] == YES
+    rows.loc[lucky, "setting"] = "shared"
+    assert verdicts(Scores(), tables)[6] == OPEN
+
+
+def test_other_models_and_data_sets_test_nothing():
+    scores = made_up_scores(("acoustic", "mine"))
+    assert verdicts(scores, compute_tables(scores)) == [UNTESTED] * 8
+    scores = Scores(instruments=made_up_scores(MODELS[:2], dataset="tones").instruments)
+    assert verdicts(scores, compute_tables(scores)) == [UNTESTED] * 8
+    assert claims({}).empty
