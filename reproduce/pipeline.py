@@ -12,11 +12,15 @@ from reproduce.datasets.sources import load_sources
 from reproduce.datasets.words import Word, paper_words
 from reproduce.embedding.embedder import Embedder, Track, no_progress
 from reproduce.files import cache_folder, write_json
+from reproduce.metrics.claims import claims
+from reproduce.metrics.controls import control_tables
 from reproduce.metrics.flat import flat_metrics
 from reproduce.metrics.tables import compute_tables
+from reproduce.metrics.uncertainty import uncertainty_tables
 from reproduce.models.registry import find_models
 from reproduce.record import Record
 from reproduce.report.figures import write_figures
+from reproduce.report.page import write_page
 from reproduce.report.tables import write_tables
 from reproduce.scores import Scores
 from reproduce.scoring import Inputs, gather, score_model
@@ -55,6 +59,8 @@ def tabulate(record: Record, fresh: Scores) -> tuple[Scores, dict[str, pd.DataFr
 
 def analyse(record: Record, fresh: Scores, inputs: Inputs) -> Outcome:
     scores, tables = tabulate(record, fresh)
+    tables |= uncertainty_tables(scores, tables) | control_tables(scores, tables)
+    tables["claims"] = claims(tables)
     words = inputs.design.words if inputs.design else paper_words()
     return Outcome(record, scores, tables, words, _playable(inputs))
 
@@ -73,5 +79,14 @@ def write(outcome: Outcome, out: Path) -> Path:
         outcome.scores.write(scratch / "scores")
         write_tables(outcome.tables, scratch / "tables")
         write_figures(outcome.scores, outcome.tables, scratch / "figures")
+        write_page(
+            scratch / "report.html",
+            outcome.record,
+            outcome.scores,
+            outcome.tables,
+            scratch / "figures",
+            outcome.words,
+            outcome.source,
+        )
         write_json(scratch / "metrics.json", flat_metrics(outcome.tables))
     return folder
