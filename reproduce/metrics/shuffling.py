@@ -1,4 +1,4 @@
-"""Experiment 1 against chance: the ratings of whole sounds change places."""
+"""Experiment 1 against chance: the ratings stay put, and the model hears other sounds."""
 
 from collections import defaultdict
 
@@ -7,11 +7,11 @@ import pandas as pd
 
 from reproduce.metrics import permutation
 from reproduce.metrics.correlation import Codes, Floats
-from reproduce.metrics.instruments import RUN, descriptors
+from reproduce.metrics.instruments import descriptors
 
 LABELS = ["origin", "protocol", "model", "dataset"]
 VALUES = ["mean_pearson", "null_low", "null_high", "p_value", "n", "note"]
-QUESTION = ["reference", "listener", "descriptor"]
+BATCHES, BATCH = 40, 50  # 2,000 draws; small batches stay in the processor's cache
 
 
 def shuffled(instruments: pd.DataFrame) -> pd.DataFrame:
@@ -21,50 +21,89 @@ def shuffled(instruments: pd.DataFrame) -> pd.DataFrame:
 
 
 def _test(ratings: pd.DataFrame) -> tuple[float, float, float, float, int, str]:
-    words = descriptors(ratings).dropna(subset="pearson").drop(columns=RUN)
+    words = descriptors(ratings).dropna(subset="pearson")
     if words.empty:
         return np.nan, np.nan, np.nan, np.nan, 0, permutation.note(0, "exchangeable sounds")
     rows = ratings[ratings["descriptor"].isin(words["descriptor"])]
-    rows = rows.sort_values(["sound", *QUESTION, "rating", "similarity"], ignore_index=True)
-    rating, similarity = _unit(rows, "rating"), _unit(rows, "similarity") / len(words)
+    rows = rows.sort_values(["descriptor", "listener", "sound", "reference", "rating"])
+    # Rated sounds get the first numbers, listener by listener.
+    sounds = rows.sort_values(["listener", "sound"]).drop_duplicates("sound")
+    references = _references(rows)
+    names = pd.Index([*sounds["sound"], *sorted(set(references) - set(sounds["sound"]))])
+    sound, reference = names.get_indexer(rows["sound"]), names.get_indexer(references)
+    word = pd.factorize(rows["descriptor"])[0]
+    similarity, roots = _undo_differences(sound, reference, word, rows["similarity"].tolist())
+
+    alike = defaultdict(list)
+    for number, root in enumerate(roots[: len(sounds)]):
+        alike[root.tobytes()].append(number)
+    blocks = [np.array(block) for block in alike.values() if len(block) > 1]
+
+    rating = rows["rating"].to_numpy(float)
+    counts = np.bincount(word)
+    starts = np.cumsum(counts) - counts
+    rating = rating - (np.bincount(word, rating) / counts)[word]
+    rating /= np.sqrt(np.bincount(word, rating**2))[word]
+
+    def mean_pearson(orders: Codes) -> Floats:
+        heard = similarity[orders].reshape(len(orders), -1)
+        change = heard.take(sound * len(counts) + word, axis=1)
+        change -= heard.take(reference * len(counts) + word, axis=1)
+        change -= np.repeat(np.add.reduceat(change, starts, axis=1) / counts, counts, axis=1)
+        length = np.sqrt(np.add.reduceat(change**2, starts, axis=1))
+        r = np.add.reduceat(change * rating, starts, axis=1) / np.where(length > 0, length, 1)
+        return np.asarray(r.mean(axis=1), dtype=float)
 
     random = np.random.default_rng(permutation.SEED)
-    gains = np.zeros(permutation.BATCHES * permutation.BATCH)
-    blocks = _exchangeable(rows)
-    for block in blocks:
-        # What one sound's ratings add to the mean r when paired with another's similarities.
-        share = rating[block] @ similarity[block].T
-        sounds = np.arange(len(block))
-        sums = [share[order, sounds].sum(1) for order in permutation.orders(random, len(block))]
-        gains += np.concatenate(sums) - np.trace(share)
-
+    listener = pd.factorize(sounds["listener"])[0]
+    draws = (_orders(random, blocks, listener, len(names)) for _ in range(BATCHES))
+    null = np.concatenate([mean_pearson(orders) for orders in draws])
     observed = float(words["pearson"].mean())
-    low, high = observed + np.quantile(gains, [0.025, 0.975])
+    low, high = np.quantile(null, [0.025, 0.975])
     n = sum(map(len, blocks))
     note = permutation.note(n, "exchangeable sounds")
-    return observed, low, high, permutation.p_value(gains), n, note
+    return observed, low, high, permutation.p_value(null - observed), n, note
 
 
-def _unit(rows: pd.DataFrame, column: str) -> Floats:
-    """Centred and of unit length for each word, so that a dot product is Pearson's r."""
-    values, words = rows[column].astype(float), rows["descriptor"]
-    centred = values - values.groupby(words).transform("mean")
-    return np.asarray(centred / (centred**2).groupby(words).transform("sum") ** 0.5, dtype=float)
+def _references(rows: pd.DataFrame) -> "pd.Series[str]":
+    """A pair that shares no sound with another is shuffled whole, like a sound on its own."""
+    pairs = rows[["sound", "reference"]].drop_duplicates()
+    uses = pd.concat([pairs["sound"], pairs["reference"]]).value_counts()
+    alone = (rows["sound"].map(uses) == 1) & (rows["reference"].map(uses) == 1)
+    return rows["reference"].mask(alone, "")
 
 
-def _exchangeable(rows: pd.DataFrame) -> list[Codes]:
-    """Row numbers, sounds by questions, for each set of sounds that were asked the same.
+def _undo_differences(
+    sound: Codes, reference: Codes, word: Codes, differences: list[float]
+) -> tuple[Floats, Codes]:
+    """Sounds by words: each one's similarity minus its root's, and that root (-1 if unrated).
 
-    A listener's habits or a shared reference can shift ratings and similarities together, so
-    sounds stay with theirs. A sound that is also a reference is tied to others, and stays put.
+    Comparisons link sounds into families, and say nothing of how two families differ.
     """
-    users = rows.groupby("reference")["sound"].nunique()
-    # Pairs that share no sound are independent, whatever their references are called.
-    private = users.index[(users == 1) & ~users.index.isin(rows["sound"])]
-    asked = rows.assign(reference=rows["reference"].mask(rows["reference"].isin(private), ""))
-    questions = asked.groupby(QUESTION).ngroup().to_numpy()
-    blocks = defaultdict(list)
-    for sound, numbers in sorted(rows.groupby("sound").indices.items()):
-        if sound not in users.index:
-            blocks[tuple(questions[numbers])].append(numbers)
-    return [np.array(block) for block in blocks.values() if len(block) > 1]
+    links = defaultdict(list)
+    for one, other, column, change in zip(sound, reference, word, differences, strict=True):
+        links[other, column].append((one, change))
+        links[one, column].append((other, -change))
+    shape = (max(sound.max(), reference.max()) + 1, word.max() + 1)
+    similarity, roots = np.zeros(shape), np.full(shape, -1, dtype=np.intp)
+    for root, column in sorted(links, reverse=True):
+        if roots[root, column] >= 0:
+            continue
+        roots[root, column], reached = root, [root]
+        for known in reached:
+            for linked, change in links[known, column]:
+                if roots[linked, column] < 0:
+                    roots[linked, column] = root
+                    similarity[linked, column] = similarity[known, column] + change
+                    reached.append(linked)
+    return similarity, roots
+
+
+def _orders(random: np.random.Generator, blocks: list[Codes], listener: Codes, n: int) -> Codes:
+    """Shuffles within each block. One listener's sounds move together, in all blocks alike."""
+    turns = random.permuted(np.tile(np.arange(listener.max() + 1), (BATCH, 1)), axis=1)
+    keys = turns[:, listener] + random.random((BATCH, len(listener)))
+    orders = np.tile(np.arange(n), (BATCH, 1))
+    for block in blocks:
+        orders[:, block] = block[np.argsort(keys[:, block], axis=1)]
+    return orders

@@ -8,6 +8,7 @@ from reproduce.metrics.correlation import Codes, Floats
 from reproduce.metrics.effects import RUN
 
 KEYS = [*RUN, "effect"]
+BATCHES, BATCH = 10, 1000  # 10,000 draws, in batches to bound the memory
 
 
 def specificity(effects: pd.DataFrame, cross: pd.DataFrame) -> pd.DataFrame:
@@ -48,7 +49,8 @@ def own_advantage(similarity: Floats, own: Codes) -> tuple[float, float]:
     random = np.random.default_rng(permutation.SEED)
     first = np.cumsum(sizes) - sizes
     gains = []
-    for order in permutation.orders(random, n):
+    for _ in range(BATCHES):
+        order = random.permuted(np.tile(np.arange(n), (BATCH, 1)), axis=1)
         words = first + random.integers(sizes, size=order.shape)
         gains.append((similarity[order, words] - at_own[words]).mean(axis=1))
     return float(score), permutation.p_value(np.concatenate(gains))

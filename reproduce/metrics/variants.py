@@ -72,6 +72,7 @@ def _beside_main(
 def _paired(rows: pd.DataFrame, plain: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     """Rows on an axis beside the same rows under the plain prompt, and once more as "all"."""
     pairs = rows[rows["kind"] == "axis"].merge(plain, on=keys, suffixes=("", "_plain"))
+    pairs = pairs.sort_values([*keys, "variant"])  # means depend on their order in the last bits
     return pd.concat([pairs.assign(variant="all"), pairs])
 
 
