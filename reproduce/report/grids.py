@@ -9,7 +9,7 @@ import pandas as pd
 from reproduce.report.style import model_name
 from reproduce.tabular import TEXT_COLUMNS
 
-MAX_BAND_ROWS = 120
+MAX_BAND_ROWS = 150
 RUN = ["origin", "protocol"]
 EFFECT_NAMES = {"eq": "EQ", "reverb": "reverb", "all": "both"}
 METRIC_NAMES = {
@@ -23,6 +23,7 @@ METRIC_NAMES = {
 _HEADINGS = METRIC_NAMES | {
     "plain_mean_pearson": "Mean r, plain prompt",
     "plain_mean_final_delta": "Mean final delta, plain prompt",
+    "mean_profile_pearson": "Mean profile r",
     "dataset": "Data set",
     "descriptor": "Word",
     "other": "Minus",
@@ -97,7 +98,7 @@ def grid(frame: pd.DataFrame, runs: Sequence[tuple[str, str]], wide: bool = Fals
 
 def _says_something(column: "pd.Series[Any]") -> bool:
     default = {"n_undefined": 0, "effect": "all"}.get(str(column.name), "")
-    return bool(column.ne(default).any())
+    return bool((~column.isin([default])).any())
 
 
 def _metric_order(metric: str) -> tuple[int, str]:

@@ -58,17 +58,17 @@ def _mp3(clip: Samples) -> bytes:
 
     file = io.BytesIO()
     soundfile.write(
-        file, clip.T, SAMPLE_RATE, format="MP3", bitrate_mode="CONSTANT", compression_level=0.65
+        file, clip.T, SAMPLE_RATE, format="MP3", bitrate_mode="VARIABLE", compression_level=0.4
     )
     return file.getvalue()
 
 
 def eq_response(word: Word) -> tuple[Samples, Samples]:
     """Frequencies in Hz, and the gain in dB of all the filters together at full strength."""
-    hertz = np.geomspace(20, 20_000, 160, dtype=np.float64)
+    hertz: Samples = np.asarray(np.geomspace(20, 20_000, 160), dtype=np.float64)
     sections = peaking_sections(band_gains_db(word.settings, 1.0), SAMPLE_RATE)
     if not len(sections):
-        return hertz, np.zeros_like(hertz)
+        return hertz, np.zeros(len(hertz))
     _, response = signal.freqz_sos(sections, hertz, fs=SAMPLE_RATE)
     return hertz, 20 * np.log10(np.abs(response))
 

@@ -21,6 +21,8 @@ class Spec(NamedTuple):
 
 
 _INTERVAL = "Under each value is its 95% interval"
+_R = "metric == 'mean_pearson'"
+_R_OR_DELTA = "metric in ('mean_pearson', 'mean_final_delta')"
 # fmt: off
 SECTIONS = {
     "effects": [
@@ -34,16 +36,19 @@ SECTIONS = {
              "Words that share a setting share their audio, so here they are drawn together.",
              layout="wide"),
         Spec("differences", "Which models differ?",
-             "Each estimate is one model minus another on the same words, and Holm's correction "
-             "allows for the number of pairs."),
+             "Each estimate is one model's mean r minus another's on the same words, and Holm's "
+             "correction allows for the number of pairs.", f"effect == 'all' and {_R}"),
+        Spec("differences", "Which models differ, for EQ and reverb apart?",
+             "These are the same pairs, on one effect's words.", f"effect != 'all' and {_R}"),
         Spec("differences_by_setting", "Which models differ, resampled by setting?",
-             "These are the same pairs, with words that share a setting drawn together."),
+             "These are the same pairs, with words that share a setting drawn together.",
+             f"effect == 'all' and {_R}"),
         Spec("contrasts", "Reverb minus EQ",
              "Reverb beats EQ only where the interval lies above zero both by word and by setting.",
-             "source == ''", "wide"),
+             f"source == '' and {_R_OR_DELTA}", "wide"),
         Spec("contrasts", "Reverb minus EQ, for each source",
              "A gap that holds for one source alone says more about that recording than the model.",
-             "source != ''", "wide"),
+             f"source != '' and {_R_OR_DELTA}", "wide"),
         Spec("ranking", "The words that work best",
              "These words have the steepest mean rise in similarity.", "rank <= 6"),
     ],
@@ -53,7 +58,7 @@ SECTIONS = {
              unfolded=True),
         Spec("profile_summary", "Across words, for each sound",
              "Mean r is how closely one sound's similarities follow its ratings on all the words."),
-        Spec("instrument_intervals", "Intervals",
+        Spec("instrument_intervals", "Both means, with intervals",
              f"{_INTERVAL}, from resampling sounds or listeners.",
              "descriptor == ''", "wide", needs="descriptors"),
         Spec("instrument_intervals", "Intervals for single words",

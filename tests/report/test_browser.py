@@ -1,0 +1,86 @@
+"""The page in headless Chromium, in a frame as wide as a phone."""
+
+import json
+import os
+import queue
+import shutil
+import subprocess
+import threading
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+from reproduce.datasets.sources import load_sources
+from reproduce.record import NotRun, Record
+from reproduce.report.figures import write_figures
+from tests.report.pages import all_tables, page, scored
+
+CHROMIUM = shutil.which("chromium")
+FLAGS = (
+    *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
+    *("--disable-background-networking", "--disable-component-update"),
+    *(["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
+)
+# The page's own policy blocks any request, and the attempt shows as a violation.
+WATCH = """<script>var faults = [];
+addEventListener("error", (event) => faults.push(event.message || "not loaded"), true);
+addEventListener("securitypolicyviolation", (event) => faults.push(event.blockedURI));
+</script>"""
+MARKUP = "</script></title>\"'><img data-injected src=x onerror=boom()>{{7*7}}&amp;"
+
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")
+
+
+def visit(html, profile):
+    """What probe.html found, and the paths that the browser asked for."""
+    files = {
+        "/": Path(__file__).with_name("probe.html").read_bytes(),
+        "/report.html": html.replace("<head>", "<head>" + WATCH, 1).encode(),
+    }
+    found, asked = queue.Queue(), []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_response(200)
+            self.send_header("Content-Type", "text/html")
+            self.end_headers()
+            self.wfile.write(files.get(self.path, b""))
+
+        def do_POST(self):
+            found.put(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        address = f"http://127.0.0.1:{server.server_port}/"
+        # A debugging port keeps headless Chromium open; 0 picks a free one.
+        command = [CHROMIUM, *FLAGS, "--remote-debugging-port=0", f"--user-data-dir={profile}"]
+        with subprocess.Popen([*command, address], stderr=subprocess.DEVNULL) as browser:
+            try:
+                return found.get(timeout=120), asked
+            finally:
+                browser.terminate()
+                server.shutdown()
+
+
+def test_the_page_works_offline_on_a_phone_and_names_stay_text(tmp_path):
+    names = [MARKUP, "long" * 40, "chaud é"]
+    scores, words = scored(names, ["acoustic", MARKUP, "m" * 90], dataset=MARKUP)
+    tables = all_tables(scores)
+    write_figures(scores, tables, tmp_path)
+    record = Record(not_run=[NotRun(what=MARKUP, why=MARKUP)], sources={MARKUP: "0" * 64})
+    source = replace(load_sources("bundled")[0], name=MARKUP)
+    found, asked = visit(page(tmp_path, record, scores, tables, words, source), tmp_path / "user")
+
+    assert asked == ["/", "/report.html"]
+    assert found["faults"] == []
+    assert found["overflow"] == 0
+    assert found["injected"] == 0
+    assert sorted(found["words"]) == sorted(names * 2)
+    assert MARKUP in found["models"]
+    assert f"hear it on {MARKUP}," in found["text"]
+    assert found["seconds"] == pytest.approx([3.5] * 12, abs=0.2)
+    assert len(found["images"]) == 4
+    assert all(found["images"])

@@ -1,0 +1,115 @@
+import io
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+
+import dsp
+from reproduce.datasets.audio import audio_file
+from reproduce.datasets.published import published_scores, published_tables
+from reproduce.datasets.words import paper_words
+from reproduce.metrics.tables import compute_tables
+from reproduce.record import FreshRun, NotRun, Record
+from reproduce.report import figures, grids, listening, vocabulary
+from reproduce.report.page import _without_folders
+from reproduce.scores import Scores
+from tests.report.pages import all_tables, page, scored, text
+
+
+def test_published_results_are_labelled_and_what_they_lack_is_not_tested(tmp_path):
+    scores = published_scores()
+    tables = all_tables(scores, published_tables())
+    html = page(tmp_path, Record(published=True), scores, tables, paper_words())
+    shown = text(html)
+    assert "badge fresh" not in html
+    assert "No model was run" in shown
+    assert "Is it the word, or any effect? not tested" in shown
+    assert re.search(r"Model Mean r Mean final delta .*? Published · paper LAION-CLAP 0.354", shown)
+    claims = html[html.index('class="claims"') : html.index('id="effects"')]
+    verdicts = re.findall(r'class="verdict [^"]+">([^<]+)', claims)
+    assert verdicts == list(tables["claims"]["verdict"])
+    assert html.count('<details class="word"') == 40
+    assert len(re.findall(r'"(?:dry|eq-\w+|reverb-\w+)": "', html)) == 1 + 20 + 9
+
+    figure = dict(figures._figures(scores, tables))["intervals"]
+    row = tables["intervals"].query("effect == 'all' and metric == 'mean_pearson'").iloc[0]
+    assert list(figure.axes[0].lines[0].get_xdata()) == [row["low"], row["high"]]
+
+
+def test_gaps_are_shown_without_folders_and_the_bytes_repeat(tmp_path):
+    scores, words = scored(["warm"])
+    run = {"experiment": "effects", "protocol": "controlled", "stimuli": "", "weights": ""}
+    record = Record(
+        fresh=[
+            FreshRun(**run, model="acoustic", dataset="mine", crop_seed=None, not_covered=["odd"])
+        ],
+        not_run=[NotRun(what="tuned", why="No file at /home/Ann Lee/best.pt. Check and/or fetch.")],
+        study={"models": ["tuned=/home/Ann Lee/best.pt"]},
+    )
+    html = page(tmp_path, record, scores, compute_tables(scores), words)
+    assert "Not run: tuned. No file at …/best.pt. Check and/or fetch." in text(html)
+    assert "Not covered by acoustic on mine: odd." in text(html)
+    assert "Ann Lee" not in html
+    assert "These values have no intervals" in html
+    assert html == page(tmp_path / "again", record, scores, compute_tables(scores), words)
+
+
+@pytest.mark.parametrize(
+    ("given", "shown"),
+    [
+        (r"C:\Users\ann\a.wav", "…/a.wav"),
+        ("'/home/o'neil/m.py:make'", "'…/m.py:make'"),
+        ("hf:/srv/models/clap", "hf:…/clap"),
+        ("https://example.org/a/b", "https://example.org/a/b"),
+        ("hf:laion/clap, warm/cold / n/a", "hf:laion/clap, warm/cold / n/a"),
+    ],
+)
+def test_only_absolute_folders_are_dropped(given, shown):
+    assert _without_folders(given) == shown
+
+
+def test_a_run_that_scored_nothing_still_has_a_page(tmp_path):
+    assert "Nothing was scored" in page(tmp_path, Record(), Scores(), {}, paper_words())
+
+
+def test_many_words_and_models_are_capped_and_the_page_says_so(tmp_path):
+    names, models = [f"word{n}" for n in range(100)], [f"model{n}" for n in range(10)]
+    scores, words = scored(names, models, strengths=(0.0, 0.5, 1.0))
+    tables = compute_tables(scores)
+    html = page(tmp_path, Record(), scores, tables, words)
+    assert html.count('<details class="word"') == 2 * vocabulary.MAX_WORDS_PER_EFFECT
+    assert "140 words from the middle" in html
+    means = tables["trajectories"].groupby("descriptor")["pearson"].mean()
+    assert f">{means.idxmax()}<" in html
+    assert f">{means.idxmin()}<" in html
+    _, figure = next(figures._figures(scores, tables))
+    assert "40 highest and lowest of 100 words" in figure.axes[0].get_title()
+
+    rows = pd.DataFrame({"origin": "fresh", "protocol": "paper", "n": range(200)})
+    (band,) = grids.grid(rows, []).bands
+    assert (len(band.rows), band.left_out) == (grids.MAX_BAND_ROWS, 200 - grids.MAX_BAND_ROWS)
+
+
+def test_excerpts_find_a_late_sound_and_are_equally_loud_and_never_clipped(tmp_path):
+    samples = np.zeros(9 * 22_050)
+    samples[6 * 22_050 :: 4000] = 1.0  # clicks have the highest peaks for their loudness
+    soundfile.write(tmp_path / "late.wav", samples, 22_050, subtype="FLOAT")
+    clips = listening.excerpts(audio_file(tmp_path / "late.wav", "late"), paper_words()[::13])
+    assert len(set(clips.values())) == 5
+    loudness = []
+    for mp3 in clips.values():
+        decoded, rate = soundfile.read(io.BytesIO(mp3))
+        assert 0.02 < np.abs(decoded).max() < 1
+        loudness.append(dsp.loudness_lufs(decoded.T, rate))
+    assert np.ptp(loudness) < 1
+
+
+def test_the_eq_curve_is_the_gain_that_a_tone_gets():
+    word = paper_words()[0]
+    hertz, gain_db = listening.eq_response(word)
+    tone = np.sin(2 * np.pi * hertz[100] * np.arange(44_100) / 44_100)
+    heard = dsp.equalize(tone, 44_100, word.settings, 1.0)
+    measured_db = 20 * np.log10(heard[22_050:].std() / tone[22_050:].std())
+    assert gain_db[100] == pytest.approx(measured_db, abs=0.02)
