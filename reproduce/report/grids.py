@@ -33,7 +33,7 @@ _HEADINGS = METRIC_NAMES | {
     "n": "n",
     "n_trajectories": "n",
     "n_undefined": "No r",
-    "positive": "r > 0",
+    "positive": "r\N{NO-BREAK SPACE}>\N{NO-BREAK SPACE}0",
     "sd": "SD",
     "sd_pearson": "SD",
     "null_low": "Shuffled, low",
@@ -141,6 +141,6 @@ def _cell(row: Row, name: str) -> Cell:
     if name == "effect":
         return Cell(EFFECT_NAMES.get(value, str(value)))
     if name in TEXT_COLUMNS:
-        return Cell(value or "all")
+        return Cell(value or ("audio effects" if name == "dataset" else "all"))
     spread = name in ("mean", "sd", "low", "high")
     return Cell(number(value, row.get("metric", name) if spread else name))

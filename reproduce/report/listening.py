@@ -65,7 +65,7 @@ def _mp3(clip: Samples) -> bytes:
 
 def eq_response(word: Word) -> tuple[Samples, Samples]:
     """Frequencies in Hz, and the gain in dB of all the filters together at full strength."""
-    hertz: Samples = np.asarray(np.geomspace(20, 20_000, 160), dtype=np.float64)
+    hertz = np.geomspace(20, 20_000, 160)
     sections = peaking_sections(band_gains_db(word.settings, 1.0), SAMPLE_RATE)
     if not len(sections):
         return hertz, np.zeros(len(hertz))
@@ -80,4 +80,4 @@ def reverb_decay(word: Word) -> tuple[Samples, Samples]:
     wet = dsp.reverberate(click, SAMPLE_RATE, dsp.ReverbSettings(*word.settings), 1.0)
     energy = np.square(wet).sum(axis=0).reshape(-1, round(DECAY_STEP_S * SAMPLE_RATE)).sum(axis=1)
     level_db = 10 * np.log10(np.maximum(energy / energy.max(), 10 ** (FLOOR_DB / 10)))
-    return np.arange(len(energy)) * DECAY_STEP_S, level_db
+    return np.arange(len(energy), dtype=np.float64) * DECAY_STEP_S, level_db
