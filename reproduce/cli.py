@@ -10,6 +10,8 @@ import typer
 from typer import Argument, Option
 
 from reproduce import __version__
+from reproduce.commands.compare import compare
+from reproduce.commands.render import render
 from reproduce.errors import InputError, ReproduceError, UnavailableError
 
 if TYPE_CHECKING:
@@ -24,12 +26,12 @@ app = typer.Typer(
 
 Out = Annotated[Path, Option(metavar="DIR", help="The result folder.")]
 Models = Annotated[
-    list[str] | None, Option(metavar="NAME", help="A model, or NAME=CHECKPOINT. Repeatable.")
+    list[str] | None, Option(metavar="NAME", help="A name, NAME=CHECKPOINT, hf:REPO or file.py:factory. Repeatable.")
 ]
 Datasets = Annotated[
     list[str] | None, Option(metavar="NAME", help="ccmusic, semantic-fm or a path. Repeatable.")
 ]
-Sources = Annotated[str | None, Option(metavar="NAME", help="bundled or recordings.")]
+Sources = Annotated[str | None, Option(metavar="NAME", help="bundled, recordings or a folder.")]
 Device = Annotated[str | None, Option(metavar="NAME", help="auto, cpu, cuda[:N] or mps.")]
 RESULTS = Path("results")
 
@@ -60,7 +62,7 @@ def _add_run_command(name: str, experiments: "tuple[Experiment, ...]", summary: 
         ] = None,
         sources: Sources = None,
         words: Annotated[
-            str | None, Option(metavar="LIST", help="paper, or words separated by commas.")
+            str | None, Option(metavar="LIST", help="paper, all, or words with commas between.")
         ] = None,
         study: Annotated[
             Path | None, Option(metavar="FILE", help="A YAML study. Options take precedence.")
@@ -163,6 +165,9 @@ def verify(
         raise typer.Exit(1)
 
 
+app.command()(compare)
+
+
 @app.command()
 def fetch(model: Models = None, dataset: Datasets = None, sources: Sources = None) -> None:
     """Download and verify weights and data, to run offline."""
@@ -198,11 +203,15 @@ def check(model: Annotated[str, Argument(metavar="MODEL")], device: Device = Non
 
     [found] = find_models([model], device or "auto")
     terminal.say(f"Checking {found.name}")
+    on_cpu = find_model(model, "cpu") if found.has_file_call else None
     failed = False
-    for finding in check_model(found, find_model(model, "cpu")):
+    for finding in check_model(found, on_cpu):
         terminal.say(f"  {finding.status:<7}{finding.check}: {finding.detail}")
         failed |= finding.status == "failed"
     raise typer.Exit(int(failed))
+
+
+app.command()(render)
 
 
 @app.command(hidden=True)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from reproduce.datasets.registry import load_dataset
 from reproduce.datasets.sources import load_sources
+from reproduce.datasets.vocabulary import load_vocabulary
 from reproduce.models.catalog import CATALOG
 from reproduce.models.registry import find_model, split_checkpoint
 from reproduce.models.weights import is_cached, model_files, require_library
@@ -17,12 +18,14 @@ def downloads(
     models: Sequence[str], datasets: Sequence[str], sources: str | None
 ) -> dict[str, Callable[[], object]]:
     """A step for each thing named; with nothing named, for all that this install can use."""
+    steps: dict[str, Callable[[], object]] = {}
     if not (models or datasets or sources):
         full = has_models_extra()
         models = list(CATALOG) if full else []
         datasets = ["ccmusic", "semantic-fm"] if full else ["semantic-fm"]
         sources = "recordings"
-    steps: dict[str, Callable[[], object]] = {spec: partial(fetch_model, spec) for spec in models}
+        steps["the SocialFX vocabulary"] = load_vocabulary
+    steps |= {spec: partial(fetch_model, spec) for spec in models}
     steps |= {spec: partial(load_dataset, spec) for spec in datasets}
     return steps | ({sources: partial(load_sources, sources)} if sources else {})
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 
 from reproduce.datasets.rated import RatedSet
 from reproduce.datasets.registry import load_dataset
-from reproduce.datasets.sources import load_sources
+from reproduce.datasets.sources import load_sources, sources_label
 from reproduce.datasets.words import choose_words
 from reproduce.embedding.embedder import Embedder
 from reproduce.errors import InputError, UnavailableError
 from reproduce.experiments.effects import Design, score_effects
 from reproduce.experiments.instruments import score_instruments, stimuli_id
+from reproduce.experiments.stimuli import DURATION_S
 from reproduce.record import FreshRun, NotRun, Record
 from reproduce.scores import Scores
 from reproduce.study import Experiment, Study
@@ -37,9 +38,12 @@ def gather(study: Study, experiments: tuple[Experiment, ...], record: Record) ->
     """Read or download everything but the models, so that bad input stops a run at once."""
     inputs = Inputs()
     if "effects" in experiments and study.sources:
-        with noting_failure(record, f"Experiment 2 on {study.sources}"):
-            words, sources = choose_words(study.words), load_sources(study.sources)
-            inputs.design = Design(study.sources, sources, words, study)
+        label = sources_label(study.sources)
+        with noting_failure(record, f"Experiment 2 on {label}"):
+            words = choose_words(study.words, study.own_words)
+            durations_s = [DURATION_S[protocol] for protocol in study.protocols or DURATION_S]
+            sources = load_sources(study.sources, durations_s)
+            inputs.design = Design(label, sources, words, study)
             record.sources = {source.name: source.sha256 for source in sources}
     for spec in study.datasets or () if "instruments" in experiments else ():
         with noting_failure(record, f"Experiment 1 on {spec}"):

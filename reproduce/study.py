@@ -1,16 +1,27 @@
 """The validated description of a run."""
 
+import difflib
 import re
 from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-import yaml
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
+from reproduce.datasets.words import WORD_SETS, Word
 from reproduce.errors import InputError
 from reproduce.models.catalog import CATALOG
+from reproduce.study_file import read_study_file
 
 Protocol = Literal["paper", "controlled"]
 Experiment = Literal["instruments", "effects"]
@@ -44,6 +55,45 @@ Template = Annotated[str, AfterValidator(_with_a_word)]
 Descriptor = Annotated[Name, AfterValidator(str.lower)]
 
 
+def _not_a_set(word: str) -> str:
+    if word in WORD_SETS:
+        raise ValueError("this name stands for a set of words, so choose another")
+    return word
+
+
+def _one_for_each_band(curve: tuple[float, ...]) -> tuple[float, ...]:
+    from dsp.equalizer import BAND_CENTRES_HZ
+
+    if len(curve) != len(BAND_CENTRES_HZ):
+        raise ValueError(f"a curve needs {len(BAND_CENTRES_HZ)} values, not {len(curve)}")
+    if not any(curve):
+        raise ValueError("a curve of zeros changes nothing")
+    return curve
+
+
+OwnWord = Annotated[Descriptor, AfterValidator(_not_a_set)]
+Curve = Annotated[tuple[FiniteFloat, ...], AfterValidator(_one_for_each_band)]
+
+
+class Reverb(BaseModel):
+    """`dsp.ReverbSettings`, in its order and within its limits."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    delay_s: float
+    feedback: float
+    spread_s: float
+    cutoff_hz: float
+    gain: float
+
+    @model_validator(mode="after")
+    def _within_limits(self) -> Self:
+        from dsp import ReverbSettings
+
+        ReverbSettings(**self.model_dump())
+        return self
+
+
 def has_models_extra() -> bool:
     return all(find_spec(name) for name in ("laion_clap", "msclap", "muq", "openflam"))
 
@@ -58,6 +108,8 @@ class Study(BaseModel):
     protocols: Annotated[Distinct[Protocol], Field(min_length=1)] | None = None
     sources: Name | None = None
     words: Annotated[Distinct[Name], Field(min_length=1)] = ("paper",)
+    eq: dict[OwnWord, Curve] = {}
+    reverb: dict[OwnWord, Reverb] = {}
     strengths: tuple[Annotated[float, Field(gt=0, le=1)], ...] = (0.2, 0.4, 0.6, 0.8, 1.0)
     seed: Annotated[int, Field(ge=0)] = 0
     device: str = "auto"
@@ -67,6 +119,14 @@ class Study(BaseModel):
     axes: Distinct[tuple[Descriptor, Descriptor]] = AXES
     seeds: Annotated[int, Field(ge=1, le=100)] = 1
     level_control: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _own_words_by_default(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or given.get("words") is not None:
+            return given
+        tables = [given[key] for key in ("eq", "reverb") if isinstance(given.get(key), dict)]
+        return given | {"words": [word for table in tables for word in table] or ["paper"]}
 
     @field_validator("models", "datasets", "protocols", mode="before")
     @classmethod
@@ -94,6 +154,14 @@ class Study(BaseModel):
             raise ValueError("choose auto, cpu, cuda, cuda:N or mps")
         return device
 
+    @property
+    def own_words(self) -> list[Word]:
+        reverbs = {word: tuple(each.model_dump().values()) for word, each in self.reverb.items()}
+        return [
+            *(Word("eq", word, curve) for word, curve in self.eq.items()),
+            *(Word("reverb", word, settings) for word, settings in reverbs.items()),
+        ]
+
     def with_defaults(self, experiments: tuple[Experiment, ...]) -> Self:
         """Fill the open choices by the one rule that every way of running shares."""
         full, both = has_models_extra(), experiments == EXPERIMENTS
@@ -117,23 +185,30 @@ def make_study(file: Path | None = None, options: Mapping[str, Any] | None = Non
     """A study from a YAML file, with `options` that are not None taking precedence."""
     given = {key: value for key, value in (options or {}).items() if value is not None}
     try:
-        return Study.model_validate({**(_read(file) if file else {}), **given})
+        return Study.model_validate({**(read_study_file(file) if file else {}), **given})
     except ValidationError as error:
-        raise InputError(f"Bad study: {'; '.join(map(_explain, error.errors()))}.") from error
+        # A misspelt key is also a missing one, and is the cause to name first.
+        problems = sorted(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        raise InputError(f"Bad study: {'; '.join(map(_explain, problems[:5]))}.") from error
 
 
 def _explain(problem: Mapping[str, Any]) -> str:
-    key = ".".join(map(str, problem["loc"]))
+    place, given = problem["loc"], problem["input"]
+    key = ".".join(str(part) for part in place if part != "[key]")
     if problem["type"] == "extra_forbidden":
-        return f"unknown key '{key}' (the keys are {', '.join(Study.model_fields)})"
-    return f"{key}: {problem['msg'].removeprefix('Value error, ')}, got {problem['input']!r}"
-
-
-def _read(file: Path) -> dict[str, Any]:
-    try:
-        content = yaml.safe_load(file.read_bytes())
-    except (OSError, yaml.YAMLError) as error:
-        raise InputError(f"Cannot read the study {file}: {' '.join(str(error).split())}") from error
-    if not isinstance(content, dict):
-        raise InputError(f"The study {file} must hold lines such as 'seed: 0'.")
-    return content
+        keys = list(Study.model_fields if len(place) == 1 else Reverb.model_fields)
+        near = difflib.get_close_matches(str(place[-1]).lower(), keys, n=1)
+        hint = f"did you mean '{near[0]}'?" if near else f"the keys are {', '.join(keys)}"
+        return f"unknown key '{key}' ({hint})"
+    if problem["type"] == "missing":
+        return f"{key} is missing"
+    if problem["type"] == "string_type" and (given is None or isinstance(given, dict)):
+        return f"{key}: expected text (put quotes round null, or text with a brace or colon)"
+    if problem["type"] == "model_type":
+        return f"{key}: expected the keys {', '.join(Reverb.model_fields)}"
+    message = problem["msg"].removeprefix("Value error, ").rstrip(".")
+    if problem["type"] == "tuple_type":
+        message = "expected a list in square brackets"
+    if isinstance(given, dict | list):
+        return f"{key}: {message}"
+    return f"{key}: {message}, got {given!r}"

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from reproduce.datasets import downloads
 from reproduce.models import registry
 from reproduce.record import read_record
 from reproduce.tabular import read_csv
@@ -52,11 +53,14 @@ def test_one_experiment_is_fresh_and_controlled(capsys, tmp_path):
         (["--study", "nope.yaml"], "nope.yaml"),
     ],
 )
-def test_bad_input_exits_2_with_a_short_message(capsys, tmp_path, arguments, cause):
+def test_bad_input_exits_2_with_a_short_message(
+    capsys, tmp_path, monkeypatch, serve, arguments, cause
+):
+    monkeypatch.setattr(downloads, "BASE_URL", serve(lambda *_: (404, {}, b"")) + "/")
     result = call(capsys, "all", *arguments, "--out", tmp_path)
     assert result.status == 2
     assert cause in result.err
-    assert len(result.err.splitlines()) <= 2
+    assert len(result.err.strip().splitlines()) <= 2  # the progress display ends a line
     assert not snapshot(tmp_path)
 
 

@@ -2,16 +2,18 @@
 
 import difflib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from reproduce.errors import InputError
+from reproduce.datasets.vocabulary import load_vocabulary
+from reproduce.errors import InputError, UnavailableError
 from reproduce.files import DATA, digest
 
 Effect = Literal["eq", "reverb"]
 EFFECTS: tuple[Effect, ...] = ("eq", "reverb")
+WORD_SETS = ("paper", "all")
 
 
 @dataclass(frozen=True)
@@ -28,23 +30,56 @@ class Word:
 
 def paper_words() -> list[Word]:
     """The paper's 20 EQ words and 20 reverb words, in its order."""
-    table = json.loads((DATA / "words.json").read_text(encoding="utf-8"))
+    return _words(json.loads((DATA / "words.json").read_text(encoding="utf-8")))
+
+
+def choose_words(names: Sequence[str], own: Sequence[Word] = ()) -> list[Word]:
+    """The words of a study, whose `own` settings replace any others for their effect and word."""
+    chosen: list[Word] = []
+    for name in map(str.lower, names):
+        if name == "paper":
+            chosen += paper_words()
+        elif name == "all":
+            chosen += [*_words(load_vocabulary()), *paper_words(), *own]
+        else:
+            chosen += _look_up(name, EFFECTS, own)
+    mine = {(word.effect, word.descriptor): word for word in own}
+    distinct = {(word.effect, word.descriptor): word for word in chosen}
+    words = [mine.get(key, word) for key, word in distinct.items()]
+    return sorted(words, key=lambda word: word.effect)
+
+
+def find_word(effect: str, name: str, own: Sequence[Word] = ()) -> Word:
+    if effect.lower() not in EFFECTS:
+        raise InputError(f"Unknown effect '{effect}'. Choose {' or '.join(EFFECTS)}.")
+    return _look_up(name.strip().lower(), [effect.lower()], own)[0]
+
+
+def _look_up(name: str, effects: Sequence[str], own: Sequence[Word]) -> list[Word]:
+    """A name stands for each of `effects` that has it, in the first place that knows it."""
+
+    def matches(words: Iterable[Word]) -> list[Word]:
+        return [word for word in words if word.descriptor == name and word.effect in effects]
+
+    known, caveat = [*own, *paper_words()], ""
+    if found := matches(own) or matches(known):
+        return found
+    try:
+        known += _words(load_vocabulary())
+    except UnavailableError as error:
+        caveat = f"\nThe SocialFX vocabulary could not be searched: {' '.join(str(error).split())}"
+    if found := matches(known):
+        return found
+    near = difflib.get_close_matches(name, {w.descriptor for w in known if w.effect in effects})
+    hint = f"Did you mean {', '.join(near)}?" if near else "A study file can define it."
+    if others := {word.effect for word in known if word.descriptor == name}:
+        hint = f"It is a word for {others.pop()}. {hint}"
+    raise InputError(f"No {' or '.join(effects)} settings for '{name}'. {hint}{caveat}")
+
+
+def _words(table: Mapping[str, Mapping[str, Sequence[float]]]) -> list[Word]:
     return [
         Word(effect, descriptor, tuple(settings))
         for effect in EFFECTS
         for descriptor, settings in table[effect].items()
     ]
-
-
-def choose_words(names: Sequence[str]) -> list[Word]:
-    """The words of a study. A name stands for every effect that has it, and "paper" for all 40."""
-    known = paper_words()
-    chosen: list[Word] = []
-    for name in map(str.lower, names):
-        found = [word for word in known if name in ("paper", word.descriptor)]
-        if not found:
-            near = difflib.get_close_matches(name, sorted({word.descriptor for word in known}))
-            hint = f"Did you mean {', '.join(near)}?" if near else "Use --words paper for all 40."
-            raise InputError(f"No effect settings for '{name}'. {hint}")
-        chosen += found
-    return sorted(dict.fromkeys(chosen), key=lambda word: word.effect)

@@ -59,7 +59,10 @@ def score_effects(design: Design, embedder: Embedder, protocol: Protocol) -> Sco
         stimuli = Stimuli(source, protocol)
         conditions = [(word, strength) for word in words for strength in (0.0, *study.strengths)]
         clips = {condition: stimuli.clip(*condition) for condition in conditions}
-        heard = embedder.keyed_audio(clips, protocol, source.name)
+        # The renderer keeps one wet signal, so words that share a setting go together.
+        grouped = dict(sorted(clips.items(), key=lambda item: item[0][0].setting_id))
+        vectors = embedder.keyed_audio(grouped, protocol, source.name)
+        heard = {condition: vectors[condition] for condition in conditions}
         variants = {name: _trajectories(heard, other) for name, other in other_texts.items()}
         if protocol == "paper":
             for name, other in _other_audio(clips, heard, embedder, study, source.name):

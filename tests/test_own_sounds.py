@@ -1,0 +1,150 @@
+import hashlib
+import json
+import re
+import shlex
+
+import numpy as np
+import pytest
+import soundfile
+
+import dsp
+from reproduce import pipeline
+from reproduce.audition import render_file
+from reproduce.datasets import downloads, vocabulary
+from reproduce.datasets.sources import load_sources
+from reproduce.datasets.words import Word, choose_words, find_word, paper_words
+from reproduce.errors import InputError
+from reproduce.study import make_study
+from reproduce.tabular import read_csv
+from tests.helpers import ROOT, call, snapshot
+
+
+def save(path, seconds=0.3, rate=16_000, channels=1, peak=0.3):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    noise = np.random.default_rng(0).uniform(-peak, peak, (round(seconds * rate), channels))
+    soundfile.write(path, noise, rate)
+    return path
+
+
+@pytest.fixture(autouse=True)
+def upstream(serve, monkeypatch):
+    """The files that a loopback server has: none, at first."""
+    files = {}
+    url = serve(lambda path, _: (200, {}, files[path]) if path in files else (404, {}, b""))
+    monkeypatch.setattr(downloads, "BASE_URL", f"{url}/")
+    return files
+
+
+@pytest.fixture
+def small_vocabulary(upstream, monkeypatch):
+    room = [0.05, 0.5, 0.0, 900.0, 0.5, 1]
+    for effect, entries in {
+        "eq": [("English", "fizzy", [1.0] * 40), ("Español", "fizzy", [2.0] * 40)],
+        "reverb": [("English", "bright", room), ("English", "under-water", room)],
+    }.items():
+        records = [dict(zip(("lang", "word", "settings"), each, strict=True)) for each in entries]
+        content = upstream[f"/{effect}"] = json.dumps(records).encode()
+        monkeypatch.setitem(vocabulary.FILES, effect, (effect, hashlib.sha256(content).hexdigest()))
+
+
+def test_the_documented_example(capsys, tmp_path, monkeypatch):
+    page = (ROOT / "docs/your-sounds.md").read_text(encoding="utf-8")
+    study, commands = re.findall(r"```\w+\n(.*?)```", page, re.S)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "study.yaml").write_text(study)
+    save(tmp_path / "sounds/take.wav")
+    for line in commands.splitlines():
+        assert call(capsys, *shlex.split(line)[1:]).status == 0
+    assert set(read_csv(tmp_path / "results/scores/effects.csv")["source"]) == {"take"}
+    assert soundfile.info("tunnel.wav").duration > 2
+
+
+def test_a_folder_of_mixed_files_is_scored_and_left_alone(tmp_path):
+    save(tmp_path / "a.WAV", seconds=0.05, rate=8000)
+    save(tmp_path / "a.flac", rate=96_000, channels=6)
+    for name in ("b/a.ogg", "c.mp3", "d.aiff", ".hidden/e.wav"):
+        save(tmp_path / name, channels=2)
+    for name in ("._a.wav", "notes.txt"):
+        (tmp_path / name).write_text("no audio")
+    before = snapshot(tmp_path)
+    study = make_study(options={"sources": str(tmp_path), "words": "dark", "strengths": [0.5, 1]})
+    study = study.model_copy(update={"models": ("acoustic",)}).with_defaults(("effects",))
+    record, scores, _ = pipeline.score(study, ("effects",))
+    assert list(record.sources) == ["a.WAV", "a.flac", "b/a", "c", "d"]
+    assert record.fresh[0].dataset == f"{tmp_path.name}/"
+    assert np.isfinite(scores.effects["similarity"]).sum() == 15
+    assert snapshot(tmp_path) == before
+
+
+def test_bad_sources_are_named_together(tmp_path):
+    save(tmp_path / "good.wav")
+    save(tmp_path / "silent.wav", peak=0)
+    (tmp_path / "phone.m4a").write_text("no audio")
+    soundfile.write(tmp_path / "opposed.wav", [[0.5, -0.5], [-0.5, 0.5]] * 4000, 8000)
+    with pytest.raises(InputError, match=r"(?s)3 of the 4.*opposed.*phone.*silent"):
+        load_sources(str(tmp_path))
+
+
+def test_a_word_comes_from_the_first_place_that_has_it(small_vocabulary):
+    assert [word.effect for word in choose_words(["bright"])] == ["eq"]
+    assert choose_words(["Fizzy"]) == [Word("eq", "fizzy", (1.0,) * 40)]
+    assert find_word("reverb", "bright").settings == (0.05, 0.5, 0.0, 900.0, 0.5)
+    own = Word("eq", "warm", (3.0,) * 40)
+    assert choose_words(["warm"], [own]) == [own]
+    everything = choose_words(["all", "fizzy"], [own])
+    assert len(everything) == 43
+    assert own in everything
+    with pytest.raises(InputError, match="Did you mean under-water"):
+        choose_words(["underwater"])
+
+
+def test_an_unknown_word_says_when_the_vocabulary_is_out_of_reach():
+    with pytest.raises(InputError, match=r"(?s)Did you mean bright.*could not be searched"):
+        choose_words(["brigth"])
+
+
+def test_the_real_vocabulary(mirror):
+    words = choose_words(["all"])
+    assert [word.effect for word in words] == ["eq"] * 294 + ["reverb"] * 369
+    assert set(paper_words()) <= set(words)
+    assert len({dsp.ReverbSettings(*word.settings) for word in words[294:]}) == 120
+
+
+def test_a_render_is_the_effect_on_the_whole_file(tmp_path):
+    source, word = save(tmp_path / "in.wav", seconds=12, channels=3), find_word("eq", "warm")
+    assert render_file(source, tmp_path / "out.wav", word, 0.5) == []
+    expected = dsp.equalize(soundfile.read(source)[0].T, 16_000, word.settings, 0.5)
+    np.testing.assert_allclose(soundfile.read(tmp_path / "out.wav")[0].T, expected, atol=1e-6)
+
+
+def test_a_reverb_rings_out(tmp_path):
+    render_file(save(tmp_path / "in.wav"), tmp_path / "out.wav", find_word("reverb", "church"), 1)
+    heard = np.abs(soundfile.read(tmp_path / "out.wav")[0])
+    assert heard[-1600:].max() < 1e-3 * heard.max() < heard[8000:].max()
+
+
+@pytest.mark.parametrize("suffix", ["wav", "FLAC", "aiff", "ogg", "mp3"])
+def test_a_loud_render_is_turned_down_and_says_so(tmp_path, suffix):
+    source, target = save(tmp_path / "in.wav", peak=0.99), tmp_path / f"out.{suffix}"
+    [note] = render_file(source, target, find_word("eq", "bright"), 1)
+    assert "Turned down" in note
+    assert 0.5 < np.abs(soundfile.read(target)[0]).max() < 1
+
+
+@pytest.mark.parametrize(
+    ("target", "strength", "cause"),
+    [
+        ("in.wav", 1, "is the input"),
+        ("new/../in.wav", 1, "is the input"),
+        ("out.mp3", 1, "MP3 cannot hold"),
+        ("out.m4a", 1, "ending in"),
+        ("out.wav", 50, "from 0 to 1"),
+    ],
+)
+def test_a_refused_render_changes_nothing(tmp_path, target, strength, cause):
+    source = save(tmp_path / "in.wav", rate=96_000)
+    (tmp_path / "out.mp3").write_text("earlier")
+    before = snapshot(tmp_path)
+    with pytest.raises(InputError, match=cause):
+        render_file(source, tmp_path / target, find_word("eq", "warm"), strength)
+    assert snapshot(tmp_path) == before
