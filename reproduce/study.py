@@ -48,7 +48,7 @@ AXES = (
 def _with_a_word(template: str) -> str:
     if "{word}" not in template or re.search(r"\{(?!word\}|a\})", template):
         raise ValueError("a prompt needs {word}, and may have {a} for the article")
-    return template
+    return template.replace("\N{NO-BREAK SPACE}", " ")  # unseen in pasted text, but tokenized
 
 
 Template = Annotated[str, AfterValidator(_with_a_word)]

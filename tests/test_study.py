@@ -71,3 +71,7 @@ def test_paths_start_from_the_file_and_options_do_not(tmp_path):
         "hf:o/r",
     )
     assert from_text(tmp_path, text, sources="b").sources == "b"
+
+
+def test_a_pasted_prompt_is_the_typed_one(tmp_path):
+    assert from_text(tmp_path, "prompt: so\u00a0{word}").prompt == "so {word}"
