@@ -114,7 +114,7 @@ def models(session: nox.Session) -> None:
 @nox.session(python=LOCK_PYTHON)
 def benchmark(session: nox.Session) -> None:
     """Speed, as ratios within one run. Name some after `--` to run only those."""
-    names = session.posargs or ["rendering", "embedding"]
+    names = session.posargs or ["rendering", "scaling", "embedding"]
     if "embedding" in names:
         install_models(session)
     else:

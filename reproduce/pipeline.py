@@ -17,6 +17,7 @@ from reproduce.metrics.controls import control_tables
 from reproduce.metrics.flat import flat_metrics
 from reproduce.metrics.tables import compute_tables
 from reproduce.metrics.uncertainty import uncertainty_tables
+from reproduce.models.base import Model
 from reproduce.models.registry import find_models
 from reproduce.record import Record
 from reproduce.report.figures import write_figures
@@ -37,12 +38,15 @@ class Outcome:
 
 
 def score(
-    study: Study, experiments: tuple[Experiment, ...], track: Track = no_progress
+    study: Study,
+    experiments: tuple[Experiment, ...],
+    track: Track = no_progress,
+    models: list[Model] | None = None,
 ) -> tuple[Record, Scores, Inputs]:
     """Fresh scores for a study whose defaults are filled in."""
     record = Record(study=study.model_dump(mode="json"), seed=study.seed)
-    models = find_models(study.models or (), study.device)
-    inputs = gather(study, experiments, record)
+    inputs = gather(study, experiments, record)  # first, as a factory loads its model at once
+    models = models or find_models(study.models or (), study.device)
     folder = cache_folder() / "embeddings"
     embedders = (Embedder(model, folder, study.seed, track) for model in models)
     scores = Scores.join(score_model(embedder, inputs, study, record) for embedder in embedders)

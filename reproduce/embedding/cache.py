@@ -1,8 +1,11 @@
 """Embeddings on disk, one file for each, so that a killed run loses at most one."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
+from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
 from reproduce.files import atomic_path
@@ -25,6 +28,29 @@ class EmbeddingCache:
     def put(self, key: str, vector: Vector) -> None:
         with atomic_path(self._path(key)) as scratch:
             np.savez(scratch, vector=vector)
+
+    @contextmanager
+    def claim(self, key: str, wait_s: float) -> Iterator[bool]:
+        """Whether no other run is computing `key`. A killed run's claim ends with it.
+
+        A claim only saves work: if two runs compute one entry, each writes it whole.
+        """
+        path = self._path(key).with_suffix(".lock")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(path)
+        try:
+            lock.acquire(timeout=wait_s)
+        except Timeout:
+            yield False
+        except (OSError, NotImplementedError):  # another user's file, or a disk without locks
+            yield True
+        else:
+            try:
+                yield True
+            finally:
+                lock.release()
+                with suppress(OSError):
+                    path.unlink()
 
     def _path(self, key: str) -> Path:
         return self._folder / key[:2] / f"{key}.npz"

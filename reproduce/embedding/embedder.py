@@ -4,7 +4,7 @@ import gc
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -13,7 +13,7 @@ import numpy as np
 from reproduce.datasets.audio import Audio
 from reproduce.embedding.cache import EmbeddingCache, Vector
 from reproduce.embedding.protocols import encoder_input
-from reproduce.embedding.vectors import checked, unit
+from reproduce.embedding.vectors import checked, is_collapsed, unit
 from reproduce.errors import ReproduceError, UnavailableError, first_line
 from reproduce.files import code_digest, digest
 from reproduce.models.base import Encoder, LibraryEncoder, Model
@@ -43,6 +43,17 @@ class Clip:
         return int(digest(run_seed, self.recipe)[:8], 16)
 
 
+def _tone(frequency_hz: float) -> Clip:
+    def render() -> Audio:
+        samples = 0.1 * np.sin(2 * np.pi * frequency_hz * np.arange(44_100) / 44_100)
+        return Audio(samples[None].astype(np.float32), 44_100)
+
+    return Clip(digest("tone", frequency_hz), render)
+
+
+PROBE_CLIPS = (_tone(110), _tone(1760))
+PROBE_TEXTS = ("a bright sound", "a dark sound")
+PATIENCE_S = 60  # after which another run is taken to be stuck
 Track = Callable[[Sequence[Clip], str], Iterable[Clip]]
 
 
@@ -73,13 +84,16 @@ class Embedder:
         """
         distinct = list({clip.recipe: clip for clip in clips}.values())
         seed = self.seed if seed is None else seed
-        vectors = {}
-        for clip in self._track(distinct, f"{self.model.name}, {protocol}: {label}"):
-            key = self._audio_key(clip, protocol, seed)
-            vector = self._recall(key)
-            if vector is None:
-                vector = self._keep(key, self._embed_audio(clip, protocol, seed))
-            vectors[clip.recipe] = vector
+        fetch = partial(self._clip_vector, protocol=protocol, seed=seed)
+        tracked = self._track(distinct, f"{self.model.name}, {protocol}: {label}")
+        # Pass over what another run is computing, and come back for it: the two share the work.
+        first_pass = [(clip, fetch(clip, patient=False)) for clip in tracked]
+        vectors = {
+            clip.recipe: cast(Vector, fetch(clip, patient=True)) if vector is None else vector
+            for clip, vector in first_pass
+        }
+        probes = (cast(Vector, fetch(clip, patient=True)) for clip in PROBE_CLIPS)
+        self._refuse_collapse("audio", vectors.values(), probes)
         return vectors
 
     def keyed_audio(
@@ -105,7 +119,36 @@ class Embedder:
         vectors: dict[str, Vector] = {}
         for batch in [distinct] if together else [[text] for text in distinct]:
             vectors.update(zip(batch, self._text_batch(batch), strict=True))
+        probes = (self._text_batch([text])[0] for text in PROBE_TEXTS)
+        self._refuse_collapse("text", vectors.values(), probes)
         return np.stack([vectors[text] for text in texts])
+
+    def _refuse_collapse(
+        self, side: str, found: Iterable[Vector], probes: Iterable[Vector]
+    ) -> None:
+        """The inputs may really be alike, so unlike probes are embedded before we say so."""
+        vectors = list(found)
+        if len({len(vector) for vector in vectors}) > 1:
+            raise UnavailableError(f"embed_{side} returned the wrong shape: its width varies.")
+        if is_collapsed(np.array(vectors)) and is_collapsed(np.array([vectors[0], *probes])):
+            raise UnavailableError(
+                f"Its {side} embeddings are collapsed: every input gives the same vector, "
+                "so it is left unranked. Check the weights."
+            )
+
+    def _clip_vector(
+        self, clip: Clip, protocol: Protocol, seed: int, patient: bool
+    ) -> Vector | None:
+        """None only if another run has claimed the clip and we are not `patient`."""
+        if not self._cache:
+            return self._embed_audio(clip, protocol, seed)
+        key = self._audio_key(clip, protocol, seed)
+        if (vector := self._recall(key)) is not None:
+            return vector
+        with self._cache.claim(key, PATIENCE_S if patient else 0) as claimed:
+            if (vector := self._recall(key)) is None and (claimed or patient):
+                vector = self._keep(key, self._embed_audio(clip, protocol, seed))
+        return vector
 
     def _text_batch(self, batch: list[str]) -> Vector:
         key = digest("text", self.model.fingerprint, batch)

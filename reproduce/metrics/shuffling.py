@@ -30,7 +30,7 @@ def _test(ratings: pd.DataFrame) -> tuple[float, float, float, float, int, str]:
     sounds = rows.sort_values(["listener", "sound"]).drop_duplicates("sound")
     references = _references(rows)
     names = pd.Index([*sounds["sound"], *sorted(set(references) - set(sounds["sound"]))])
-    sound, reference = names.get_indexer(rows["sound"]), names.get_indexer(references)
+    sound, reference = (names.get_indexer(pd.Index(each)) for each in (rows["sound"], references))
     word = pd.factorize(rows["descriptor"])[0]
     similarity, roots = _undo_differences(sound, reference, word, rows["similarity"].tolist())
 

@@ -11,6 +11,8 @@ from reproduce.models import acoustic
 from reproduce.models.base import Encoder, Model
 from reproduce.models.catalog import CATALOG, Entry
 from reproduce.models.devices import resolve_device
+from reproduce.models.hub_clap import hub_clap_model
+from reproduce.models.own import factory_model
 from reproduce.models.weights import model_files, require_library
 
 
@@ -82,11 +84,16 @@ def find_model(spec: str, device: str = "auto") -> Model:
     name, checkpoint = split_checkpoint(spec)
     if checkpoint:
         return _library_model(name, device, checkpoint)
-    if name not in MODELS:
-        raise InputError(
-            f"Unknown model '{spec}'. Choose from {', '.join(MODELS)}, or give NAME=CHECKPOINT."
-        )
-    return MODELS[name](device)
+    if spec in MODELS:
+        return MODELS[spec](device)
+    if spec.startswith("hf:"):
+        return hub_clap_model(spec.removeprefix("hf:"), device)
+    if spec.rpartition(":")[0]:
+        return factory_model(spec)
+    raise InputError(
+        f"Unknown model '{spec}'. Choose from {', '.join(MODELS)},\n"
+        "or give NAME=CHECKPOINT, hf:REPO, file.py:function or module:function."
+    )
 
 
 def find_models(specs: Sequence[str], device: str) -> list[Model]:
@@ -96,5 +103,5 @@ def find_models(specs: Sequence[str], device: str) -> list[Model]:
     names = [model.name for model in models]
     for name in names:
         if names.count(name) > 1:
-            raise InputError(f"Two models are named '{name}'. Give each only once.")
+            raise InputError(f"Two models are named '{name}'. Give each once, with its own `name`.")
     return models

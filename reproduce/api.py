@@ -1,0 +1,87 @@
+"""`reproduce.evaluate`: score an encoder from Python, as a training loop would."""
+
+import random
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reproduce import pipeline, results
+from reproduce.errors import InputError, UnavailableError
+from reproduce.models.base import Encoder
+from reproduce.models.own import own_model
+from reproduce.study import Experiment, make_study
+
+# Twelve of the paper's words with distinct settings, enough for an interval: 111 clips.
+QUICK = {
+    "words": "bright,dark,harsh,mellow,cold,heavy,sharp,smooth,church,echo,haunting,deep",
+    "strengths": (0.2, 0.6, 1.0),
+    "templates": (),
+    "axes": (),
+}
+
+
+def evaluate(
+    encoder: Encoder,
+    study: str | Path | None = None,
+    *,
+    quick: bool = True,
+    out: str | Path | None = None,
+    **choices: Any,
+) -> dict[str, pd.DataFrame]:
+    """Score `encoder`, and return the tables by name, such as "table1" and "intervals".
+
+    `choices` are a study's keys, and take precedence over the file `study`. Without a file,
+    `quick` chooses a few words and strengths in place of the paper's. Experiment 1 runs on any
+    `datasets`. Nothing is downloaded unless it is named, and results are written only to `out`.
+    Raises a `reproduce.errors.ReproduceError` that names the cause if the encoder or input is bad.
+    """
+    if "models" in choices:
+        raise InputError("evaluate() scores the encoder that it is given, and takes no `models`.")
+    model = own_model(encoder, type(encoder).__name__)
+    choices = {key: _as_typed(value) for key, value in choices.items()}
+    asked = make_study(
+        Path(study) if study else None, QUICK | choices if quick and not study else choices
+    )
+    defaults = {"models": (model.name,), "sources": asked.sources or "bundled"}
+    defaults["datasets"] = asked.datasets or ()
+    chosen = asked.model_copy(update=defaults).with_defaults(("effects",))
+    experiments: tuple[Experiment, ...] = ("instruments", "effects")
+    if out:
+        results.check_writable(Path(out))
+    with _own_random_state(chosen.seed):
+        record, scores, inputs = pipeline.score(chosen, experiments, models=[model])
+        for failure in record.not_run:
+            raise UnavailableError(f"{failure.what}: {failure.why}")
+        outcome = pipeline.analyse(record, scores, inputs)
+        if out:
+            pipeline.write(outcome, Path(out))
+    return outcome.tables
+
+
+def _as_typed(value: Any) -> Any:
+    """A study holds paths as text."""
+    if isinstance(value, list | tuple):
+        return [_as_typed(each) for each in value]
+    return str(value) if isinstance(value, Path) else value
+
+
+@contextmanager
+def _own_random_state(seed: int) -> Iterator[None]:
+    """An encoder that draws random numbers repeats itself, and the caller's training goes on."""
+    with ExitStack() as restore:
+        restore.callback(random.setstate, random.getstate())
+        restore.callback(np.random.set_state, np.random.get_state())
+        random.seed(seed)
+        np.random.seed(seed % 2**32)
+        if torch := sys.modules.get("torch"):
+            gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
+            restore.enter_context(torch.random.fork_rng(devices=gpus))
+            torch.default_generator.manual_seed(seed)
+            if torch.backends.mps.is_available():
+                restore.callback(torch.mps.set_rng_state, torch.mps.get_rng_state())
+        yield

@@ -1,0 +1,162 @@
+"""A user's encoder: from a factory, or handed over by a training loop."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from importlib import import_module
+from numbers import Real
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reproduce.errors import InputError, UnavailableError, first_line
+from reproduce.files import code_digest, digest, file_sha256
+from reproduce.models.base import Encoder, Model
+from reproduce.models.catalog import CATALOG
+
+RATE_LIMITS_HZ = (4_000, 384_000)
+WINDOW_LIMITS_S = (0.01, 600)
+
+
+def factory_model(spec: str) -> Model:
+    """`file.py:function` or `module:function`. It is called now, for the name and fingerprint."""
+    target, _, function = spec.rpartition(":")
+    name = f"{Path(target).stem if target.endswith('.py') else target}:{function}"
+    try:
+        module = _import(target)
+        if not callable(factory := getattr(module, function, None)):
+            raise InputError(f"{target} has no function '{function}'. Check the name after ':'.")
+        encoder = factory()
+    except InputError:
+        raise
+    except Exception as error:
+        failure = UnavailableError(f"The factory failed with {first_line(error)}")
+
+        def fail() -> Encoder:
+            raise failure
+
+        return Model(name=name, load=fail, fingerprint=None)
+    file = getattr(module, "__file__", None)
+    code = file_sha256(Path(file)) if file else ""
+    return own_model(encoder, name, code)
+
+
+def own_model(encoder: Any, default_name: str, code_sha256: str = "") -> Model:
+    _validate(encoder, default_name)
+    name = str(getattr(encoder, "name", None) or default_name)
+    window_s = getattr(encoder, "window_s", None)
+    window_s = None if window_s is None else float(window_s)
+    adapter, given = _Adapter(encoder, window_s), getattr(encoder, "fingerprint", None)
+    fingerprint = None
+    if given := given() if callable(given) else given:
+        # A fingerprint such as "v1" is easily left unchanged, so add all that we can see.
+        identity = (name, type(encoder).__qualname__, adapter.sample_rate, code_sha256)
+        ours = code_digest("reproduce/models/own.py")
+        fingerprint = digest(str(given), identity, _tensors_sha256(encoder), ours)
+    return Model(
+        name=f"{name}@own" if name in (*CATALOG, "acoustic") else name,
+        load=lambda: adapter,
+        fingerprint=fingerprint,
+        weights=str(given or ""),
+        window_s=window_s,
+        text_depends_on_batch=True,  # for all we know
+    )
+
+
+def _import(target: str) -> ModuleType:
+    if not target.endswith(".py"):
+        _add_to_path(Path.cwd())
+        try:
+            return import_module(target)
+        except ModuleNotFoundError as error:
+            if f"{target}.".startswith(f"{error.name}."):
+                raise InputError(f"There is no module '{target}'. Check the name.") from error
+            raise
+    path = Path(target).expanduser().resolve()
+    if not path.is_file():
+        raise InputError(f"There is no file at '{target}'. Check the path.")
+    _add_to_path(path.parent)
+    # From the source, so that no bytecode is left beside it or taken for the edited file.
+    module = ModuleType(f"_factory_{digest(str(path))[:12]}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    return module
+
+
+def _add_to_path(folder: Path) -> None:
+    """As `python file.py` would, so that the factory finds the modules beside it."""
+    if os.fspath(folder) not in sys.path:
+        sys.path.insert(0, os.fspath(folder))
+
+
+def _validate(encoder: Any, name: str) -> None:
+    for method in ("embed_audio", "embed_text"):
+        if not callable(getattr(encoder, method, None)):
+            raise InputError(
+                f"{name} is no encoder: a {type(encoder).__name__} has no {method}().\n"
+                "An encoder has sample_rate, embed_audio(clips) and embed_text(texts)."
+            )
+    for attribute, (low, high) in (("sample_rate", RATE_LIMITS_HZ), ("window_s", WINDOW_LIMITS_S)):
+        value = getattr(encoder, attribute, None)
+        if value is None and attribute == "window_s":
+            continue
+        if not (isinstance(value, Real) and low <= float(value) <= high):
+            raise InputError(f"{name} has {attribute} {value!r}. It must be {low} to {high}.")
+
+
+def _networks(encoder: Any) -> list[Any]:
+    """The encoder or its attributes, where they are torch modules."""
+    torch = sys.modules.get("torch")
+    held = [encoder, *getattr(encoder, "__dict__", {}).values()]
+    return [each for each in held if torch and isinstance(each, torch.nn.Module)]
+
+
+def _tensors_sha256(encoder: Any) -> str:
+    sha256 = hashlib.sha256()
+    for network in _networks(encoder):
+        for tensor in (*network.parameters(), *network.buffers()):
+            flat = tensor.detach().cpu().contiguous().reshape(-1)
+            sha256.update(flat.view(sys.modules["torch"].uint8).numpy())
+    return sha256.hexdigest()
+
+
+class _Adapter:
+    def __init__(self, encoder: Any, window_s: float | None) -> None:
+        self._encoder, self.sample_rate = encoder, int(encoder.sample_rate)
+        self._window_frames = round((window_s or 0) * self.sample_rate)
+
+    def embed_audio(self, clips: Sequence[NDArray[np.float32]]) -> Any:
+        whole = [np.pad(clip, (0, max(0, self._window_frames - len(clip)))) for clip in clips]
+        with self._evaluating():
+            return _without_torch(self._encoder.embed_audio(whole))
+
+    def embed_text(self, texts: Sequence[str]) -> Any:
+        with self._evaluating():
+            return _without_torch(self._encoder.embed_text(list(texts)))
+
+    @contextmanager
+    def _evaluating(self) -> Iterator[None]:
+        """In training mode dropout would add noise, and batch norm would learn from our clips."""
+        networks = _networks(self._encoder)
+        modes = [(part, part.training) for network in networks for part in network.modules()]
+        torch = sys.modules.get("torch")
+        try:
+            for network in networks:
+                network.eval()
+            with torch.no_grad() if torch else nullcontext():
+                yield
+        finally:
+            for part, training in modes:
+                part.training = training
+
+
+def _without_torch(output: Any) -> Any:
+    if isinstance(output, list | tuple):
+        return [_without_torch(row) for row in output]
+    return output.detach().cpu().double().numpy() if hasattr(output, "detach") else output
