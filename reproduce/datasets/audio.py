@@ -15,6 +15,9 @@ SHORT_CHUNK = re.compile(r"^\s*(?:data|SSND|riff|Riff size) : (\d+) \(should be 
 CUT_OGG = "lacks an end-of-stream bit"
 # Programs that write to a pipe cannot know the size, and declare about 2 or 4 GiB.
 PLACEHOLDER_BYTES = 0x7F000000
+# For files that are read to their end.
+MAX_DURATION_S = 600
+MAX_SAMPLES = 250_000_000  # over all channels: 1 GB decoded
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,11 @@ def read_audio(file: AudioFile, duration_s: float | None = None) -> Audio:
                 raise InputError(f"{path} is empty{where}. Use a longer recording.")
             if duration_s is not None:
                 frames = min(frames, round(duration_s * rate))
+            elif frames > MAX_DURATION_S * rate or frames * sound.channels > MAX_SAMPLES:
+                raise InputError(
+                    f"{path} is over the limit of {MAX_DURATION_S // 60} minutes or "
+                    f"{MAX_SAMPLES // 10**6} million samples. Use an excerpt."
+                )
             sound.seek(start)
             samples = sound.read(frames, dtype="float32", always_2d=True)
             # An MP3 file's length can be an estimate.

@@ -21,5 +21,5 @@ class RatedSet:
     name: str
     files: dict[str, AudioFile]
     ratings: pd.DataFrame
-    words: tuple[str, ...]  # in the order of the data set's columns
+    words: tuple[str, ...]  # in the order in which they are embedded
     provenance: dict[str, str]  # where it came from, its revision and licence; for run.json

@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import matplotlib.style
@@ -16,6 +16,7 @@ from matplotlib.ticker import MaxNLocator
 from reproduce.files import atomic_path
 from reproduce.metrics.effects import deltas
 from reproduce.report.intervals import intervals_figure
+from reproduce.report.lettering import drawable, families
 from reproduce.report.style import Look, model_looks, model_name, models_in, run_label, short
 from reproduce.scores import Scores
 
@@ -39,7 +40,7 @@ STYLE = {
 
 def write_figures(scores: Scores, tables: dict[str, pd.DataFrame], folder: Path) -> None:
     """Write figure2 to figure4 and intervals as PNG and PDF, if they have something to show."""
-    with matplotlib.style.context(STYLE, after_reset=True):
+    with matplotlib.style.context(STYLE | {"font.family": families()}, after_reset=True):
         for name, figure in _figures(scores, tables):
             with atomic_path(folder / f"{name}.png") as scratch:
                 figure.savefig(scratch, metadata={"Software": None})
@@ -65,7 +66,7 @@ def _rated_panels(table: pd.DataFrame | None, value: str) -> dict[str, pd.DataFr
     if table is None:
         return {}
     return {
-        run_label(*rows.iloc[0][[*RUN, "dataset"]]): rows
+        drawable(run_label(*rows.iloc[0][[*RUN, "dataset"]])): rows
         for _, dataset in table.groupby("dataset", sort=False)
         for _, rows in dataset.groupby(RUN, sort=False)
         if rows[value].notna().any()
@@ -83,10 +84,11 @@ def _figure2(panels: dict[str, pd.DataFrame], looks: dict[str, Look]) -> Figure:
         grids[title] = grid.loc[[model for model in looks if model in grid.index]]
     most_words = max(grid.shape[1] for grid in grids.values())
     heights = [len(grid) for grid in grids.values()]
+    extra_in = _room_in(word for grid in grids.values() for word in grid.columns)
     figure = _blank(
         "Figure 2: correlation between ratings and similarities, for each word",
-        max(7.5, 2.4 + most_words * 0.4),
-        0.6 + 0.3 * sum(heights) + 0.9 * len(grids),
+        max(7.5, 2.4 + most_words * 0.4) + extra_in,
+        0.6 + 0.3 * sum(heights) + (0.9 + extra_in) * len(grids),
     )
     axes = figure.subplots(len(grids), squeeze=False, height_ratios=heights)[:, 0]
     colours = matplotlib.colormaps["RdBu_r"].with_extremes(bad="0.8")
@@ -127,10 +129,11 @@ def _figure3(panels: dict[str, pd.DataFrame], looks: dict[str, Look]) -> Figure:
     columns = min(len(panels), 3)
     lines = math.ceil(len(panels) / columns)
     most_points = max(len(rows) for rows in panels.values())
+    extra_in = _room_in(group for rows in panels.values() for group in rows["group"])
     figure = _blank(
         "Figure 3: mean profile correlation, with 1.96 standard errors",
-        max(6.5, columns * max(3.8, 0.15 * most_points)),
-        0.9 + 2.8 * lines,
+        max(6.5, columns * (max(3.8, 0.15 * most_points) + extra_in)),
+        0.9 + (2.8 + extra_in) * lines,
     )
     axes = figure.subplots(lines, columns, squeeze=False, sharey=True)
     for ax, (title, rows) in zip(axes.flat, panels.items(), strict=False):
@@ -146,7 +149,9 @@ def _figure3(panels: dict[str, pd.DataFrame], looks: dict[str, Look]) -> Figure:
         ax.axhline(0, color="0.6", lw=0.8, zorder=0)
         ax.set_xlim(-0.5, len(groups) - 0.5)
         ax.set_title(textwrap.fill(title, 42, break_on_hyphens=False), weight="bold")
-        _name_columns(ax, np.arange(len(groups)), list(groups), slanted=len(groups) > 3)
+        _name_columns(
+            ax, np.arange(len(groups)), list(groups), slanted=len(groups) > 3 or extra_in > 0
+        )
     for ax in axes.flat[len(panels) :]:
         ax.remove()
     for ax in axes[:, 0]:
@@ -210,6 +215,11 @@ def _blank(title: str, width_in: float, height_in: float) -> Figure:
     figure = Figure((min(width_in, MAX_WIDTH_IN), height_in), layout="constrained")
     figure.suptitle(title)
     return figure
+
+
+def _room_in(names: Iterable[str]) -> float:
+    """What slanted labels need beyond the room left for a plain word."""
+    return 0.08 * max(0, max(len(short(name)) for name in names) - 12)
 
 
 def _name_columns(ax: Axes, places: np.ndarray, names: list[str], slanted: bool) -> None:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from reproduce.report.lettering import drawable
+
 MODEL_NAMES = {
     "laion-clap": "LAION-CLAP",
     "ms-clap": "MS-CLAP",
@@ -53,5 +55,6 @@ def run_label(origin: str, protocol: str, dataset: str = "") -> str:
 
 
 def short(name: str) -> str:
-    """Drop the middle of a long name: checkpoints tend to differ at the end."""
+    """A name for a figure. A long one loses its middle: checkpoints tend to differ at the end."""
+    name = drawable(name)
     return name if len(name) <= 32 else f"{name[:14]}…{name[-17:]}"

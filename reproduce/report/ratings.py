@@ -1,0 +1,41 @@
+"""Experiment 1 word by word, for the terminal summary of a user's own ratings."""
+
+import pandas as pd
+
+from reproduce.record import Record
+from reproduce.report.style import model_name
+from reproduce.report.tables import LABELS
+
+MAX_ROWS = 40
+LEFT_OUT = {
+    "skipped_columns": "Columns not scored, as they are no words",
+    "too_few_ratings": "Words left out, with too few rated sounds for a correlation",
+}
+
+
+def word_table(record: Record, tables: dict[str, pd.DataFrame]) -> pd.DataFrame | None:
+    """Each word's correlation and count, where they fit on a screen."""
+    rows = tables.get("descriptors")
+    if rows is None or record.published or len(rows) > MAX_ROWS:
+        return None
+    shown = rows[["protocol", "dataset", "model"]].rename(columns=LABELS)
+    return shown.assign(
+        Model=rows["model"].map(model_name),
+        Word=rows["descriptor"],
+        r=rows["pearson"].map(_correlation),
+        rho=rows["spearman"].map(_correlation),
+        n=rows["n"],
+    )
+
+
+def _correlation(r: float) -> str:
+    return "n/a" if pd.isna(r) else f"{r:z.3f}"
+
+
+def left_out(record: Record) -> list[str]:
+    return [
+        f"{sentence} ({name}): {facts[key]}."
+        for name, facts in record.datasets.items()
+        for key, sentence in LEFT_OUT.items()
+        if key in facts
+    ]
