@@ -16,6 +16,7 @@ from reproduce.health import check_model
 from reproduce.models.catalog import CATALOG
 from reproduce.models.registry import MODELS, find_model
 from reproduce.study import Study
+from tests.standins.transformers_clap import write_clap
 
 # Sample rate in Hz, and dimensions, from each library's own configuration.
 EXPECTED = {
@@ -24,11 +25,16 @@ EXPECTED = {
     "ms-clap": (44_100, 1024),
     "muq-mulan": (24_000, 512),
     "openflam": (48_000, 512),
+    "hf:fused": (48_000, 32),
+    "hf:unfused": (48_000, 32),
 }
 
 
-@pytest.fixture(params=MODELS, scope="module")
-def model(request, standin):
+@pytest.fixture(params=[*MODELS, "hf:fused", "hf:unfused"], scope="module")
+def model(request, standin, tmp_path_factory):
+    if request.param.startswith("hf:"):
+        folder = write_clap(tmp_path_factory.mktemp("clap"), fused=request.param == "hf:fused")
+        return replace(find_model(f"hf:{folder}", "cpu"), name=request.param, fingerprint=None)
     found = standin(request.param).model if request.param in CATALOG else find_model(request.param)
     return replace(found, fingerprint=None)
 

@@ -1,0 +1,131 @@
+"""Is NEW worse than BASE? Paired differences of two folders' fresh scores. See docs/compare.md."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from reproduce.errors import InputError
+from reproduce.metrics.effects import METRICS, trajectories
+from reproduce.metrics.instrument_intervals import instrument_intervals
+from reproduce.metrics.resampling import ALPHA
+from reproduce.metrics.uncertainty import compare_effects, compare_instruments
+from reproduce.record import FreshRun
+from reproduce.result_pairs import Results, check_alike, pair_models, read_results, some
+
+GATED_METRIC = "mean_pearson"
+COLUMNS = [
+    *("base", "new", "protocol", "experiment", "part", "metric"),
+    *("estimate", "low", "high", "p_value", "n", "note", "gated"),
+]
+
+
+@dataclass
+class Comparison:
+    margin: float
+    rows: list[dict[str, Any]] = field(default_factory=list)  # COLUMNS and a verdict
+    lost: list[str] = field(default_factory=list)  # what BASE has and NEW does not
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def regressions(self) -> list[dict[str, Any]]:
+        return [row for row in self.rows if row["verdict"] == "regression"]
+
+    @property
+    def passed(self) -> bool:
+        return not (self.lost or self.regressions)
+
+
+def compare_folders(
+    base_folder: Path,
+    new_folder: Path,
+    margin: float,
+    base_model: str | None = None,
+    new_model: str | None = None,
+) -> Comparison:
+    if not 0 <= margin < 2:
+        raise InputError(f"The margin is a fall in r, at least 0 and below 2, not {margin}.")
+    base, new = read_results(base_folder), read_results(new_folder)
+    if not base.models:
+        raise InputError(f"{base_folder} has no fresh scores. Run a model into it with --out.")
+    check_alike(base, new)
+    found = Comparison(margin)
+    if new.superseded:
+        found.lost.append(f"The latest run had failures, and went to {new_folder / 'incomplete'}.")
+    pairs = pair_models(base, new, base_model, new_model)
+    for before, after in pairs.items():
+        if after is None:
+            found.lost.append(f"NEW has no scores of {before}.")
+            continue
+        for run in base.runs(before):
+            _compare_run(found, base, run, new, after)
+    found.notes += [f"Not compared: {name}." for name in new.models if name not in pairs.values()]
+    found.notes += [f"Not run in NEW: {gap.what}." for gap in new.record.not_run]
+    gated = [row for row in found.rows if row["gated"]]
+    for row in found.rows:
+        row["verdict"] = _verdict(row, margin, len(gated))
+    if found.passed and all(row["verdict"] == "no interval" for row in gated):
+        raise InputError("These runs are too small to tell a fall from noise. Use more words.")
+    return found
+
+
+def _compare_run(found: Comparison, base: Results, run: FreshRun, new: Results, model: str) -> None:
+    first = base.rows(run)
+    if first.empty:  # the model covers none of these words
+        return
+    what = f"{run.experiment} on {run.dataset} under {run.protocol}"
+    twin = new.twin(run, model)
+    if twin is None or (second := new.rows(twin)).empty:
+        found.lost.append(f"NEW has no scores of {model} for {what}.")
+        return
+    if None not in (run.crop_seed, twin.crop_seed) and run.crop_seed != twin.crop_seed:
+        raise InputError(
+            f"The runs differ in crop seed ({run.crop_seed} in BASE, {twin.crop_seed} in NEW). "
+            "Run both with the same --seed."
+        )
+    if run.experiment == "effects":
+        first, second = trajectories(first), trajectories(second)
+        table = compare_effects(first, second).rename(columns={"effect": "part"})
+        # Not the mean final delta: each model's similarities have a scale of their own.
+        overall = (table["part"] == "all") & table["metric"].isin(METRICS)
+        # Each effect gates alone, so that a gain in one cannot hide the loss of the other.
+        table["gated"] = (table["part"] != "all") & (table["metric"] == GATED_METRIC)
+        table = table[overall | table["gated"]]
+        gone = _defined_trajectories(first) - _defined_trajectories(second)
+    else:
+        table = compare_instruments(first, second.assign(dataset=run.dataset))
+        table = table[table["group"] == ""].assign(part=run.dataset)
+        table["gated"] = table["metric"] == GATED_METRIC
+        gone = _defined_words(first) - _defined_words(second)
+    if gone:
+        found.lost.append(
+            f"{model} has no correlation where BASE has one, in {what}: {some(gone)}."
+        )
+    labels = {"base": run.model, "new": model, "protocol": run.protocol}
+    for row in table.sort_values("gated", ascending=False, kind="stable").to_dict("records"):
+        whole: dict[Any, Any] = {**row, **labels, "experiment": run.experiment}
+        found.rows.append({key: None if pd.isna(whole[key]) else whole[key] for key in COLUMNS})
+
+
+def _verdict(row: dict[str, Any], margin: float, gates: int) -> str:
+    if not row["gated"]:
+        return "not gated"
+    if row["high"] is None:
+        fell = row["estimate"] is None or row["estimate"] < -margin
+        return "no interval" if fell else "ok"
+    # Bonferroni, or more gates would fail equal models more often. Few units allow no small p.
+    sure = row["p_value"] <= max(ALPHA / gates, 0.5 ** (row["n"] - 1))
+    if row["high"] < -margin:
+        return "regression" if sure else "unsure"
+    return "improvement" if sure and row["low"] > margin else "ok"
+
+
+def _defined_trajectories(rows: pd.DataFrame) -> set[str]:
+    defined = rows.dropna(subset="pearson")
+    return set(defined["effect"] + " " + defined["descriptor"] + " on " + defined["source"])
+
+
+def _defined_words(rows: pd.DataFrame) -> set[str]:
+    table = instrument_intervals(rows).dropna(subset="estimate")
+    return set(table.loc[table["metric"] == "pearson", "descriptor"])

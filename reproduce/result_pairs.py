@@ -1,0 +1,172 @@
+"""Two result folders: do they ask the same question, and which model answers to which?"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from reproduce.errors import InputError
+from reproduce.metrics.instrument_intervals import KEYS
+from reproduce.record import FreshRun, Record, read_record
+from reproduce.scores import COLUMNS
+from reproduce.study import EXPERIMENTS
+from reproduce.tabular import read_csv
+
+MAX_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Results:
+    record: Record
+    scores: dict[str, pd.DataFrame]  # fresh ones, by experiment
+    superseded: bool  # a later run into this folder had failures
+
+    @property
+    def models(self) -> list[str]:
+        return list(dict.fromkeys(run.model for run in self.record.fresh))
+
+    def runs(self, model: str) -> list[FreshRun]:
+        return [run for run in self.record.fresh if run.model == model]
+
+    def twin(self, other: FreshRun, model: str) -> FreshRun | None:
+        """The run of `model` on the same stimuli, whatever they are called here."""
+        wanted = (other.stimuli, other.protocol)
+        alike = [run for run in self.runs(model) if (run.stimuli, run.protocol) == wanted]
+        return min(alike, key=lambda run: run.dataset != other.dataset, default=None)
+
+    def rows(self, run: FreshRun) -> pd.DataFrame:
+        rows = self.scores[run.experiment]
+        rows = rows[(rows["model"] == run.model) & (rows["protocol"] == run.protocol)]
+        return rows[rows["dataset"] == run.dataset] if run.experiment == "instruments" else rows
+
+    def stimuli(self, experiment: str) -> dict[str, FreshRun]:
+        """For each set of stimuli, the run that covers most of its words."""
+        runs = sorted(self.record.fresh, key=lambda run: -len(run.not_covered))
+        return {run.stimuli: run for run in runs if run.experiment == experiment}
+
+
+def read_results(folder: Path) -> Results:
+    record = read_record(folder)
+    if record is None:
+        raise InputError(f"{folder} has no run.json. Give a folder that a run wrote with --out.")
+    scores: dict[str, pd.DataFrame] = {}
+    for experiment in EXPERIMENTS:
+        name, columns = f"scores/{experiment}.csv", COLUMNS[experiment]
+        path = folder / name
+        if name in record.files and not path.is_file():
+            raise InputError(f"{path} is missing. Keep a folder's scores with its run.json.")
+        rows = read_csv(path) if name in record.files else pd.DataFrame(columns=columns)
+        if lacking := set(columns) - set(rows.columns):
+            raise InputError(f"{path} lacks the columns {some(lacking)}. Run it again.")
+        scores[experiment] = rows[rows["origin"] == "fresh"]
+    ours, failed = folder / "run.json", folder / "incomplete" / "run.json"
+    superseded = failed.is_file() and failed.stat().st_mtime_ns > ours.stat().st_mtime_ns
+    return Results(record, scores, superseded)
+
+
+def some(names: Iterable[str]) -> str:
+    ordered = sorted(names)
+    more = f" and {len(ordered) - MAX_NAMED} more" if len(ordered) > MAX_NAMED else ""
+    return ", ".join(ordered[:MAX_NAMED]) + more
+
+
+def pair_models(
+    base: Results, new: Results, base_model: str | None, new_model: str | None
+) -> dict[str, str | None]:
+    """Each of BASE's models, with its partner in NEW or None."""
+    if base_model or new_model:
+        before = _chosen(base, "--base-model", base_model, new_model)
+        return {before: _chosen(new, "--new-model", new_model, base_model)}
+    pairs = {name: name if name in new.models else None for name in base.models}
+    failed = {gap.what for gap in new.record.not_run}  # lost, and not renamed
+    old = [name for name, partner in pairs.items() if partner is None and name not in failed]
+    fresh = [name for name in new.models if name not in pairs]
+    if len(old) == len(fresh) == 1:
+        pairs[old[0]] = fresh[0]
+    elif old and fresh:
+        raise InputError(
+            f"Cannot tell how to pair BASE's {', '.join(old)} with NEW's {', '.join(fresh)}. "
+            "Choose with --base-model and --new-model."
+        )
+    return pairs
+
+
+def _chosen(side: Results, option: str, name: str | None, other: str | None) -> str:
+    name = name or (side.models[0] if len(side.models) == 1 else other)
+    if name is None or name not in side.models:
+        raise InputError(f"Give {option} as one of: {', '.join(side.models) or 'none'}.")
+    return name
+
+
+def check_alike(base: Results, new: Results) -> None:
+    """Refuse another protocol or other stimuli. What NEW merely lacks is a loss, judged later."""
+    if not new.models:
+        return
+    found = _setting("protocols", *(sorted(_protocols(side)) for side in (base, new)))
+    for experiment, explain in (("effects", _effects), ("instruments", _instruments)):
+        first, second = base.stimuli(experiment), new.stimuli(experiment)
+        added = [run for key, run in second.items() if key not in first]
+        for run in (run for key, run in first.items() if key not in second and added):
+            other = next((each for each in added if each.dataset == run.dataset), added[0])
+            found += explain(base, run, new, other)
+    if found:
+        raise InputError(f"The runs differ in {'; '.join(found)}.\nRun both with the same study.")
+
+
+def _protocols(side: Results) -> Iterable[str]:
+    return side.record.study.get("protocols") or {run.protocol for run in side.record.fresh}
+
+
+def _effects(base: Results, first: FreshRun, new: Results, second: FreshRun) -> list[str]:
+    before, after = (
+        {(row["descriptor"], row["effect"]): row["setting"] for row in rows.to_dict("records")}
+        for rows in (base.rows(first), new.rows(second))
+    )
+    words = (
+        dict.fromkeys([word for word, _ in settings] + run.not_covered)
+        for settings, run in ((before, first), (after, second))
+    )
+    changed = {" ".join(key) for key in before.keys() & after.keys() if before[key] != after[key]}
+    found = _named("sources", base.record.sources, new.record.sources) + _named("words", *words)
+    found += [f"settings ({some(changed)})"] if changed else []
+    for key in ("strengths", "prompt"):
+        found += _setting(key, base.record.study.get(key), new.record.study.get(key))
+    return found or ["the effects, settings or prompts of their words"]
+
+
+def _instruments(base: Results, first: FreshRun, new: Results, second: FreshRun) -> list[str]:
+    name, sides = first.dataset, (base.rows(first), new.rows(second))
+    if name != second.dataset:
+        return _setting("data set", name, second.dataset)
+    words = (
+        dict.fromkeys([*rows["descriptor"], *run.not_covered])
+        for rows, run in zip(sides, (first, second), strict=True)
+    )
+    found = _named(f"words of {name}", *words)
+    found += _named(f"sounds of {name}", *(dict.fromkeys(rows["sound"]) for rows in sides))
+    before, after = (rows.groupby(KEYS, as_index=False)[["rating"]].mean() for rows in sides)
+    both = before.merge(after, on=KEYS).fillna({"rating_x": float("inf"), "rating_y": float("inf")})
+    changed = both[both["rating_x"].round(6) != both["rating_y"].round(6)]
+    if not changed.empty:
+        found.append(
+            f"ratings of {name} ({some({*changed['descriptor'] + ' for ' + changed['sound']})})"
+        )
+    prompts = (side.record.study.get("rating_prompt") for side in (base, new))
+    found += _setting("rating_prompt", *prompts)
+    return found or [f"the audio, groups or missing ratings of {name}"]
+
+
+def _setting(what: str, before: object, after: object) -> list[str]:
+    return [] if before == after else [f"{what} ({before!r} in BASE, {after!r} in NEW)"]
+
+
+def _named(what: str, before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
+    kinds = {
+        "only in BASE": before.keys() - after.keys(),
+        "only in NEW": after.keys() - before.keys(),
+        "changed": {name for name in before.keys() & after.keys() if before[name] != after[name]},
+    }
+    parts = [f"{kind}: {some(names)}" for kind, names in kinds.items() if names]
+    return [f"{what} ({'; '.join(parts)})"] if parts else []

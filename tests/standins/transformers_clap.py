@@ -1,0 +1,34 @@
+"""A small seeded ClapModel with a tokenizer of single bytes, as `save_pretrained` leaves them."""
+
+import json
+
+import transformers as library
+from tokenizers.pre_tokenizers import ByteLevel
+
+from reproduce.models.libraries.runtime import seeded
+
+
+def write_clap(folder, fused=False, seed=0, window_s=10):
+    folder.mkdir(parents=True, exist_ok=True)
+    tokens = ["<s>", "<pad>", "</s>", "<unk>", "<mask>", *sorted(ByteLevel.alphabet())]
+    vocabulary, merges = folder / "vocab.json", folder / "merges.txt"
+    vocabulary.write_text(json.dumps({token: index for index, token in enumerate(tokens)}))
+    merges.write_text("#version: 0.2\n")
+    tokenizer = library.RobertaTokenizerFast(str(vocabulary), str(merges))
+    extractor = library.ClapFeatureExtractor(
+        truncation="fusion" if fused else "rand_trunc", max_length_s=window_s
+    )
+    library.ClapProcessor(extractor, tokenizer).save_pretrained(folder)
+    text = {"vocab_size": len(tokens), "hidden_size": 32, "intermediate_size": 32}
+    text |= {"num_hidden_layers": 2, "num_attention_heads": 2, "max_position_embeddings": 66}
+    audio = {"patch_embeds_hidden_size": 8, "hidden_size": 64, "depths": [1] * 4}
+    audio |= {"num_attention_heads": [1] * 4, "enable_fusion": fused}
+    config = library.ClapConfig(text, audio, projection_dim=32)
+    with seeded(seed):
+        model = library.ClapModel(config)
+        # The library's initial weights give nearly one vector for all texts.
+        for parameter in model.parameters():
+            if parameter.ndim > 1:
+                parameter.data.normal_(0, parameter[0].numel() ** -0.5)
+    model.save_pretrained(folder)
+    return folder

@@ -1,0 +1,178 @@
+"""`reproduce compare`, on made-up scores whose truth is known and on real small runs."""
+
+import json
+import os
+import re
+import shlex
+from itertools import count, product
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from reproduce.comparison import compare_folders
+from reproduce.errors import InputError
+from reproduce.files import digest, write_json
+from reproduce.record import FreshRun, NotRun, Record
+from reproduce.scores import Scores
+from tests.helpers import ROOT, call
+
+STUDY = {"protocols": ["paper"], "strengths": [0.2, 0.6, 1.0], "prompt": "{word}"}
+STUDY |= {"rating_prompt": "{word}", "words": 20, "setting": "s", "audio": "1", "first_rating": 0}
+
+
+def made_up(random, study, eq=1.0, reverb=1.0, rated=1.0, noise=0.3):
+    """Each argument is how strongly similarity follows that part's truth."""
+    slopes, words = {"eq": eq, "reverb": reverb}, [f"w{n}" for n in range(study["words"])]
+    keys = product(slopes, ["guitar", "piano"], words, [0, *study["strengths"]])
+    effects = pd.DataFrame(keys, columns=["effect", "source", "descriptor", "strength"])
+    effects["setting"] = study["setting"] + effects["descriptor"]
+    truth = effects["effect"].map(slopes) * effects["strength"]
+    effects["similarity"] = truth + random.normal(0, noise, len(effects))
+    keys = product(["warm", "dull"], map(str, range(30)))
+    sounds = pd.DataFrame(keys, columns=["descriptor", "sound"])
+    sounds["rating"] = [study["first_rating"], *np.arange(1, 60) % 7 / 6]
+    sounds["similarity"] = rated * sounds["rating"] + random.normal(0, noise, 60)
+    return Scores(effects, sounds.assign(dataset="panel", group="", reference="", listener=""))
+
+
+@pytest.fixture
+def folder(tmp_path):
+    numbers = count()
+
+    def write(models=("m",), study=(), only=("effects", "instruments"), crop_seed=0, **truth):
+        number, study = next(numbers), STUDY | dict(study)
+        path, random = tmp_path / str(number), np.random.default_rng(number)
+        record, parts = Record(study=study, sources={"guitar": study["audio"]}), []
+        asked = {
+            "effects": ("bundled", ["strengths", "prompt", "words", "setting", "audio"]),
+            "instruments": ("panel", ["rating_prompt", "first_rating"]),
+        }
+        for model, protocol in product(models, study["protocols"]):
+            labels = {"model": model, "protocol": protocol}
+            scores = made_up(random, study, **truth).labelled(**labels)
+            parts.append(Scores(**{name: getattr(scores, name) for name in only}))
+            labels |= {"weights": "", "crop_seed": crop_seed, "not_covered": []}
+            for name in only:
+                dataset, stimuli = asked[name][0], digest([study[key] for key in asked[name][1]])
+                record.fresh += [
+                    FreshRun(experiment=name, dataset=dataset, stimuli=stimuli, **labels)
+                ]
+                record.files[f"scores/{name}.csv"] = ""
+        Scores.join(parts).write(path / "scores")
+        write_json(path / "run.json", record.model_dump(mode="json"))
+        return path
+
+    return write
+
+
+def test_the_documented_example(capsys, tmp_path, monkeypatch):
+    page = (ROOT / "docs" / "compare.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    for line in re.search(r"```sh\n(.*?)```", page, re.S)[1].splitlines():
+        done = call(capsys, *shlex.split(line)[1:])
+        assert done.status == 0, done.err
+    assert "+0.000" in done.out
+    assert "unreliable" in done.out
+    assert done.out.endswith("- Passed.\n")
+
+
+@pytest.mark.parametrize(("lost", "part"), [("eq", "eq"), ("reverb", "reverb"), ("rated", "panel")])
+def test_losing_one_part_is_a_regression(folder, capsys, lost, part):
+    base, new = folder(), folder(**{lost: 0})
+    done = call(capsys, "compare", base, new, "--format", "json")
+    found = json.loads(done.out)
+    assert (done.status, found["passed"]) == (1, False)
+    assert [row["part"] for row in found["differences"] if row["verdict"] == "regression"] == [part]
+    assert call(capsys, "compare", new, base).status == 0
+    assert call(capsys, "compare", base, new, "--margin", "1.5").status == 0
+
+
+def test_equal_models_pass(folder):
+    assert all(compare_folders(folder(), folder(), 0.05).passed for _ in range(10))
+
+
+def test_an_unreliable_interval_gates_and_says_so(folder):
+    few = {"words": 4}
+    [row] = compare_folders(folder(study=few), folder(study=few, eq=-1), 0.05).regressions
+    assert row["note"].startswith("unreliable")
+
+
+def test_a_fall_that_cannot_be_judged_does_not_pass(folder):
+    one = {"study": {"words": 1}, "only": ["effects"], "noise": 0}
+    base = folder(**one)
+    assert compare_folders(base, base, 0.05).passed
+    with pytest.raises(InputError, match="too small"):
+        compare_folders(base, folder(**one, eq=-1, reverb=-1), 0.05)
+
+
+@pytest.mark.parametrize(
+    ("new", "message"),
+    [
+        ({"models": ["m"]}, "no scores of n"),
+        ({"models": []}, "no scores of m"),
+        ({"only": ["effects"]}, "instruments on panel"),
+        ({"eq": 0, "noise": 0}, "eq w0 on guitar"),
+        ({"rated": 0, "noise": 0}, "dull, warm"),
+    ],
+)
+def test_a_loss_never_passes(folder, capsys, new, message):
+    both = {"models": ["m", "n"]}
+    done = call(capsys, "compare", folder(**both), folder(**both | new), "--format", "json")
+    assert done.status == 1
+    assert "NaN" not in done.out
+    assert message in json.loads(done.out)["lost"][0]
+
+
+def test_older_results_beside_a_failed_run_do_not_pass(folder):
+    base = folder()
+    write_json(base / "incomplete" / "run.json", {})
+    os.utime(base / "run.json", (0, 0))
+    assert "incomplete" in compare_folders(base, base, 0.05).lost[0]
+
+
+@pytest.mark.parametrize(
+    ("new", "message"),
+    [
+        ({"study": {"protocols": ["controlled"]}}, "protocols (['paper'] in BASE"),
+        ({"study": {"audio": "2"}}, "sources (changed: guitar)"),
+        ({"study": {"words": 19}}, "words (only in BASE: w19)"),
+        ({"study": {"setting": "t"}}, "settings (w0 eq"),
+        ({"study": {"strengths": [0.5, 1]}}, "strengths ([0.2, 0.6, 1.0] in BASE"),
+        ({"study": {"prompt": "so {word}"}}, "prompt ('{word}' in BASE, 'so {word}' in NEW)"),
+        ({"study": {"rating_prompt": "so {word}"}}, "rating_prompt"),
+        ({"study": {"first_rating": 1}}, "ratings of panel (warm for 0)"),
+        ({"crop_seed": 1}, "crop seed (0 in BASE, 1 in NEW)"),
+    ],
+)
+def test_another_question_is_refused_by_name(folder, capsys, new, message):
+    done = call(capsys, "compare", folder(), folder(**new), "--format", "json")
+    assert (done.status, done.out) == (2, "")
+    assert message in done.err
+
+
+def test_models_pair_by_name_then_by_being_left_over(folder):
+    def pairs(*arguments):
+        return {(row["base"], row["new"]) for row in compare_folders(*arguments).rows}
+
+    base, new, many = folder(["a", "old"]), folder(["new", "a"]), folder(["x", "y"])
+    assert pairs(base, new, 0.05) == {("a", "a"), ("old", "new")}
+    assert pairs(base, many, 0.05, "old", "y") == {("old", "y")}
+    with pytest.raises(InputError, match="--base-model and --new-model"):
+        pairs(base, many, 0.05)
+    record = json.loads((new / "run.json").read_bytes())
+    write_json(new / "run.json", record | {"not_run": [NotRun(what="old", why="").model_dump()]})
+    assert compare_folders(base, new, 0.05).lost == ["NEW has no scores of old."]
+
+
+def test_names_stay_text_in_markdown(folder, capsys):
+    base = folder(["<b>|*m*"])
+    assert "<b>|*m*" not in call(capsys, "compare", base, base, "--format", "markdown").out
+
+
+def test_bad_input_exits_2(folder, capsys, tmp_path):
+    base, bare = folder(), folder()
+    (bare / "scores" / "effects.csv").unlink()
+    for arguments in ([tmp_path], [bare], [base, "--margin", "nan"], [base, "--new-model", "x"]):
+        assert call(capsys, "compare", base, *arguments).status == 2
+    assert "no fresh scores" in call(capsys, "compare", folder([]), base).err
