@@ -26,7 +26,8 @@ app = typer.Typer(
 
 Out = Annotated[Path, Option(metavar="DIR", help="The result folder.")]
 Models = Annotated[
-    list[str] | None, Option(metavar="NAME", help="A name, NAME=CHECKPOINT, hf:REPO or file.py:factory. Repeatable.")
+    list[str] | None,
+    Option(metavar="NAME", help="A name, NAME=CHECKPOINT, hf:REPO or file.py:factory. Repeatable."),
 ]
 Datasets = Annotated[
     list[str] | None, Option(metavar="NAME", help="ccmusic, semantic-fm or a path. Repeatable.")
@@ -203,9 +204,8 @@ def check(model: Annotated[str, Argument(metavar="MODEL")], device: Device = Non
 
     [found] = find_models([model], device or "auto")
     terminal.say(f"Checking {found.name}")
-    on_cpu = find_model(model, "cpu") if found.has_file_call else None
     failed = False
-    for finding in check_model(found, on_cpu):
+    for finding in check_model(found, lambda: find_model(model, "cpu")):
         terminal.say(f"  {finding.status:<7}{finding.check}: {finding.detail}")
         failed |= finding.status == "failed"
     raise typer.Exit(int(failed))

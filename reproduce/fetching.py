@@ -36,7 +36,7 @@ def fetch_model(spec: str) -> None:
         require_library(CATALOG[name])
         model_files(CATALOG[name], checkpoint)
     else:
-        find_model(spec)
+        find_model(spec, "cpu").load()
 
 
 def model_list() -> pd.DataFrame:

@@ -32,7 +32,7 @@ class Finding:
     detail: str
 
 
-def check_model(model: Model, on_cpu: Model | None = None) -> Iterator[Finding]:
+def check_model(model: Model, on_cpu: Callable[[], Model] | None = None) -> Iterator[Finding]:
     """Bypasses the cache. Findings come one at a time, as some take a while."""
     probe = _Probe(model)
     checks: dict[str, Callable[[], tuple[bool | None, str]]] = {
@@ -45,13 +45,9 @@ def check_model(model: Model, on_cpu: Model | None = None) -> Iterator[Finding]:
         "parity with its library": probe.parity,
         "sources by name": probe.names,
     }
-    if (
-        on_cpu
-        and model.has_file_call
-        and cast(LibraryEncoder, probe.encoder).notes["device"] != "cpu"
-    ):
+    if on_cpu and getattr(probe.encoder, "notes", {}).get("device", "cpu") != "cpu":
         # Parity cannot see a fault of the device, as both of its sides run there.
-        checks["same as on the CPU"] = lambda: probe.agrees_with(_Probe(on_cpu))
+        checks["same as on the CPU"] = lambda: probe.agrees_with(_Probe(on_cpu()))
     for name, check in checks.items():
         try:
             passed, detail = check()

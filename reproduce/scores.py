@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from reproduce.tabular import read_csv, write_csv
+from reproduce.tabular import TEXT_COLUMNS, read_csv, write_csv
 
 COLUMNS = {
     "effects": [
@@ -32,6 +32,17 @@ def _empty(name: str) -> pd.DataFrame:
     return pd.DataFrame(columns=COLUMNS[name])
 
 
+def _concat(frames: list[pd.DataFrame]) -> pd.DataFrame:
+    """pandas keeps a categorical column only if every frame has the same categories."""
+    shared = {
+        name: pd.CategoricalDtype(
+            sorted({label for each in frames for label in each[name].unique()})
+        )
+        for name in frames[0].select_dtypes("category")
+    }
+    return pd.concat([each.astype(shared) for each in frames], ignore_index=True)
+
+
 @dataclass(frozen=True)
 class Scores:
     effects: pd.DataFrame = field(default_factory=lambda: _empty("effects"))
@@ -46,7 +57,14 @@ class Scores:
     def labelled(self, **labels: str) -> "Scores":
         """Fresh scores, with the columns that are the same in every row."""
         tables = self.filled().items()
-        return Scores(**{n: t.assign(origin="fresh", **labels)[COLUMNS[n]] for n, t in tables})
+        full = {
+            name: table.assign(origin="fresh", **labels)[COLUMNS[name]] for name, table in tables
+        }
+        if "cross" in full:  # it can have millions of rows, and so keeps each label only once
+            full["cross"] = full["cross"].astype(
+                dict.fromkeys(TEXT_COLUMNS & set(COLUMNS["cross"]), "category")
+            )
+        return Scores(**full)
 
     @classmethod
     def of_variants(cls, name: str, variants: dict[tuple[str, str], pd.DataFrame]) -> "Scores":
@@ -70,4 +88,4 @@ class Scores:
         for part in parts:
             for name, frame in part.filled().items():
                 frames.setdefault(name, []).append(frame)
-        return cls(**{name: pd.concat(each, ignore_index=True) for name, each in frames.items()})
+        return cls(**{name: _concat(each) for name, each in frames.items()})

@@ -15,6 +15,7 @@ from reproduce.embedding.embedder import Clip, Track
 from reproduce.metrics.flat import HEADLINES
 from reproduce.pipeline import Outcome
 from reproduce.record import Record
+from reproduce.report.ratings import left_out, word_table
 from reproduce.report.tables import NOTES, TITLES, display
 from reproduce.study import EXPERIMENTS, Experiment, Study, has_models_extra
 from reproduce.verdict import Verdict
@@ -62,7 +63,9 @@ def progress() -> Iterator[Track]:
     console = _console(stderr=True)
     label_column = TextColumn("{task.description}", markup=False)
     columns = (label_column, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
-    with Progress(*columns, console=console, transient=True) as bars:
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bars:
 
         def track(clips: Sequence[Clip], label: str) -> Iterable[Clip]:
             task = bars.add_task(label, total=len(clips))
@@ -80,6 +83,10 @@ def show_outcome(outcome: Outcome, folder: Path) -> None:
         show_table(TITLES[name], display(name, outcome.tables[name]))
         if name == "table2":
             _console().print(NOTES[name])
+    if (words := word_table(outcome.record, outcome.tables)) is not None:
+        show_table("Rated sounds: each word", words)
+    for line in left_out(outcome.record):
+        say(line)
     if outcome.record.published:
         say("Rows marked 'published' come from the authors' scores, not from this run.")
     say("Wrote:")

@@ -12,6 +12,7 @@ from reproduce.datasets.sources import load_sources
 from reproduce.datasets.words import Word, choose_words, paper_words
 from reproduce.embedding.embedder import Embedder
 from reproduce.embedding.vectors import unit
+from reproduce.errors import InputError
 from reproduce.experiments.effects import Design, score_effects
 from reproduce.experiments.instruments import score_instruments
 from reproduce.experiments.stimuli import Stimuli
@@ -165,3 +166,8 @@ def test_seeds_move_only_a_model_that_crops_at_random(random, spread):
     by_seed = made.effect_variants.groupby("variant")["similarity"].agg(tuple)
     assert (list(by_seed.index), by_seed.nunique()) == (["5", "6", "7"], spread)
     assert by_seed["5"] == tuple(made.effects["similarity"])
+
+
+def test_a_design_past_the_limit_is_refused_before_any_work():
+    with pytest.raises(InputError, match="limit is 50,000,000"):
+        design(paper_words(), load_sources("bundled") * 10_000)

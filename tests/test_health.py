@@ -46,7 +46,7 @@ def test_a_device_that_computes_something_else_fails():
     gpu.embed_recording = gpu.embed_file = lambda *_: [[1.0]]
 
     def status():
-        return list(check_model(gpu.model(has_file_call=True), cpu.model()))[-1].status
+        return list(check_model(gpu.model(has_file_call=True), cpu.model))[-1].status
 
     assert status() == "ok"
     gpu.embed_audio = lambda clips: np.square(cpu.embed_audio(clips))

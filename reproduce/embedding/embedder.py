@@ -70,7 +70,7 @@ class Embedder:
     def close(self) -> dict[str, str]:
         """Free the model's memory, and return its notes if it was loaded."""
         encoder = vars(self).pop("_encoder", None)
-        notes = cast(LibraryEncoder, encoder).notes if encoder and self.model.has_file_call else {}
+        notes: dict[str, str] = getattr(encoder, "notes", {})
         del encoder
         gc.collect()  # networks hold reference cycles
         return notes

@@ -11,6 +11,7 @@ from reproduce.datasets.words import Word
 from reproduce.embedding.cache import Vector
 from reproduce.embedding.embedder import Clip, Embedder
 from reproduce.embedding.vectors import cosine, cosines
+from reproduce.errors import InputError
 from reproduce.experiments.level import FULL_GAIN_DB, quieter
 from reproduce.experiments.prompts import Prompter, Texts, Variant, fill
 from reproduce.experiments.stimuli import Stimuli
@@ -18,6 +19,7 @@ from reproduce.files import digest
 from reproduce.scores import Scores
 from reproduce.study import Protocol, Study
 
+MAX_CROSS_SCORES = 50_000_000
 Condition = tuple[Word, float]  # and a strength
 Heard = dict[Condition, Vector]
 
@@ -28,6 +30,15 @@ class Design:
     sources: list[AudioFile]
     words: list[Word]
     study: Study
+
+    def __post_init__(self) -> None:
+        settings = len({word.setting_id for word in self.words})
+        clips = len(self.sources) * (1 + settings * len(self.study.strengths))
+        if (scores := clips * len(self.descriptors)) > MAX_CROSS_SCORES:
+            raise InputError(
+                f"{clips:,} clips against {len(self.descriptors)} words are {scores:,} scores, and "
+                f"the limit is {MAX_CROSS_SCORES:,}. Use fewer sources, words or strengths."
+            )
 
     @property
     def descriptors(self) -> list[str]:

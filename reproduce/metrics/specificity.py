@@ -15,7 +15,7 @@ def specificity(effects: pd.DataFrame, cross: pd.DataFrame) -> pd.DataFrame:
     """One row for each run and effect in `cross`; `effects` says which setting is a word's own."""
     words = effects[[*KEYS, "setting", "descriptor"]].drop_duplicates()
     words = words.sort_values(["setting", "descriptor"])
-    clips = cross.groupby(KEYS).indices
+    clips = cross.groupby(KEYS, observed=True).indices
     values = cross[["setting", "descriptor", "similarity"]]
     rows = []
     for key, own in words.groupby(KEYS):
@@ -24,7 +24,9 @@ def specificity(effects: pd.DataFrame, cross: pd.DataFrame) -> pd.DataFrame:
         codes, settings = pd.factorize(own["setting"])
         # Sums depend on their order in the last bits, so fix the order.
         scored = values.iloc[clips[key]].sort_values("similarity")
-        means = scored.groupby(["setting", "descriptor"])["similarity"].mean().unstack()
+        means = (
+            scored.groupby(["setting", "descriptor"], observed=True)["similarity"].mean().unstack()
+        )
         matrix = means.reindex(index=settings, columns=own["descriptor"]).to_numpy(float)
         if np.isnan(matrix).any():
             raise ValueError("The cross scores lack a word or a setting of the main design.")
