@@ -16,9 +16,13 @@ from reproduce.models.base import Encoder
 from reproduce.models.own import own_model
 from reproduce.study import Experiment, make_study
 
-# Twelve of the paper's words with distinct settings, enough for an interval: 111 clips.
+# Ten EQ settings and all nine of reverb, about the fewest that give an interval: 174 clips.
 QUICK = {
-    "words": "bright,dark,harsh,mellow,cold,heavy,sharp,smooth,church,echo,haunting,deep",
+    "words": (
+        *("bright", "dark", "harsh", "mellow", "cold", "heavy", "sharp"),
+        *("warm", "soft", "clear"),  # these have both effects
+        *("church", "echo", "haunting", "deep", "bass", "low"),
+    ),
     "strengths": (0.2, 0.6, 1.0),
     "templates": (),
     "axes": (),
@@ -56,7 +60,7 @@ def evaluate(
     with _own_random_state(chosen.seed):
         record, scores, inputs = pipeline.score(chosen, experiments, models=[model])
         for failure in record.not_run:
-            raise UnavailableError(f"{failure.what}: {failure.why}")
+            raise UnavailableError(f"{failure.what}: {failure.why}") from failure.error
         outcome = pipeline.analyse(record, scores, inputs)
         if out:
             pipeline.write(outcome, Path(out))

@@ -65,6 +65,12 @@ def compare_folders(
     gated = [row for row in found.rows if row["gated"]]
     for row in found.rows:
         row["verdict"] = _verdict(row, margin, len(gated))
+    found.notes += [
+        f"Mean r fell by {-row['estimate']:.2f} in {row['part']} under {row['protocol']}, but with "
+        "so few words or sounds that may be noise."
+        for row in gated
+        if row["verdict"] in ("unsure", "no interval") and row["estimate"] is not None
+    ]
     if found.passed and all(row["verdict"] == "no interval" for row in gated):
         raise InputError("These runs are too small to tell a fall from noise. Use more words.")
     return found
@@ -97,6 +103,7 @@ def _compare_run(found: Comparison, base: Results, run: FreshRun, new: Results, 
         table = compare_instruments(first, second.assign(dataset=run.dataset))
         table = table[table["group"] == ""].assign(part=run.dataset)
         table["gated"] = table["metric"] == GATED_METRIC
+        table = table[table["gated"] | table["estimate"].notna()]  # one word has no profile
         gone = _defined_words(first) - _defined_words(second)
     if gone:
         found.lost.append(
@@ -116,9 +123,9 @@ def _verdict(row: dict[str, Any], margin: float, gates: int) -> str:
         return "no interval" if fell else "ok"
     # Bonferroni, or more gates would fail equal models more often. Few units allow no small p.
     sure = row["p_value"] <= max(ALPHA / gates, 0.5 ** (row["n"] - 1))
-    if row["high"] < -margin:
-        return "regression" if sure else "unsure"
-    return "improvement" if sure and row["low"] > margin else "ok"
+    if row["estimate"] < -margin:
+        return "regression" if sure and row["high"] < 0 else "unsure"
+    return "improvement" if row["estimate"] > margin and sure and row["low"] > 0 else "ok"
 
 
 def _defined_trajectories(rows: pd.DataFrame) -> set[str]:

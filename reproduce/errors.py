@@ -1,5 +1,11 @@
 """Errors for users. A message is one or two lines: the cause, then the remedy."""
 
+import sysconfig
+import traceback
+from pathlib import Path
+
+_LIBRARIES = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
+
 
 class ReproduceError(Exception):
     exit_status = 1
@@ -13,6 +19,18 @@ class InputError(ReproduceError):
 
 class UnavailableError(ReproduceError):
     """A model or data set cannot be had, or failed. The rest of a run goes on without it."""
+
+
+def located(error: BaseException) -> str:
+    """`first_line`, with the last place in the user's own code that it passed through."""
+    ours = Path(__file__).parent
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not any(Path(frame.filename).is_relative_to(folder) for folder in (ours, *_LIBRARIES))
+    ]
+    place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
+    return first_line(error) + place
 
 
 def first_line(error: BaseException) -> str:

@@ -41,6 +41,7 @@ class FreshRun(BaseModel):
 class NotRun(BaseModel):
     what: str
     why: str
+    error: Any = Field(None, exclude=True, repr=False)  # what a Python caller needs to debug it
 
 
 class Record(BaseModel):

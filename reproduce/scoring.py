@@ -1,5 +1,6 @@
 """The stages left of the score tables: gather a study's inputs, and score a model on them."""
 
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -31,7 +32,9 @@ def noting_failure(record: Record, what: str) -> Iterator[None]:
     try:
         yield
     except UnavailableError as error:
-        record.not_run.append(NotRun(what=what, why=str(error)))
+        if error.__cause__:  # its frames would keep a failed model in memory
+            traceback.clear_frames(error.__cause__.__traceback__)
+        record.not_run.append(NotRun(what=what, why=str(error), error=error.__cause__))
 
 
 def gather(study: Study, experiments: tuple[Experiment, ...], record: Record) -> Inputs:

@@ -14,7 +14,7 @@ from rich.table import Column, Table
 from reproduce.embedding.embedder import Clip, Track
 from reproduce.metrics.flat import HEADLINES
 from reproduce.pipeline import Outcome
-from reproduce.record import Record
+from reproduce.record import Record, read_record
 from reproduce.report.ratings import left_out, word_table
 from reproduce.report.tables import NOTES, TITLES, display
 from reproduce.study import EXPERIMENTS, Experiment, Study, has_models_extra
@@ -54,7 +54,7 @@ def show_plan(study: Study, experiments: tuple[Experiment, ...], out: Path) -> N
         lines["Controls"] = ", ".join(controls)
     if experiments == EXPERIMENTS:
         lines["Beside them"] = "the authors' published scores"
-    lines["Results"] = str(out)
+    lines["Results"] = str(out) + (", replacing the run that is there" if read_record(out) else "")
     say("\n".join(["Plan", *(f"  {name:<13} {value}" for name, value in lines.items())]))
 
 
@@ -80,7 +80,11 @@ def progress() -> Iterator[Track]:
 
 def show_outcome(outcome: Outcome, folder: Path) -> None:
     for name in filter(outcome.tables.__contains__, HEADLINES):
-        show_table(TITLES[name], display(name, outcome.tables[name]))
+        table = outcome.tables[name]
+        if name == "profile_summary" and table["mean_pearson"].isna().all():
+            say("No sound has a profile correlation: that needs ratings that vary between words.")
+            continue
+        show_table(TITLES[name], display(name, table))
         if name == "table2":
             _console().print(NOTES[name])
     if (words := word_table(outcome.record, outcome.tables)) is not None:
@@ -97,7 +101,7 @@ def show_outcome(outcome: Outcome, folder: Path) -> None:
 def show_gaps(record: Record) -> None:
     gaps = {(run.model, run.dataset): run.not_covered for run in record.fresh if run.not_covered}
     for (model, dataset), words in gaps.items():
-        say(f"Not covered by {model}, so left out ({dataset}): {', '.join(words)}.")
+        say(f"Words not covered by {model}, so left out on {dataset}: {', '.join(words)}.")
     if record.published and not has_models_extra():
         say(
             "The paper's four models (LAION-CLAP, MS-CLAP, MuQ-MuLan, OpenFLAM) were not run.\n"

@@ -105,5 +105,5 @@ def test_words_that_a_model_lacks_are_reported(capsys, tmp_path, monkeypatch):
     model = Toy().model(covers=lambda word: word != "hall")
     monkeypatch.setitem(registry.MODELS, "toy", lambda *_: model)
     result = call(capsys, "effects", *SMALL, "--model", "toy", "--out", tmp_path)
-    assert "Not covered by toy, so left out (bundled): hall." in result.out
+    assert "Words not covered by toy, so left out on bundled: hall." in result.out
     assert set(read_csv(tmp_path / "scores/effects.csv")["descriptor"]) == {"bright", "church"}

@@ -40,8 +40,8 @@ def test_the_documented_loop_leaves_files_and_the_terminal_alone(project, capsys
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sys, "dont_write_bytecode", True)
         exec(LOOP, names)
-    assert names["tables"]["table1"]["n_trajectories"].tolist() == [36]
-    assert names["tables"]["trajectories"]["setting"].nunique() == 12
+    assert names["tables"]["table1"]["n_trajectories"].tolist() == [57]
+    assert names["tables"]["trajectories"]["setting"].nunique() == 19
     assert (snapshot(project), snapshot(cache), capsys.readouterr()) == (before, {}, ("", ""))
 
 
@@ -129,6 +129,18 @@ def test_bad_embeddings_are_named(method, replacement, cause):
     setattr(toy, method, replacement)
     with pytest.raises(UnavailableError, match=cause):
         reproduce.evaluate(toy, **TINY)
+
+
+def test_a_bug_in_the_encoder_can_be_found():
+    toy = Toy()
+    toy.embed_audio = lambda clips: {}["feats"]
+    with pytest.raises(
+        UnavailableError, match=r"'feats' \(test_own_model.py, line \d+\)"
+    ) as raised:
+        reproduce.evaluate(toy, **TINY)
+    assert isinstance(raised.value.__cause__, KeyError)
+    with pytest.raises(InputError, match="Give an instance"):
+        reproduce.evaluate(Toy)
 
 
 def test_synonyms_with_one_vector_are_no_collapse():

@@ -55,7 +55,7 @@ def test_the_documented_example(capsys, tmp_path, monkeypatch):
     save(tmp_path / "sounds/take.wav")
     for line in commands.splitlines():
         assert call(capsys, *shlex.split(line)[1:]).status == 0
-    assert set(read_csv(tmp_path / "results/scores/effects.csv")["source"]) == {"take"}
+    assert set(read_csv(tmp_path / "runs/sounds/scores/effects.csv")["source"]) == {"take"}
     assert soundfile.info("tunnel.wav").duration > 2
 
 

@@ -14,7 +14,7 @@ from reproduce.datasets.audio import Audio
 from reproduce.embedding.cache import EmbeddingCache, Vector
 from reproduce.embedding.protocols import encoder_input
 from reproduce.embedding.vectors import checked, is_collapsed, unit
-from reproduce.errors import ReproduceError, UnavailableError, first_line
+from reproduce.errors import ReproduceError, UnavailableError, located
 from reproduce.files import code_digest, digest
 from reproduce.models.base import Encoder, LibraryEncoder, Model
 from reproduce.study import Protocol
@@ -188,7 +188,7 @@ class Embedder:
         except ReproduceError:
             raise
         except Exception as error:
-            raise UnavailableError(f"The model failed with {first_line(error)}") from error
+            raise UnavailableError(f"The model failed with {located(error)}") from error
 
     def _recall(self, key: str) -> Vector | None:
         return self._cache.get(key) if self._cache else None

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from reproduce.errors import InputError, UnavailableError, first_line
+from reproduce.errors import InputError, UnavailableError, located
 from reproduce.files import code_digest, digest, file_sha256
 from reproduce.models.base import Encoder, Model
 from reproduce.models.catalog import CATALOG
@@ -35,7 +35,7 @@ def factory_model(spec: str) -> Model:
     except InputError:
         raise
     except Exception as error:
-        failure = UnavailableError(f"The factory failed with {first_line(error)}")
+        failure = UnavailableError(f"The factory failed with {located(error)}")
 
         def fail() -> Encoder:
             raise failure
@@ -96,6 +96,8 @@ def _add_to_path(folder: Path) -> None:
 
 
 def _validate(encoder: Any, name: str) -> None:
+    if isinstance(encoder, type):
+        raise InputError(f"{encoder.__name__} is a class. Give an instance: {encoder.__name__}().")
     for method in ("embed_audio", "embed_text"):
         if not callable(getattr(encoder, method, None)):
             raise InputError(
@@ -107,7 +109,8 @@ def _validate(encoder: Any, name: str) -> None:
         if value is None and attribute == "window_s":
             continue
         if not (isinstance(value, Real) and low <= float(value) <= high):
-            raise InputError(f"{name} has {attribute} {value!r}. It must be {low} to {high}.")
+            has = f"no {attribute}" if value is None else f"{attribute} {value!r}"
+            raise InputError(f"{name} has {has}. It must be a number from {low} to {high}.")
 
 
 def _networks(encoder: Any) -> list[Any]:

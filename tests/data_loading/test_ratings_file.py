@@ -154,7 +154,7 @@ def test_the_documented_example(folder, capsys):
         soundfile.write(f"audio/{name}.wav", tone(hertz), RATE)
     (folder / "ratings.csv").write_text(table)
     assert call(capsys, *shlex.split(command)[1:]).status == 0
-    words = read_csv(folder / "results/tables/descriptors.csv").set_index("descriptor")
+    words = read_csv(folder / "runs/ratings/tables/descriptors.csv").set_index("descriptor")
     assert words["n"].to_dict() == {"bright": 3, "warm": 3}
     assert words.loc["bright", "spearman"] == pytest.approx(1)
 

@@ -29,8 +29,8 @@ PATCHES = {
     "MODELS |= {name: lambda device, name=name: toys.model(name) for name in CATALOG}",
     "datasets/registry.py": "import toys\nDATASETS['ccmusic'] = toys.rated",
     "datasets/sources.py": "import toys\nreal = load_sources\n"
-    "def load_sources(name):\n"
-    "    return [toys.download('piano')] if name == 'recordings' else real(name)",
+    "def load_sources(name, *rest):\n"
+    "    return [toys.download('piano')] if name == 'recordings' else real(name, *rest)",
     "report/figures.py": "def write_figures(*arguments):\n    pass",
     "study.py": "import os\ndef has_models_extra():\n    return 'TOY_EXTRA' in os.environ",
 }

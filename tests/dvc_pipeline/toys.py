@@ -12,7 +12,6 @@ from reproduce.datasets.rated import RatedSet
 from reproduce.errors import UnavailableError
 from reproduce.files import DATA, cache_folder, digest
 from reproduce.models.base import Model
-from reproduce.study import has_models_extra
 
 ROLES = ("guitar", "piano", "ensemble")
 OWN_SPEC = "toy=some dir/it's $HOME:x@1.pt"
@@ -22,7 +21,7 @@ class Logged:
     sample_rate = 44_100
 
     def __init__(self, name):
-        if not has_models_extra() or os.environ.get("TOY_BROKEN") == name:
+        if "TOY_EXTRA" not in os.environ or os.environ.get("TOY_BROKEN") == name:
             raise UnavailableError("The toy cannot be loaded.")
         self.name = name
 
@@ -51,7 +50,7 @@ def own_model(device):
 def download(role):
     path = cache_folder() / "data" / "toys" / f"{role}.flac"
     if not path.exists():
-        assert has_models_extra(), "a base install must download nothing"
+        assert "TOY_EXTRA" in os.environ, "a base install must download nothing"
         path.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(DATA / "sources" / path.name, path)
     return audio_file(path, role)
