@@ -46,7 +46,7 @@ def load_sources(name: str, durations_s: Sequence[float] = (10, 11)) -> list[Aud
     folder = _folder(name)
     if not (name and folder.is_dir()):
         raise InputError(
-            f"The sources '{name}' are no folder. Give bundled, recordings or a folder of audio."
+            f"Unknown sources '{name}'. Choose bundled, recordings, or a folder that exists."
         )
     return _read_folder(folder, durations_s)
 
