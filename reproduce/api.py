@@ -1,16 +1,12 @@
 """`reproduce.evaluate`: score an encoder from Python, as a training loop would."""
 
-import random
-import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from reproduce import pipeline, results
+from reproduce.embedding.randomness import own_random_state
 from reproduce.errors import InputError, UnavailableError
 from reproduce.models.base import Encoder
 from reproduce.models.own import own_model
@@ -57,7 +53,7 @@ def evaluate(
     experiments: tuple[Experiment, ...] = ("instruments", "effects")
     if out:
         results.check_writable(Path(out))
-    with _own_random_state(chosen.seed):
+    with own_random_state(chosen.seed):
         record, scores, inputs = pipeline.score(chosen, experiments, models=[model])
         for failure in record.not_run:
             raise UnavailableError(f"{failure.what}: {failure.why}") from failure.error
@@ -72,20 +68,3 @@ def _as_typed(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_as_typed(each) for each in value]
     return str(value) if isinstance(value, Path) else value
-
-
-@contextmanager
-def _own_random_state(seed: int) -> Iterator[None]:
-    """An encoder that draws random numbers repeats itself, and the caller's training goes on."""
-    with ExitStack() as restore:
-        restore.callback(random.setstate, random.getstate())
-        restore.callback(np.random.set_state, np.random.get_state())
-        random.seed(seed)
-        np.random.seed(seed % 2**32)
-        if torch := sys.modules.get("torch"):
-            gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
-            restore.enter_context(torch.random.fork_rng(devices=gpus))
-            torch.default_generator.manual_seed(seed)
-            if torch.backends.mps.is_available():
-                restore.callback(torch.mps.set_rng_state, torch.mps.get_rng_state())
-        yield

@@ -17,6 +17,12 @@ PAGE = (ROOT / "docs/your-model.md").read_text(encoding="utf-8")
 ENCODER, LOOP = re.findall(r"```python\n(.*?)```", PAGE, re.S)
 
 
+class Cropping(Toy):
+    def embed_audio(self, clips):
+        start = np.random.randint(50_000) + random.randrange(50_000)
+        return super().embed_audio([clip[start : start + 16_000] for clip in clips])
+
+
 @pytest.fixture
 def project(tmp_path, monkeypatch):
     (tmp_path / "mine.py").write_text(ENCODER)
@@ -91,18 +97,38 @@ def test_only_an_unchanged_fingerprint_reuses_embeddings(first, second, again):
 
 
 def test_the_callers_random_state_is_kept_and_the_result_repeats():
-    class Noisy(Toy):
-        def embed_audio(self, clips):
-            return np.random.rand(1, 8) + random.random()
-
     found = []
     for seed in (1, 2):
         random.seed(seed)
         np.random.seed(seed)
-        found.append(reproduce.evaluate(Noisy(), **TINY)["table1"])
+        found.append(reproduce.evaluate(Cropping(), **TINY)["table1"])
         assert random.random() == random.Random(seed).random()
         assert np.random.rand() == np.random.RandomState(seed).rand()
     assert found[0].equals(found[1])
+
+
+@pytest.mark.parametrize("fingerprint", [None, "v1"])
+def test_crop_noise_is_the_spread_of_runs_with_those_seeds(fingerprint):
+    toy = Cropping()
+    toy.fingerprint = fingerprint
+    noise = reproduce.evaluate(toy, seeds=2, protocols=["paper"], **TINY)["crop_noise"]
+    [row] = noise.query("metric == 'mean_final_delta'").itertuples()
+    runs = [reproduce.evaluate(toy, seed=seed, protocols=["paper"], **TINY) for seed in (0, 1)]
+    assert row.sd > 0
+    assert [row.low, row.high] == pytest.approx(
+        sorted(run["table1"]["mean_final_delta"].item() for run in runs)
+    )
+
+
+def test_under_controlled_a_random_crop_is_the_same_for_every_clip():
+    class Drawing(Toy):
+        def embed_audio(self, clips):
+            draws.add((random.random(), np.random.rand()))
+            return super().embed_audio(clips)
+
+    draws = set()
+    reproduce.evaluate(Drawing(), **TINY)
+    assert len(draws) == 1
 
 
 @pytest.mark.parametrize("window_s", [3, 12])

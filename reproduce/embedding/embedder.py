@@ -13,6 +13,7 @@ import numpy as np
 from reproduce.datasets.audio import Audio
 from reproduce.embedding.cache import EmbeddingCache, Vector
 from reproduce.embedding.protocols import encoder_input
+from reproduce.embedding.randomness import own_random_state
 from reproduce.embedding.vectors import checked, is_collapsed, unit
 from reproduce.errors import ReproduceError, UnavailableError, located
 from reproduce.files import code_digest, digest
@@ -22,6 +23,7 @@ from reproduce.study import Protocol
 K = TypeVar("K")
 PREPROCESSING_CODE = (
     "reproduce/embedding/protocols.py",
+    "reproduce/embedding/randomness.py",
     "reproduce/embedding/vectors.py",
     "reproduce/datasets/audio.py",
     "dsp/level.py",
@@ -167,14 +169,16 @@ class Embedder:
 
     def _embed_audio(self, clip: Clip, protocol: Protocol, seed: int) -> Vector:
         audio = clip.render()
+        # Under `controlled`, a source and its effects get the same draws.
+        crop_seed = clip.crop_seed(seed) if protocol == "paper" else 0
         with self._blaming_the_model():
             encoder = self._encoder
             if protocol == "paper" and self.model.has_file_call:
-                crop_seed = clip.crop_seed(seed)
                 output = cast(LibraryEncoder, encoder).embed_recording(audio, crop_seed)
                 return unit(checked(output, 1, "embed_audio")[0])
             parts = encoder_input(audio, protocol, encoder.sample_rate, self.model.window_s)
-            vectors = checked(encoder.embed_audio(parts), len(parts), "embed_audio")
+            with own_random_state(crop_seed):
+                vectors = checked(encoder.embed_audio(parts), len(parts), "embed_audio")
             return unit(unit(vectors).mean(axis=0))
 
     @cached_property

@@ -64,7 +64,8 @@ def own_model(encoder: Any, default_name: str, code_sha256: str = "") -> Model:
         fingerprint=fingerprint,
         weights=str(given or ""),
         window_s=window_s,
-        text_depends_on_batch=True,  # for all we know
+        crops_at_random=True,  # for all we know
+        text_depends_on_batch=True,  # likewise
     )
 
 

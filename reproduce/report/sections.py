@@ -82,7 +82,8 @@ SECTIONS = {
              "Each effect is replaced by a plain fall in gain, to show what loudness alone earns.",
              needs="trajectories"),
         Spec("crop_noise", "Random crops",
-             "Low and high are the extremes over seeds, which move the crop that a model hears.",
+             "Low and high are the extremes over seeds, and are equal for a model that never crops "
+             "at random.",
              needs="trajectories"),
     ],
     "beyond": [

@@ -1,0 +1,25 @@
+"""Seeds for an encoder that draws random numbers."""
+
+import random
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import numpy as np
+
+
+@contextmanager
+def own_random_state(seed: int) -> Iterator[None]:
+    """An encoder that draws random numbers repeats itself, and the caller's training goes on."""
+    with ExitStack() as restore:
+        restore.callback(random.setstate, random.getstate())
+        restore.callback(np.random.set_state, np.random.get_state())
+        random.seed(seed)
+        np.random.seed(seed % 2**32)
+        if torch := sys.modules.get("torch"):
+            gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
+            restore.enter_context(torch.random.fork_rng(devices=gpus))
+            torch.default_generator.manual_seed(seed)
+            if torch.backends.mps.is_available():
+                restore.callback(torch.mps.set_rng_state, torch.mps.get_rng_state())
+        yield
