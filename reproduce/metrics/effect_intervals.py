@@ -7,17 +7,18 @@ import pandas as pd
 
 from reproduce.metrics.correlation import Codes, Floats
 from reproduce.metrics.effects import METRICS
-from reproduce.metrics.resampling import SUMMARY, Draws, flag, means, shared_rows, weights
+from reproduce.metrics.resampling import ALPHA, SUMMARY, Draws, flag, means, shared_rows, weights
 
 Unit = Literal["word", "setting"]
 UNITS: tuple[Unit, ...] = ("word", "setting")
 MEASURED = [*METRICS, "mean_final_delta"]
+RATES = ["positive_slope_rate", "positive_final_rate", "all_source_consistency"]
 KEYS = ["effect", "descriptor", "source"]
 
 
 def effect_intervals(trajectories: pd.DataFrame, unit: Unit = "word") -> pd.DataFrame:
     """Intervals of one run's metrics, for "all" and for each effect."""
-    return _table(_by_effect(trajectories, unit))[["effect", "metric", *SUMMARY]]
+    return _widen_unanimous(_table(_by_effect(trajectories, unit)))[["effect", "metric", *SUMMARY]]
 
 
 def compare_effects(first: pd.DataFrame, second: pd.DataFrame, unit: Unit = "word") -> pd.DataFrame:
@@ -56,6 +57,18 @@ def _by_effect(trajectories: pd.DataFrame, unit: Unit) -> dict[str, Draws]:
 def _table(draws: dict[str, Draws]) -> pd.DataFrame:
     parts = [each.summary().assign(effect=name, metric=MEASURED) for name, each in draws.items()]
     return pd.concat(parts, ignore_index=True)
+
+
+def _widen_unanimous(table: pd.DataFrame) -> pd.DataFrame:
+    """Units that all have one rate resample to it, which would look like certainty.
+
+    Clopper and Pearson's limit says what share of other units could still have any rate.
+    """
+    unanimous = table["metric"].isin(RATES) & np.isclose(table["low"], table["high"])
+    share = (1 - (ALPHA / 2) ** (1 / table["n"])).where(unanimous, 0)
+    return table.assign(
+        low=table["low"] * (1 - share), high=table["high"] + share * (1 - table["high"])
+    )
 
 
 def _draw(rows: pd.DataFrame, unit: Unit) -> tuple[Floats, Codes]:

@@ -36,6 +36,7 @@ def trajectories(effects: pd.DataFrame) -> pd.DataFrame:
     fits = correlate(processed, TRAJECTORY, "strength", "similarity")
     strongest = processed.sort_values("strength").drop_duplicates(TRAJECTORY, keep="last")
     table = fits.merge(strongest.rename(columns={"delta": "final_delta"}), on=TRAJECTORY)
+    table = table.sort_values(TRAJECTORY, ignore_index=True)  # means depend on order, in last bits
     return table[[*TRAJECTORY, "setting", "slope", "final_delta", "pearson", "spearman"]]
 
 

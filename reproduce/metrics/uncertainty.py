@@ -22,6 +22,7 @@ from reproduce.scores import Scores
 __all__ = ["compare_effects", "compare_instruments", "uncertainty_tables"]
 
 Compare = Callable[[pd.DataFrame, pd.DataFrame], pd.DataFrame]
+UNDECIDED = "not distinguishable"
 VERDICT = ["estimate", "low", "high", "p_value", "p_holm", "verdict", "note", "n"]
 
 
@@ -36,6 +37,7 @@ def uncertainty_tables(scores: Scores, tables: dict[str, pd.DataFrame]) -> dict[
             )
             pairs = partial(_pairs, partial(_effect_pair, unit), ["effect", "metric"])
             found[f"differences{suffix}"] = _each(rows, ["origin", "protocol"], pairs)
+        _require_agreement(found["differences"], found["differences_by_setting"])
         found["contrasts"] = _each(rows, effects.RUN, _contrasts)
     if not scores.instruments.empty:
         rows = scores.instruments
@@ -50,6 +52,14 @@ def uncertainty_tables(scores: Scores, tables: dict[str, pd.DataFrame]) -> dict[
         for name, table in found.items()
         if not table.empty
     }
+
+
+def _require_agreement(by_word: pd.DataFrame, by_setting: pd.DataFrame) -> None:
+    """Two models differ only if both units say so. The tables have the same rows."""
+    if not by_word.empty:
+        split = by_word["verdict"] != by_setting["verdict"]
+        for table in (by_word, by_setting):
+            table.loc[split, "verdict"] = UNDECIDED
 
 
 def _each(
@@ -111,6 +121,6 @@ def _pairs(compare: Compare, family: list[str], rows: pd.DataFrame) -> pd.DataFr
     table["verdict"] = np.select(
         [significant & (table["low"] > 0), significant & (table["high"] < 0)],
         ["higher", "lower"],
-        "not distinguishable",
+        UNDECIDED,
     )
     return table.sort_values(family, kind="stable")[[*family, "model", "other", *VERDICT]]

@@ -27,11 +27,21 @@ def effect_tables(variants: pd.DataFrame, tables: Tables) -> Tables:
     trajectories = for_each(VARIANT, effects.trajectories, variants)
     summary = for_each(VARIANT, effects.model_summary, trajectories)
     columns = [*RUN, "variant", *SUMMARY]
+    # Reverb lowers the level and EQ need not, so the control is also read for each apart.
+    by_effect = for_each(VARIANT, effects.effect_summary, trajectories)
+    level = pd.concat(
+        [
+            _beside_main(summary, "level", tables["table1"], RUN).assign(effect="all"),
+            _beside_main(by_effect, "level", tables["table2"], RUN).sort_values(
+                "effect", kind="stable"
+            ),
+        ]
+    )
 
     plain = tables["trajectories"]
     on_axes = _paired(trajectories, plain, TRAJECTORY).groupby([*RUN, "variant"], as_index=False)
     return {
-        "level": _beside_main(summary, "level", tables["table1"], RUN)[columns],
+        "level": level[[*RUN, "effect", "variant", *SUMMARY]],
         "prompts": _beside_main(summary, "prompt", tables["table1"], RUN)[columns],
         "crop_noise": _spread(summary.assign(dataset=""), SUMMARY),
         "axes": on_axes.agg(

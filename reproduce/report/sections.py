@@ -21,6 +21,7 @@ class Spec(NamedTuple):
 
 
 _INTERVAL = "Under each value is its 95% interval"
+_AGREE = "they differ only if Holm's p is below 0.05 both here and when resampled by setting"
 _R = "metric == 'mean_pearson'"
 _R_OR_DELTA = "metric in ('mean_pearson', 'mean_final_delta')"
 # fmt: off
@@ -36,13 +37,13 @@ SECTIONS = {
              "Words that share a setting share their audio, so here they are drawn together.",
              layout="wide"),
         Spec("differences", "Which models differ?",
-             "Each estimate is one model's mean r minus another's on the same words, and Holm's "
-             "correction allows for the number of pairs.", f"effect == 'all' and {_R}"),
-        Spec("differences", "Which models differ, for EQ and reverb apart?",
-             "These are the same pairs, on one effect's words.", f"effect != 'all' and {_R}"),
-        Spec("differences_by_setting", "Which models differ, resampled by setting?",
-             "These are the same pairs, with words that share a setting drawn together.",
+             f"Each estimate is one model's mean r minus another's on the same words; {_AGREE}.",
              f"effect == 'all' and {_R}"),
+        Spec("differences", "Which models differ, for EQ and reverb apart?",
+             f"These are the same pairs, on one effect's words; {_AGREE}.",
+             f"effect != 'all' and {_R}"),
+        Spec("differences_by_setting", "Which models differ, resampled by setting?",
+             "These are the same pairs, with words that share a setting drawn together.", _R),
         Spec("contrasts", "Reverb minus EQ",
              "Reverb beats EQ only where the interval lies above zero both by word and by setting.",
              f"source == '' and {_R_OR_DELTA}", "wide"),

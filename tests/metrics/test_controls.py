@@ -48,13 +48,18 @@ def test_variants_are_scored_like_the_main_design():
     scores = with_variants()
     main, tables = compute_tables(scores), controls(scores)
     for name, source in [
-        ("level", "table1"),
         ("prompts", "table1"),
         ("instrument_prompts", "descriptor_summary"),
     ]:
         r = main[source]["mean_pearson"].item()
         assert tables[name]["variant"][0] == "main"
         assert tables[name]["mean_pearson"].tolist() == pytest.approx([r, -r])
+
+    plain = [*main["table1"]["mean_pearson"], *main["table2"]["mean_pearson"]]
+    assert tables["level"]["effect"].tolist() == ["all", "all", "eq", "eq", "reverb", "reverb"]
+    assert tables["level"]["mean_pearson"].tolist() == pytest.approx(
+        [each for r in plain for each in (r, -r)]
+    )
 
     noise = tables["crop_noise"].query("metric == 'mean_pearson'").set_index("dataset")
     for dataset, source in [("", "table1"), ("tones", "descriptor_summary")]:

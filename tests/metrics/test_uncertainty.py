@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from reproduce.datasets.published import published_scores
 from reproduce.metrics import resampling
@@ -74,6 +75,24 @@ def test_mulan_leads_only_before_holm_and_prefers_reverb_only_by_word(published)
     labels = {"metric": "mean_pearson", "model": "muq-mulan", "source": "", "unit": "setting"}
     contrast = one(published["contrasts"], **labels)
     assert (contrast.low, contrast.high) == pytest.approx((-0.02, 0.53), abs=0.02)
+
+
+def test_models_differ_only_where_words_and_settings_agree(published):
+    labels = {"metric": "mean_pearson", "effect": "reverb", "model": "ms-clap", "other": "openflam"}
+    by_word, by_setting = (
+        one(published[name], **labels) for name in ("differences", "differences_by_setting")
+    )
+    assert by_word.p_holm < 0.05 < by_setting.p_holm
+    assert by_word.verdict == by_setting.verdict == "not distinguishable"
+    labels |= {"effect": "all", "model": "muq-mulan"}
+    assert one(published["differences"], **labels).verdict == "higher"
+
+
+@pytest.mark.parametrize(("mean", "successes"), [(5, 30), (-5, 0)])
+def test_a_unanimous_rate_has_the_exact_binomial_interval(mean, successes):
+    table = effect_intervals(simulated_trajectories(np.random.default_rng(0), mean))
+    row = one(table, effect="all", metric="positive_slope_rate")
+    assert (row.low, row.high) == pytest.approx(stats.binomtest(successes, 30).proportion_ci())
 
 
 @pytest.mark.parametrize("name", ["intervals", "intervals_by_setting"])
