@@ -98,10 +98,12 @@ def _run(
         ("datasets", "instruments"),
         ("sources", "effects"),
         ("words", "effects"),
+        ("level_control", "effects"),
     ):
         if options[key] is not None and experiment not in experiments:
             raise InputError(
-                f"This experiment has no {key}. Use `reproduce {experiment}` or `all`."
+                f"This experiment has no {key.replace('_', ' ')}. "
+                f"Use `reproduce {experiment}` or `all`."
             )
     study = make_study(file, options).with_defaults(experiments)
     results.check_writable(out)

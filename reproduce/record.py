@@ -36,6 +36,7 @@ class FreshRun(BaseModel):
     weights: str
     crop_seed: int | None  # None where no seed changes the result
     not_covered: list[str]  # words that the model lacks
+    axes_not_covered: list[str] = []  # pairs of antonyms of which it lacks one
 
 
 class NotRun(BaseModel):
@@ -57,6 +58,14 @@ class Record(BaseModel):
     datasets: dict[str, dict[str, str]] = {}
     packages: dict[str, str] = Field(default_factory=package_versions)
     files: dict[str, str] = {}  # what the run wrote, with hashes: all that a later run may remove
+
+    def uncovered_words(self) -> dict[tuple[str, str], list[str]]:
+        """By model and data set."""
+        return {(run.model, run.dataset): run.not_covered for run in self.fresh if run.not_covered}
+
+    def uncovered_axes(self) -> dict[str, list[str]]:
+        """By model."""
+        return {run.model: run.axes_not_covered for run in self.fresh if run.axes_not_covered}
 
 
 def read_record(folder: Path) -> Record | None:

@@ -79,6 +79,9 @@ def score_model(embedder: Embedder, inputs: Inputs, study: Study, record: Record
                 weights=model.weights,
                 crop_seed=embedder.seed if seeded else None,
                 not_covered=[word for word in words if not model.covers(word)],
+                axes_not_covered=[
+                    "-".join(ends) for ends in study.axes if not all(map(model.covers, ends))
+                ],
             )
         )
 

@@ -175,7 +175,8 @@ class Study(BaseModel):
             "sources": "recordings" if full else "bundled",
         }
         chosen = {key: getattr(self, key) for key in defaults if getattr(self, key) is not None}
-        if self.seeds > 1 or self.level_control:  # `controlled` has no crop or level to vary
+        chosen["level_control"] = self.level_control and "effects" in experiments
+        if self.seeds > 1 or chosen["level_control"]:  # `controlled` has no crop or level to vary
             others = self.protocols or defaults["protocols"]
             chosen["protocols"] = tuple(dict.fromkeys(["paper", *others]))
         return self.model_copy(update=defaults | chosen)

@@ -99,9 +99,10 @@ def show_outcome(outcome: Outcome, folder: Path) -> None:
 
 
 def show_gaps(record: Record) -> None:
-    gaps = {(run.model, run.dataset): run.not_covered for run in record.fresh if run.not_covered}
-    for (model, dataset), words in gaps.items():
+    for (model, dataset), words in record.uncovered_words().items():
         say(f"Words not covered by {model}, so left out on {dataset}: {', '.join(words)}.")
+    for model, axes in record.uncovered_axes().items():
+        say(f"Axes with a word that {model} lacks, so left out: {', '.join(axes)}.")
     if record.published and not has_models_extra():
         say(
             "The paper's four models (LAION-CLAP, MS-CLAP, MuQ-MuLan, OpenFLAM) were not run.\n"

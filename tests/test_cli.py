@@ -107,3 +107,15 @@ def test_words_that_a_model_lacks_are_reported(capsys, tmp_path, monkeypatch):
     result = call(capsys, "effects", *SMALL, "--model", "toy", "--out", tmp_path)
     assert "Words not covered by toy, so left out on bundled: hall." in result.out
     assert set(read_csv(tmp_path / "scores/effects.csv")["descriptor"]) == {"bright", "church"}
+
+
+def test_an_axis_that_a_model_cannot_score_is_named(capsys, tmp_path):
+    (tmp_path / "study.yaml").write_text("words: [bright]\naxes: [[bright, gloomyy]]")
+    done = call(capsys, "effects", "--study", tmp_path / "study.yaml", "--out", tmp_path / "out")
+    assert "Axes with a word that acoustic lacks, so left out: bright-gloomyy." in done.out
+    assert "bright-gloomyy" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+
+
+def test_rated_sounds_have_no_level_control(capsys):
+    done = call(capsys, "instruments", "--level-control")
+    assert (done.status, "has no level control" in done.err) == (2, True)

@@ -35,9 +35,13 @@ PAPER_WORD = {
 }
 
 
+def export_folder() -> Path:
+    return cache_folder() / "data" / "ccmusic"
+
+
 def load_ccmusic() -> RatedSet:
     """From the Hugging Face hub the first time, and from our export of it after that."""
-    folder = cache_folder() / "data" / "ccmusic"
+    folder = export_folder()
     if not folder.exists():
         _download(folder)
     try:

@@ -12,10 +12,13 @@ REVISION = "88784127fac73d1f5d99a486ba4041bc16fd5225"
 COLUMNS = {"synth_id": "sound", "reference_synth_id": "reference", "participant_id": "listener"}
 
 
-def load_semantic_fm() -> RatedSet:
-    root = f"{REPOSITORY}/{REVISION}"
+def pinned_files() -> dict[str, str]:
     lines = (DATA / "semantic_fm.sha256").read_text(encoding="utf-8").splitlines()
-    hashes = {f"{root}/{path}": sha256 for sha256, path in map(str.split, lines)}
+    return {f"{REPOSITORY}/{REVISION}/{path}": sha256 for sha256, path in map(str.split, lines)}
+
+
+def load_semantic_fm() -> RatedSet:
+    root, hashes = f"{REPOSITORY}/{REVISION}", pinned_files()
     local = fetch_all(hashes)
 
     table = pd.read_csv(local[f"{root}/metadata.csv"], dtype=dict.fromkeys(COLUMNS, str))

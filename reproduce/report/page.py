@@ -2,7 +2,6 @@
 
 import base64
 import json
-import re
 import struct
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,21 +12,18 @@ import pandas as pd
 
 from reproduce.datasets.audio import AudioFile
 from reproduce.datasets.words import Word, paper_words
-from reproduce.files import atomic_path
+from reproduce.files import DATA, atomic_path
+from reproduce.models.catalog import CATALOG
 from reproduce.record import Record
 from reproduce.report import charts, listening, vocabulary
 from reproduce.report.grids import EFFECT_NAMES, RUN
+from reproduce.report.paths import without_folders
 from reproduce.report.sections import blocks
 from reproduce.report.style import model_looks, model_name, models_in
 from reproduce.scores import Scores
 
 FIGURES = ("intervals", "figure2", "figure3", "figure4")
 MAX_FIGURE_BYTES = 1_000_000
-# The folders of an absolute path, which name the user and mean nothing to a reader.
-_FOLDERS = re.compile(
-    r"""(?:^|(?<=[\s=("'\[])|(?<=:)(?!//))(?:~|[A-Za-z]:|\\)?[/\\]"""
-    r"""(?:(?!\s)(?:(?![.,;] )[^/\\:"<>\n])+(?<!\s)[/\\])+"""
-)
 
 
 def write_page(
@@ -47,9 +43,12 @@ def write_page(
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=_without_folders,
     )
-    environment.filters |= {"model_name": model_name, "marker_path": charts.marker_path}
+    environment.filters |= {
+        "model_name": lambda name: without_folders(model_name(name)),
+        "without_folders": without_folders,
+        "marker_path": charts.marker_path,
+    }
     environment.globals |= {
         "looks": looks,
         "places": {model: place for place, model in enumerate(looks)},
@@ -58,9 +57,10 @@ def write_page(
     }
     page = environment.get_template("page.html").render(
         record=record,
-        study={name: _setting(value) for name, value in record.study.items()},
+        study=_study(record),
         ran=_ran(tables),
-        uncovered=_uncovered(record),
+        uncovered=record.uncovered_words(),
+        left_out=_models_left_out(record),
         claims=_claims(tables.get("claims")),
         blocks=blocks(tables),
         figures={name: _figure(figures_folder / f"{name}.png") for name in FIGURES},
@@ -70,9 +70,10 @@ def write_page(
         scratch.write_text(page, encoding="utf-8", newline="\n")
 
 
-def _without_folders(value: object) -> object:
-    # Markup, a subclass of str, has been through here already.
-    return _FOLDERS.sub("…/", value) if type(value) is str else value
+def _study(record: Record) -> dict[str, str]:
+    settings = {name: _setting(value) for name, value in record.study.items()}
+    paths = settings.keys() & {"models", "datasets", "sources"}
+    return settings | {name: without_folders(settings[name]) for name in paths}
 
 
 def _setting(value: object) -> str:
@@ -104,8 +105,10 @@ def _count(n: int, noun: str) -> str:
     return f"{n} {noun}{'s' * (n != 1)}"
 
 
-def _uncovered(record: Record) -> dict[tuple[str, str], list[str]]:
-    return {(run.model, run.dataset): run.not_covered for run in record.fresh if run.not_covered}
+def _models_left_out(record: Record) -> list[str]:
+    """Those of the paper's four that a run of the whole paper neither scored nor failed on."""
+    tried = {run.model for run in record.fresh} | {gap.what for gap in record.not_run}
+    return [name for name in CATALOG if name not in tried and record.published and record.fresh]
 
 
 def _claims(claims: pd.DataFrame | None) -> dict[str, Any] | None:
@@ -148,6 +151,8 @@ def _words(
         "heat": vocabulary.heat_map(tables["trajectories"], shown, models),
         "cards": vocabulary.cards(scores.effects, shown, known),
         "source": source.name,
+        "bundled": source.path.is_relative_to(DATA),
+        "scored": source.sha256 in record.sources.values(),
         "clips": {key: _base64(mp3) for key, mp3 in listening.excerpts(source, shown).items()},
     }
 

@@ -13,9 +13,9 @@ import pandas as pd
 import pytest
 import soundfile
 
-from reproduce.datasets.registry import load_dataset
+from reproduce.datasets.registry import load_dataset, rated_hashes
 from reproduce.errors import InputError, UnavailableError
-from reproduce.files import PACKAGE
+from reproduce.files import PACKAGE, file_sha256
 
 PAPER = "slim bright dim sharp thick thin vigorous clear dry plump coarse pure hoarse harmonious soft turbid"  # noqa: E501
 RENAMED = "slim bright dark sharp thick thin solid silvery raspy full rough pure hoarse consonant mellow muddy"  # noqa: E501
@@ -93,6 +93,13 @@ def test_a_wrong_folder_is_refused(tmp_path, change, message):
     change(pd.read_csv(path)).to_csv(path, index=False)
     with pytest.raises(InputError, match=message):
         load_dataset(str(tmp_path))
+
+
+def test_the_cached_audio_is_known_to_be_rated(cache):
+    before = rated_hashes(["ccmusic"])
+    write_folder(cache / "data" / "ccmusic")
+    (cache / "data" / "ccmusic" / "REVISION").write_text("abc")
+    assert file_sha256(cache / "data/ccmusic/audio/Western/100.wav") in rated_hashes([]) - before
 
 
 def test_without_the_library(monkeypatch):

@@ -13,7 +13,7 @@ from reproduce.datasets.words import paper_words
 from reproduce.metrics.tables import compute_tables
 from reproduce.record import FreshRun, NotRun, Record
 from reproduce.report import figures, grids, listening, vocabulary
-from reproduce.report.page import _without_folders
+from reproduce.report.paths import without_folders
 from reproduce.scores import Scores
 from tests.report.pages import all_tables, page, scored, text
 
@@ -25,6 +25,8 @@ def test_published_results_are_labelled_and_what_they_lack_is_not_tested(tmp_pat
     shown = text(html)
     assert "badge fresh" not in html
     assert "No model was run" in shown
+    assert "comes with timbre-reproduce, and no score here was computed on it" in shown
+    assert "Not run" not in shown
     assert "Is it the word, or any effect? not tested" in shown
     assert re.search(r"Model Mean r Mean final delta .*? Published · paper LAION-CLAP 0.354", shown)
     claims = html[html.index('class="claims"') : html.index('id="effects"')]
@@ -56,6 +58,31 @@ def test_gaps_are_shown_without_folders_and_the_bytes_repeat(tmp_path):
     assert html == page(tmp_path / "again", record, scores, compute_tables(scores), words)
 
 
+def test_words_and_prompts_are_not_taken_for_paths(tmp_path):
+    scores, words = scored(["warm /soft/ x"], ["/home/ann/best.pt"])
+    record = Record(study={"prompt": "{word} /x/ y", "sources": "/home/ann/stems"})
+    record.models = {"/home/ann/best.pt": {"file": "/home/ann/best.pt"}}
+    shown = page(tmp_path, record, scores, all_tables(scores), words)
+    assert ">warm /soft/ x<" in shown
+    assert "{word} /x/ y" in shown
+    assert "/home/ann" not in shown
+
+
+def test_the_papers_models_that_nobody_asked_for_are_named(tmp_path):
+    scores, words = scored(["warm"])
+    run = {
+        "experiment": "effects",
+        "protocol": "paper",
+        "dataset": "",
+        "stimuli": "",
+        "weights": "",
+    }
+    fresh = [FreshRun(**run, model="ms-clap", crop_seed=0, not_covered=[])]
+    record = Record(published=True, fresh=fresh, not_run=[NotRun(what="openflam", why="Refused.")])
+    shown = text(page(tmp_path, record, scores, compute_tables(scores), words))
+    assert "Not run: LAION-CLAP, MuQ-MuLan. To run the paper's four models: pip install" in shown
+
+
 @pytest.mark.parametrize(
     ("given", "shown"),
     [
@@ -67,7 +94,7 @@ def test_gaps_are_shown_without_folders_and_the_bytes_repeat(tmp_path):
     ],
 )
 def test_only_absolute_folders_are_dropped(given, shown):
-    assert _without_folders(given) == shown
+    assert without_folders(given) == shown
 
 
 def test_a_run_that_scored_nothing_still_has_a_page(tmp_path):
