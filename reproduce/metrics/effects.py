@@ -36,7 +36,6 @@ def trajectories(effects: pd.DataFrame) -> pd.DataFrame:
     fits = correlate(processed, TRAJECTORY, "strength", "similarity")
     strongest = processed.sort_values("strength").drop_duplicates(TRAJECTORY, keep="last")
     table = fits.merge(strongest.rename(columns={"delta": "final_delta"}), on=TRAJECTORY)
-    table = table.sort_values(TRAJECTORY, ignore_index=True)  # means depend on order, in last bits
     return table[[*TRAJECTORY, "setting", "slope", "final_delta", "pearson", "spearman"]]
 
 
@@ -81,7 +80,7 @@ def _summarise(trajectories: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
         rises=trajectories["slope"] > 0,
         ends_higher=trajectories["final_delta"] > 0,
         undefined=trajectories["pearson"].isna(),
-    )
+    ).sort_values(keys, kind="stable")  # else other models' rows can change a mean's last bit
     table = rows.groupby(keys).agg(
         positive_slope_rate=("rises", "mean"),
         positive_final_rate=("ends_higher", "mean"),
