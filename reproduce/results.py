@@ -4,7 +4,7 @@ import json
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from reproduce.errors import InputError
@@ -13,6 +13,7 @@ from reproduce.record import Record, read_record
 
 # Names the files being moved in, so that a run killed among the moves still owns them.
 _JOURNAL = ".moving.json"
+_INCOMPLETE = "incomplete"
 _IMAGE_REMEDY = (
     "Docker creates a missing folder as root: remove that one, then run\n"
     'mkdir -p results && docker run --gpus all --user "$(id -u):$(id -g)" '
@@ -37,7 +38,7 @@ def destination(folder: Path, record: Record) -> Path:
     """A run with failures must not replace results that it could not produce again."""
     earlier = read_record(folder)
     if earlier and record.not_run and _contents(earlier) - _contents(record):
-        return folder / "incomplete"
+        return folder / _INCOMPLETE
     return folder
 
 
@@ -63,6 +64,23 @@ def replacing(folder: Path, record: Record) -> Iterator[Path]:
         }
         write_json(scratch / "run.json", record.model_dump(mode="json"))
         _move_in(scratch, folder, record.files)
+    with suppress(InputError, OSError):  # the results stand, whatever that folder holds
+        _clear_superseded(folder / _INCOMPLETE, record)
+
+
+def _clear_superseded(folder: Path, record: Record) -> None:
+    """Remove a failed run's files, unless it scored something that `record` has not."""
+    failed = read_record(folder)
+    if not (failed and failed.not_run and _contents(failed) <= _contents(record)):
+        return
+    ours = [folder / name for name in failed.files if _is_inside(folder / name, folder)]
+    for path in filter(Path.is_file, ours):
+        if file_sha256(path) == failed.files[path.relative_to(folder).as_posix()]:
+            path.unlink()
+    (folder / "run.json").unlink()
+    for parent in sorted({folder, *(path.parent for path in ours)}, reverse=True):
+        with suppress(OSError):  # not empty
+            parent.rmdir()
 
 
 def _move_in(scratch: Path, folder: Path, files: dict[str, str]) -> None:

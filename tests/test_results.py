@@ -4,13 +4,13 @@ import pytest
 
 from reproduce.errors import InputError
 from reproduce.files import file_sha256
-from reproduce.record import Record, read_record
+from reproduce.record import FreshRun, NotRun, Record, read_record
 from reproduce.results import check_writable, replacing
 from tests.helpers import snapshot
 
 
-def write(folder, files, failure=None):
-    with replacing(folder, Record()) as scratch:
+def write(folder, files, failure=None, **record):
+    with replacing(folder, Record(**record)) as scratch:
         for name, text in files.items():
             (scratch / name).parent.mkdir(exist_ok=True)
             (scratch / name).write_text(text)
@@ -27,6 +27,24 @@ def test_a_run_removes_its_stale_files_and_keeps_what_the_user_wrote(tmp_path):
     mark = file_sha256(tmp_path / "tables/notes.txt")[:8]
     kept = ["notes.txt", f"edited.edited-{mark}.csv", f"both.edited-{mark}.csv"]
     assert snapshot(tmp_path / "tables") == {"both.csv": b"2"} | dict.fromkeys(kept, b"mine")
+
+
+def test_a_failed_runs_files_go_once_a_run_has_all_that_it_scored(tmp_path):
+    labels = dict.fromkeys(["model", "dataset", "stimuli", "weights"], "m")
+    fresh = [
+        FreshRun(experiment="effects", protocol="paper", crop_seed=0, not_covered=[], **labels)
+    ]
+    files, gaps = {"tables/a.csv": "1", "b": "1"}, [NotRun(what="n", why="")]
+    write(tmp_path / "incomplete", files, fresh=fresh, not_run=gaps)
+    write(tmp_path, files)
+    assert len(snapshot(tmp_path / "incomplete")) == 3
+    write(tmp_path, files, fresh=fresh)
+    assert not (tmp_path / "incomplete").exists()
+
+    write(tmp_path / "incomplete", files, not_run=gaps)
+    (tmp_path / "incomplete/b").write_text("mine")
+    write(tmp_path, files)
+    assert snapshot(tmp_path / "incomplete") == {"b": b"mine"}
 
 
 def test_a_failure_while_writing_changes_nothing(tmp_path):
