@@ -4,7 +4,7 @@ models: null # for example [acoustic, ms-clap, "laion-clap=checkpoints/epoch 3.p
 datasets: null
 sources: null
 protocols: [paper, controlled]
-words: paper
+words: null # the paper's, or those that you define under eq and reverb
 strengths: [0.2, 0.4, 0.6, 0.8, 1.0]
 seed: 0
 device: auto

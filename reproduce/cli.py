@@ -151,11 +151,12 @@ def verify(
 ) -> None:
     """Compare a result folder with the golden values. Exit 1 on a difference."""
     from reproduce import terminal
-    from reproduce.golden import record_values, verify_folder
+    from reproduce.golden import FRESH_VALUES, record_values, verify_folder
     from reproduce.verdict import verdict_markdown
 
     if update:
-        terminal.say(f"Recorded {record_values(folder, golden)} fresh values.")
+        count = record_values(folder, golden)
+        terminal.say(f"Recorded {count} fresh values in {golden or FRESH_VALUES}.")
     verdict = replace(verify_folder(folder, golden), strict=strict)
     if candidate and verdict.unchecked:
         record_values(folder, candidate)

@@ -185,8 +185,11 @@ class Study(BaseModel):
 def make_study(file: Path | None = None, options: Mapping[str, Any] | None = None) -> Study:
     """A study from a YAML file, with `options` that are not None taking precedence."""
     given = {key: value for key, value in (options or {}).items() if value is not None}
+    saved = read_study_file(file) if file else {}
+    # null takes a key's default, but a misspelt key is still refused.
+    saved = {k: v for k, v in saved.items() if v is not None or k not in Study.model_fields}
     try:
-        return Study.model_validate({**(read_study_file(file) if file else {}), **given})
+        return Study.model_validate({**saved, **given})
     except ValidationError as error:
         # A misspelt key is also a missing one, and is the cause to name first.
         problems = sorted(error.errors(), key=lambda each: each["type"] != "extra_forbidden")

@@ -81,6 +81,8 @@ def test_an_edited_factory_is_a_new_model_whatever_its_fingerprint(project):
     (project / "mine.py").write_text(ENCODER + "Height.fingerprint = 'v1'\n")
     first = find_model("mine.py:factory").fingerprint
     assert first == find_model("mine.py:factory").fingerprint is not None
+    (project / "mine.py").write_text(ENCODER + "Height.fingerprint = 'v1'\n", newline="\r\n")
+    assert find_model("mine.py:factory").fingerprint == first
     (project / "mine.py").write_text(
         ENCODER.replace("1e-9", "1e-3") + "Height.fingerprint = 'v1'\n"
     )

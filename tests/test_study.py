@@ -3,6 +3,7 @@ import pytest
 from reproduce import study
 from reproduce.errors import InputError
 from reproduce.study import EXPERIMENTS, Study, make_study
+from tests.helpers import ROOT
 
 ROOM = "{delay_s: 0.05, feedback: 0.5, spread_s: 1e-3, cutoff_hz: 8e3, gain: 1}"
 
@@ -75,3 +76,15 @@ def test_paths_start_from_the_file_and_options_do_not(tmp_path):
 
 def test_a_pasted_prompt_is_the_typed_one(tmp_path):
     assert from_text(tmp_path, "prompt: so\u00a0{word}").prompt == "so {word}"
+
+
+def test_null_takes_any_keys_default_but_hides_no_misspelling(tmp_path):
+    assert from_text(tmp_path, "".join(f"{key}: null\n" for key in Study.model_fields)) == Study()
+    with pytest.raises(InputError, match="did you mean 'seed'"):
+        from_text(tmp_path, "sede: null")
+
+
+def test_a_word_added_to_the_shipped_params_is_run(tmp_path):
+    params = (ROOT / "params.yaml").read_text(encoding="utf-8")
+    assert from_text(tmp_path, params).words == ("paper",)
+    assert from_text(tmp_path, params + f"eq:\n  tilt: {list(range(40))}").words == ("tilt",)

@@ -11,7 +11,9 @@ def resolve_device(name: str) -> str:
     try:
         import torch
     except ImportError as error:
-        raise InputError(f"The device '{name}' needs torch. {INSTALL}") from error
+        raise InputError(
+            f"The device '{name}' needs torch, which `auto` does not. {INSTALL}"
+        ) from error
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
     available = [*filter(_computes, gpus), "cpu"]
     available += ["mps"] if torch.backends.mps.is_available() else []

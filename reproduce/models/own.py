@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reproduce.errors import InputError, UnavailableError, located
-from reproduce.files import code_digest, digest, file_sha256
+from reproduce.files import code_digest, digest
 from reproduce.models.base import Encoder, Model
 from reproduce.models.catalog import CATALOG
 
@@ -42,7 +42,8 @@ def factory_model(spec: str) -> Model:
 
         return Model(name=name, load=fail, fingerprint=None)
     file = getattr(module, "__file__", None)
-    code = file_sha256(Path(file)) if file else ""
+    # By lines, as Git may convert their ends.
+    code = digest([line.hex() for line in Path(file).read_bytes().splitlines()]) if file else ""
     return own_model(encoder, name, code)
 
 

@@ -1,7 +1,6 @@
 """The page in headless Chromium, in a frame as wide as a phone."""
 
 import json
-import os
 import queue
 import shutil
 import subprocess
@@ -21,7 +20,7 @@ CHROMIUM = shutil.which("chromium")
 FLAGS = (
     *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update"),
-    *(["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
+    "--no-sandbox",  # it cannot start as root or on Ubuntu's runners, and sees only our own page
 )
 # The page's own policy blocks any request, and the attempt shows as a violation.
 WATCH = """<script>var faults = [];
