@@ -96,7 +96,9 @@ def _compare_run(found: Comparison, base: Results, run: FreshRun, new: Results, 
         # Not the mean final delta: each model's similarities have a scale of their own.
         overall = (table["part"] == "all") & table["metric"].isin(METRICS)
         # Each effect gates alone, so that a gain in one cannot hide the loss of the other.
-        table["gated"] = (table["part"] != "all") & (table["metric"] == GATED_METRIC)
+        # Together they have the words to show a fall that neither can.
+        counts = (table["part"] != "all") | (first["effect"].nunique() > 1)
+        table["gated"] = counts & (table["metric"] == GATED_METRIC)
         table = table[overall | table["gated"]]
         gone = _defined_trajectories(first) - _defined_trajectories(second)
     else:
@@ -122,7 +124,8 @@ def _verdict(row: dict[str, Any], margin: float, gates: int) -> str:
         fell = row["estimate"] is None or row["estimate"] < -margin
         return "no interval" if fell else "ok"
     # Bonferroni, or more gates would fail equal models more often. Few units allow no small p.
-    sure = row["p_value"] <= max(ALPHA / gates, 0.5 ** (row["n"] - 1))
+    # One-sided, as only a fall fails.
+    sure = row["p_value"] / 2 <= max(ALPHA / gates, 0.5 ** row["n"])
     if row["estimate"] < -margin:
         return "regression" if sure and row["high"] < 0 else "unsure"
     return "improvement" if row["estimate"] > margin and sure and row["low"] > 0 else "ok"

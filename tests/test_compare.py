@@ -9,6 +9,7 @@ from itertools import count, product
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from reproduce.comparison import compare_folders
 from reproduce.errors import InputError
@@ -83,18 +84,28 @@ def test_losing_one_part_is_a_regression(folder, capsys, lost, part):
     done = call(capsys, "compare", base, new, "--format", "json")
     found = json.loads(done.out)
     assert (done.status, found["passed"]) == (1, False)
-    assert [row["part"] for row in found["differences"] if row["verdict"] == "regression"] == [part]
+    fallen = {row["part"] for row in found["differences"] if row["verdict"] == "regression"}
+    assert fallen == {part} | ({"all"} if lost != "rated" else set())
     assert call(capsys, "compare", new, base).status == 0
     assert call(capsys, "compare", base, new, "--margin", "1.5").status == 0
 
 
-def test_equal_models_pass(folder):
-    assert all(compare_folders(folder(), folder(), 0.05).passed for _ in range(10))
+def test_equal_models_fail_at_no_more_than_the_nominal_rate(folder):
+    failures = sum(not compare_folders(folder(), folder(), 0.05).passed for _ in range(40))
+    assert stats.binomtest(failures, 40, 0.05, alternative="greater").pvalue > 0.05
+
+
+def test_a_fall_too_noisy_to_show_in_either_effect_shows_in_both_together(folder):
+    noisy = {"only": ["effects"], "noise": 1.1}
+    found = compare_folders(folder(**noisy), folder(**noisy, eq=0, reverb=0), 0.05)
+    gated = {row["part"]: row["verdict"] for row in found.rows if row["gated"]}
+    assert gated == {"all": "regression", "eq": "unsure", "reverb": "unsure"}
 
 
 def test_an_unreliable_interval_gates_and_says_so(folder):
     few = {"words": 4}
-    [row] = compare_folders(folder(study=few), folder(study=few, eq=-1), 0.05).regressions
+    found = compare_folders(folder(study=few), folder(study=few, eq=-1), 0.05)
+    [row] = [row for row in found.regressions if row["part"] == "eq"]
     assert row["note"].startswith("unreliable")
 
 

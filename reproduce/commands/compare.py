@@ -74,7 +74,7 @@ def _cells(row: dict[str, Any]) -> dict[str, str]:
 
 def _summary(found: "Comparison") -> list[str]:
     return [
-        f"A regression is a gated interval wholly below -{found.margin:g}.",
+        f"A regression is a fall in mean r of more than {found.margin:g}, and beyond the noise.",
         *found.notes,
         *(f"Lost: {what}" for what in found.lost),
         *(
