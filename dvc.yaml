@@ -26,6 +26,7 @@ stages:
       - reproduce/embedding
       - reproduce/experiments
       - reproduce/files.py
+      - reproduce/randomness.py
       - reproduce/record.py
       - reproduce/scores.py
       - reproduce/scoring.py

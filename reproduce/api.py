@@ -6,11 +6,11 @@ from typing import Any
 import pandas as pd
 
 from reproduce import pipeline, results
-from reproduce.embedding.randomness import own_random_state
 from reproduce.errors import InputError, UnavailableError
 from reproduce.models.base import Encoder
 from reproduce.models.own import own_model
-from reproduce.study import Experiment, make_study
+from reproduce.randomness import seeded
+from reproduce.study import EXPERIMENTS, make_study
 
 # Ten EQ settings and all nine of reverb, about the fewest that give an interval: 174 clips.
 QUICK = {
@@ -50,11 +50,10 @@ def evaluate(
     defaults = {"models": (model.name,), "sources": asked.sources or "bundled"}
     defaults["datasets"] = asked.datasets or ()
     chosen = asked.model_copy(update=defaults).with_defaults(("effects",))
-    experiments: tuple[Experiment, ...] = ("instruments", "effects")
     if out:
         results.check_writable(Path(out))
-    with own_random_state(chosen.seed):
-        record, scores, inputs = pipeline.score(chosen, experiments, models=[model])
+    with seeded(chosen.seed):
+        record, scores, inputs = pipeline.score(chosen, EXPERIMENTS, models=[model])
         for failure in record.not_run:
             raise UnavailableError(f"{failure.what}: {failure.why}") from failure.error
         outcome = pipeline.analyse(record, scores, inputs)

@@ -8,11 +8,12 @@ import pandas as pd
 
 from reproduce.errors import InputError
 from reproduce.metrics.effects import METRICS, trajectories
-from reproduce.metrics.instrument_intervals import instrument_intervals
+from reproduce.metrics.instruments import descriptors
 from reproduce.metrics.resampling import ALPHA
 from reproduce.metrics.uncertainty import compare_effects, compare_instruments
 from reproduce.record import FreshRun
 from reproduce.result_pairs import Results, check_alike, pair_models, read_results, some
+from reproduce.results import INCOMPLETE
 
 GATED_METRIC = "mean_pearson"
 COLUMNS = [
@@ -52,7 +53,7 @@ def compare_folders(
     check_alike(base, new)
     found = Comparison(margin)
     if new.superseded:
-        found.lost.append(f"The latest run had failures, and went to {new_folder / 'incomplete'}.")
+        found.lost.append(f"The latest run had failures, and went to {new_folder / INCOMPLETE}.")
     pairs = pair_models(base, new, base_model, new_model)
     for before, after in pairs.items():
         if after is None:
@@ -137,5 +138,4 @@ def _defined_trajectories(rows: pd.DataFrame) -> set[str]:
 
 
 def _defined_words(rows: pd.DataFrame) -> set[str]:
-    table = instrument_intervals(rows).dropna(subset="estimate")
-    return set(table.loc[table["metric"] == "pearson", "descriptor"])
+    return set(descriptors(rows).dropna(subset="pearson")["descriptor"])

@@ -10,6 +10,7 @@ import pandas as pd
 from reproduce.errors import InputError
 from reproduce.metrics.instrument_intervals import KEYS
 from reproduce.record import FreshRun, Record, read_record
+from reproduce.results import INCOMPLETE
 from reproduce.scores import COLUMNS
 from reproduce.study import EXPERIMENTS
 from reproduce.tabular import read_csv
@@ -61,7 +62,7 @@ def read_results(folder: Path) -> Results:
         if lacking := set(columns) - set(rows.columns):
             raise InputError(f"{path} lacks the columns {some(lacking)}. Run it again.")
         scores[experiment] = rows[rows["origin"] == "fresh"]
-    ours, failed = folder / "run.json", folder / "incomplete" / "run.json"
+    ours, failed = folder / "run.json", folder / INCOMPLETE / "run.json"
     superseded = failed.is_file() and failed.stat().st_mtime_ns > ours.stat().st_mtime_ns
     return Results(record, scores, superseded)
 

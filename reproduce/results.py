@@ -13,7 +13,7 @@ from reproduce.record import Record, read_record
 
 # Names the files being moved in, so that a run killed among the moves still owns them.
 _JOURNAL = ".moving.json"
-_INCOMPLETE = "incomplete"
+INCOMPLETE = "incomplete"
 _IMAGE_REMEDY = (
     "Docker creates a missing folder as root: remove that one, then run\n"
     'mkdir -p results && docker run --gpus all --user "$(id -u):$(id -g)" '
@@ -38,7 +38,7 @@ def destination(folder: Path, record: Record) -> Path:
     """A run with failures must not replace results that it could not produce again."""
     earlier = read_record(folder)
     if earlier and record.not_run and _contents(earlier) - _contents(record):
-        return folder / _INCOMPLETE
+        return folder / INCOMPLETE
     return folder
 
 
@@ -65,7 +65,7 @@ def replacing(folder: Path, record: Record) -> Iterator[Path]:
         write_json(scratch / "run.json", record.model_dump(mode="json"))
         _move_in(scratch, folder, record.files)
     with suppress(InputError, OSError):  # the results stand, whatever that folder holds
-        _clear_superseded(folder / _INCOMPLETE, record)
+        _clear_superseded(folder / INCOMPLETE, record)
 
 
 def _clear_superseded(folder: Path, record: Record) -> None:

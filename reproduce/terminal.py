@@ -13,6 +13,8 @@ from rich.table import Column, Table
 
 from reproduce.embedding.embedder import Clip, Track
 from reproduce.metrics.flat import HEADLINES
+from reproduce.models.catalog import CATALOG
+from reproduce.models.weights import INSTALL
 from reproduce.pipeline import Outcome
 from reproduce.record import Record, read_record
 from reproduce.report.ratings import left_out, word_table
@@ -103,10 +105,14 @@ def show_gaps(record: Record) -> None:
         say(f"Words not covered by {model}, so left out on {dataset}: {', '.join(words)}.")
     for model, axes in record.uncovered_axes().items():
         say(f"Axes with a word that {model} lacks, so left out: {', '.join(axes)}.")
-    if record.published and not has_models_extra():
+    # Cached embeddings score the four models without the extra.
+    absent = [name for name in CATALOG if name not in record.models]
+    if absent and record.published and not has_models_extra():
         say(
             "The paper's four models (LAION-CLAP, MS-CLAP, MuQ-MuLan, OpenFLAM) were not run.\n"
             'To add them, run this again after: pip install ".[models]" (in the checkout)'
+            if len(absent) == len(CATALOG)
+            else f"These models were not run: {', '.join(absent)}. {INSTALL}"
         )
     for failure in record.not_run:
         say(f"Not run: {failure.what}. {failure.why}", stderr=True)

@@ -22,8 +22,7 @@ class Verdict:
     def failures(self) -> pd.DataFrame:
         failed = self.compared[self.compared["status"] != "ok"]
         numbers = ["expected", "found", "tolerance"]
-        shown = failed.assign(**{name: failed[name].map("{:.7g}".format) for name in numbers})
-        return shown
+        return failed.assign(**{name: failed[name].map("{:.7g}".format) for name in numbers})
 
     @property
     def passed(self) -> bool:

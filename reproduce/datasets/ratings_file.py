@@ -1,6 +1,7 @@
 """A user's own listening test: a CSV file of ratings, beside its audio."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
@@ -105,22 +106,28 @@ def _column(sheet: Sheet, name: str) -> dict[int, str]:
     return dict(zip(cells.index, cells[name], strict=True)) if name in cells else {}
 
 
-def _sounds(sheet: Sheet, finder: Finder) -> Rows:
-    sheet.require(sheet.cells[["file"]] != "", "names no audio. Add the path, or remove the row.")
+def _paths(sheet: Sheet, column: str, resolve: Callable[[str], Path]) -> Rows:
+    """Each distinct text is looked up once, and its problem told at its first row."""
     found: dict[str, Path | None] = {"": None}
-    typed = _column(sheet, "file")
+    typed = _column(sheet, column)
     for row, text in typed.items():
         if text not in found:
             found[text] = None
             try:
-                found[text] = finder.find(text)
-                if not found[text]:
-                    raise InputError(
-                        f"there is no file {quoted(text)}. Give its path from the table's folder."
-                    )
+                found[text] = resolve(text)
             except InputError as error:
-                sheet.problems.add(row, "file", str(error))
+                sheet.problems.add(row, column, str(error))
     return {row: path for row, text in typed.items() if (path := found[text])}
+
+
+def _sounds(sheet: Sheet, finder: Finder) -> Rows:
+    def resolve(text: str) -> Path:
+        if path := finder.find(text):
+            return path
+        raise InputError(f"there is no file {quoted(text)}. Give its path from the table's folder.")
+
+    sheet.require(sheet.cells[["file"]] != "", "names no audio. Add the path, or remove the row.")
+    return _paths(sheet, "file", resolve)
 
 
 def _labels(sheet: Sheet, column: str, sounds: Rows) -> dict[Path, str]:
@@ -145,20 +152,15 @@ def _labels(sheet: Sheet, column: str, sounds: Rows) -> dict[Path, str]:
 def _references(sheet: Sheet, finder: Finder, names: dict[Path, str]) -> Rows:
     named = {name: path for path, name in names.items()}
     spellings = Spellings(named)
-    found: dict[str, Path | None] = {"": None}
-    typed = _column(sheet, "reference")
-    for row, text in typed.items():
-        if text not in found:
-            found[text] = None
-            try:
-                paths = {finder.find(text), *map(named.get, spellings.matches(text))} - {None}
-                if len(paths) != 1:
-                    cause = "could mean several sounds" if paths else "is no file and no row's name"
-                    raise InputError(f"{quoted(text)} {cause}. Give a path or name that fits one.")
-                found[text] = paths.pop()
-            except InputError as error:
-                sheet.problems.add(row, "reference", str(error))
-    return {row: path for row, text in typed.items() if (path := found[text])}
+
+    def resolve(text: str) -> Path:
+        paths = set(filter(None, [finder.find(text), *map(named.get, spellings.matches(text))]))
+        if len(paths) != 1:
+            cause = "could mean several sounds" if paths else "is no file and no row's name"
+            raise InputError(f"{quoted(text)} {cause}. Give a path or name that fits one.")
+        return paths.pop()
+
+    return _paths(sheet, "reference", resolve)
 
 
 def _checked_files(

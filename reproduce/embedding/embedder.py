@@ -13,17 +13,17 @@ import numpy as np
 from reproduce.datasets.audio import Audio
 from reproduce.embedding.cache import EmbeddingCache, Vector
 from reproduce.embedding.protocols import encoder_input
-from reproduce.embedding.randomness import own_random_state
 from reproduce.embedding.vectors import checked, is_collapsed, unit
 from reproduce.errors import ReproduceError, UnavailableError, located
 from reproduce.files import code_digest, digest
 from reproduce.models.base import Encoder, LibraryEncoder, Model
+from reproduce.randomness import seeded
 from reproduce.study import Protocol
 
 K = TypeVar("K")
 PREPROCESSING_CODE = (
     "reproduce/embedding/protocols.py",
-    "reproduce/embedding/randomness.py",
+    "reproduce/randomness.py",
     "reproduce/embedding/vectors.py",
     "reproduce/datasets/audio.py",
     "dsp/level.py",
@@ -177,7 +177,7 @@ class Embedder:
                 output = cast(LibraryEncoder, encoder).embed_recording(audio, crop_seed)
                 return unit(checked(output, 1, "embed_audio")[0])
             parts = encoder_input(audio, protocol, encoder.sample_rate, self.model.window_s)
-            with own_random_state(crop_seed):
+            with seeded(crop_seed):
                 vectors = checked(encoder.embed_audio(parts), len(parts), "embed_audio")
             return unit(unit(vectors).mean(axis=0))
 

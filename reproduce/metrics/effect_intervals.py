@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 
 from reproduce.metrics.correlation import Codes, Floats
-from reproduce.metrics.effects import METRICS
+from reproduce.metrics.effects import MEASURED
 from reproduce.metrics.resampling import ALPHA, SUMMARY, Draws, flag, means, shared_rows, weights
 
 Unit = Literal["word", "setting"]
 UNITS: tuple[Unit, ...] = ("word", "setting")
-MEASURED = [*METRICS, "mean_final_delta"]
 RATES = ["positive_slope_rate", "positive_final_rate", "all_source_consistency"]
 KEYS = ["effect", "descriptor", "source"]
 

@@ -14,6 +14,7 @@ METRICS = [
     "mean_pearson",
     "mean_spearman",
 ]
+MEASURED = [*METRICS, "mean_final_delta"]
 DETAILS = ["mean_final_delta", "n_trajectories", "n_undefined"]
 
 

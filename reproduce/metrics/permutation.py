@@ -3,9 +3,9 @@
 import numpy as np
 
 from reproduce.metrics.correlation import ROUNDING, Floats
+from reproduce.metrics.resampling import FEWEST_RELIABLE
 
 SEED = 0
-MIN_UNITS = 10
 
 
 def p_value(gains: Floats) -> float:
@@ -14,4 +14,4 @@ def p_value(gains: Floats) -> float:
 
 
 def note(n: int, units: str) -> str:
-    return "" if n >= MIN_UNITS else f"unreliable: fewer than {MIN_UNITS} {units}"
+    return "" if n >= FEWEST_RELIABLE else f"unreliable: fewer than {FEWEST_RELIABLE} {units}"

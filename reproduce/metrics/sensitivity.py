@@ -3,8 +3,8 @@
 import pandas as pd
 
 from reproduce.metrics.correlation import correlate
-from reproduce.metrics.effects import RUN, TRAJECTORY, model_summary
-from reproduce.metrics.variants import SUMMARY, for_each
+from reproduce.metrics.effects import MEASURED, RUN, TRAJECTORY, model_summary
+from reproduce.metrics.variants import for_each
 
 
 def sensitivity(effects: pd.DataFrame, trajectories: pd.DataFrame) -> pd.DataFrame:
@@ -23,7 +23,7 @@ def sensitivity(effects: pd.DataFrame, trajectories: pd.DataFrame) -> pd.DataFra
 
     # Averaging a setting's words avoids choosing one of them.
     settings = for_each(["setting"], model_summary, trajectories)
-    analyses["each setting once"] = settings.groupby(RUN)[SUMMARY].mean().reset_index()
+    analyses["each setting once"] = settings.groupby(RUN)[MEASURED].mean().reset_index()
 
     table = pd.concat([rows.assign(analysis=name) for name, rows in analyses.items()])
-    return table[[*RUN, "analysis", *SUMMARY]]
+    return table[[*RUN, "analysis", *MEASURED]]

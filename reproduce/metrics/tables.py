@@ -33,10 +33,10 @@ def compute_tables(
     ):
         if source in tables:
             add(name, summarise(tables[source]))
-    return {name: _published_first(table) for name, table in tables.items()}
+    return {name: published_first(table) for name, table in tables.items()}
 
 
-def _published_first(table: pd.DataFrame) -> pd.DataFrame:
+def published_first(table: pd.DataFrame) -> pd.DataFrame:
     """Then fresh rows under the paper's protocol, which are the ones to hold against them."""
     return table.sort_values(
         ["origin", "protocol"], ascending=False, kind="stable", ignore_index=True

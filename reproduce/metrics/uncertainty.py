@@ -17,6 +17,7 @@ from reproduce.metrics.effect_intervals import (
 )
 from reproduce.metrics.instrument_intervals import compare_instruments, instrument_intervals
 from reproduce.metrics.resampling import ALPHA, holm
+from reproduce.metrics.tables import published_first
 from reproduce.scores import Scores
 
 __all__ = ["compare_effects", "compare_instruments", "uncertainty_tables"]
@@ -45,13 +46,7 @@ def uncertainty_tables(scores: Scores, tables: dict[str, pd.DataFrame]) -> dict[
         found["instrument_differences"] = _each(
             rows, ["origin", "protocol", "dataset"], partial(_pairs, _instrument_pair, ["metric"])
         )
-    return {
-        name: table.sort_values(
-            ["origin", "protocol"], ascending=False, kind="stable", ignore_index=True
-        )
-        for name, table in found.items()
-        if not table.empty
-    }
+    return {name: published_first(table) for name, table in found.items() if not table.empty}
 
 
 def _require_agreement(by_word: pd.DataFrame, by_setting: pd.DataFrame) -> None:

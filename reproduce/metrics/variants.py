@@ -5,10 +5,9 @@ from collections.abc import Callable
 import pandas as pd
 
 from reproduce.metrics import effects, instruments
-from reproduce.metrics.effects import METRICS, RUN, TRAJECTORY
+from reproduce.metrics.effects import MEASURED, RUN, TRAJECTORY
 
 Tables = dict[str, pd.DataFrame]
-SUMMARY = [*METRICS, "mean_final_delta"]
 VARIANT = ["kind", "variant"]
 RATED = [*RUN, "dataset"]
 
@@ -26,7 +25,7 @@ def for_each(
 def effect_tables(variants: pd.DataFrame, tables: Tables) -> Tables:
     trajectories = for_each(VARIANT, effects.trajectories, variants)
     summary = for_each(VARIANT, effects.model_summary, trajectories)
-    columns = [*RUN, "variant", *SUMMARY]
+    columns = [*RUN, "variant", *MEASURED]
     # Reverb lowers the level and EQ need not, so the control is also read for each apart.
     by_effect = for_each(VARIANT, effects.effect_summary, trajectories)
     level = pd.concat(
@@ -41,9 +40,9 @@ def effect_tables(variants: pd.DataFrame, tables: Tables) -> Tables:
     plain = tables["trajectories"]
     on_axes = _paired(trajectories, plain, TRAJECTORY).groupby([*RUN, "variant"], as_index=False)
     return {
-        "level": level[[*RUN, "effect", "variant", *SUMMARY]],
+        "level": level[[*RUN, "effect", "variant", *MEASURED]],
         "prompts": _beside_main(summary, "prompt", tables["table1"], RUN)[columns],
-        "crop_noise": _spread(summary.assign(dataset=""), SUMMARY),
+        "crop_noise": _spread(summary.assign(dataset=""), MEASURED),
         "axes": on_axes.agg(
             n_trajectories=("pearson", "size"),
             mean_pearson=("pearson", "mean"),

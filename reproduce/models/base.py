@@ -39,6 +39,15 @@ class Model:
     provenance: dict[str, str] = field(default_factory=dict)
 
 
+def failing_model(name: str, error: Exception) -> Model:
+    """It raises when it is loaded, so that the rest of a run finishes."""
+
+    def load() -> Encoder:
+        raise error
+
+    return Model(name, load, fingerprint=None)
+
+
 class LibraryEncoder(Encoder, Protocol):
     """An adapter to a library that has its own way with a file, which `paper` follows."""
 

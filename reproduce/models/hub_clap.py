@@ -9,7 +9,7 @@ from pathlib import Path
 
 from reproduce.errors import InputError, UnavailableError, first_line
 from reproduce.files import code_digest, digest, file_sha256
-from reproduce.models.base import Encoder, Model
+from reproduce.models.base import Encoder, Model, failing_model
 from reproduce.models.devices import resolve_device
 from reproduce.models.weights import INSTALL
 
@@ -37,12 +37,7 @@ def hub_clap_model(spec: str, device: str) -> Model:
     try:
         return _repo_model(f"hf:{spec}", parts[1], parts[2], device)
     except UnavailableError as error:
-        why = error
-
-    def fail() -> Encoder:
-        raise why
-
-    return Model(f"hf:{spec}", fail, fingerprint=None)
+        return failing_model(f"hf:{spec}", error)
 
 
 def _folder_model(folder: Path, device: str) -> Model:

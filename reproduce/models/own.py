@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from reproduce.errors import InputError, UnavailableError, located
 from reproduce.files import code_digest, digest
-from reproduce.models.base import Encoder, Model
+from reproduce.models.base import Model, failing_model
 from reproduce.models.catalog import CATALOG
 
 RATE_LIMITS_HZ = (4_000, 384_000)
@@ -35,12 +35,7 @@ def factory_model(spec: str) -> Model:
     except InputError:
         raise
     except Exception as error:
-        failure = UnavailableError(f"The factory failed with {located(error)}")
-
-        def fail() -> Encoder:
-            raise failure
-
-        return Model(name=name, load=fail, fingerprint=None)
+        return failing_model(name, UnavailableError(f"The factory failed with {located(error)}"))
     file = getattr(module, "__file__", None)
     # By lines, as Git may convert their ends.
     code = digest([line.hex() for line in Path(file).read_bytes().splitlines()]) if file else ""

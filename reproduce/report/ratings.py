@@ -3,6 +3,7 @@
 import pandas as pd
 
 from reproduce.record import Record
+from reproduce.report.grids import number
 from reproduce.report.style import model_name
 from reproduce.report.tables import LABELS
 
@@ -22,14 +23,10 @@ def word_table(record: Record, tables: dict[str, pd.DataFrame]) -> pd.DataFrame 
     return shown.assign(
         Model=rows["model"].map(model_name),
         Word=rows["descriptor"],
-        r=rows["pearson"].map(_correlation),
-        rho=rows["spearman"].map(_correlation),
+        r=rows["pearson"].apply(number, args=("pearson",)),
+        rho=rows["spearman"].apply(number, args=("spearman",)),
         n=rows["n"],
     )
-
-
-def _correlation(r: float) -> str:
-    return "n/a" if pd.isna(r) else f"{r:z.3f}"
 
 
 def left_out(record: Record) -> list[str]:

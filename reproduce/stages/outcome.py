@@ -4,14 +4,13 @@ import json
 
 from reproduce import pipeline, terminal
 from reproduce.files import write_json
+from reproduce.metrics.effects import deltas
 from reproduce.metrics.flat import flat_metrics
-from reproduce.models.catalog import CATALOG
-from reproduce.models.weights import INSTALL
 from reproduce.record import Record, read_record
 from reproduce.scores import Scores
 from reproduce.scoring import gather
 from reproduce.stages import layout
-from reproduce.study import EXPERIMENTS, has_models_extra, make_study
+from reproduce.study import EXPERIMENTS, make_study
 
 
 def write_metrics() -> None:
@@ -28,12 +27,7 @@ def write_report() -> int:
     inputs = gather(make_study(options=record.study | fetched), EXPERIMENTS, Record())
     outcome = pipeline.analyse(record, fresh, inputs)
     terminal.show_outcome(outcome, pipeline.write(outcome, layout.RESULTS))
-    # Pulled embeddings score the four models without the extra: do not say they were not run.
-    absent = [name for name in CATALOG if name not in record.models]
-    some_scored = len(absent) < len(CATALOG)
-    if absent and some_scored and not has_models_extra():
-        terminal.say(f"These models were not run: {', '.join(absent)}. {INSTALL}")
-    terminal.show_gaps(record.model_copy(update={"published": not some_scored}))
+    terminal.show_gaps(record)
     return int(bool(record.not_run) or not record.fresh)
 
 
@@ -67,8 +61,6 @@ def _absorb(record: Record, part: Record) -> None:
 def _trajectories(scores: Scores) -> list[dict[str, object]]:
     """The change in similarity since strength 0, averaged over words and sources."""
     run = ["origin", "protocol", "model", "effect"]
-    effects = scores.effects.sort_values("strength")
-    start = effects.groupby([*run, "source", "descriptor"])["similarity"].transform("first")
-    changes = effects.assign(change=effects["similarity"] - start)
+    changes = deltas(scores.effects).rename(columns={"delta": "change"})
     means = changes.groupby([*run, "strength"])["change"].mean().reset_index()
     return [{str(key): value for key, value in row.items()} for row in means.to_dict("records")]

@@ -5,7 +5,8 @@ from scipy import stats
 
 from reproduce.datasets.published import published_scores
 from reproduce.metrics import resampling
-from reproduce.metrics.effect_intervals import MEASURED, effect_intervals
+from reproduce.metrics.effect_intervals import effect_intervals
+from reproduce.metrics.effects import MEASURED
 from reproduce.metrics.instrument_intervals import instrument_intervals
 from reproduce.metrics.tables import compute_tables
 from reproduce.metrics.uncertainty import compare_effects, compare_instruments, uncertainty_tables

@@ -16,7 +16,7 @@ from reproduce.embedding.embedder import Embedder
 from reproduce.embedding.protocols import encoder_input
 from reproduce.errors import UnavailableError
 from reproduce.models.libraries import mulan_fast, mulan_winograd
-from reproduce.models.libraries.runtime import seeded
+from reproduce.randomness import seeded
 from tests.standins import mulan
 
 RATE = 24_000

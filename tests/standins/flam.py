@@ -8,7 +8,7 @@ import torch
 from transformers import AutoConfig, AutoModel, RobertaModel, RobertaTokenizer
 
 from reproduce.models.catalog import ROBERTA
-from reproduce.models.libraries.runtime import seeded
+from reproduce.randomness import seeded
 
 RATE = 48_000
 

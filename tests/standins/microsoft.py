@@ -8,7 +8,7 @@ import torch
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from reproduce.models.catalog import GPT2
-from reproduce.models.libraries.runtime import seeded
+from reproduce.randomness import seeded
 
 
 def write(checkpoint, folders):

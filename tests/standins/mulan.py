@@ -14,8 +14,8 @@ from muq import MuQ, MuQMuLan
 from transformers import AutoTokenizer, Wav2Vec2ConformerConfig, XLMRobertaConfig, XLMRobertaModel
 
 from reproduce.models.catalog import MULAN, MUQ, XLM_ROBERTA
-from reproduce.models.libraries.runtime import seeded
 from reproduce.models.weights import download
+from reproduce.randomness import seeded
 
 
 def configs(full_size):

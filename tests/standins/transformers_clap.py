@@ -5,7 +5,7 @@ import json
 import transformers as library
 from tokenizers.pre_tokenizers import ByteLevel
 
-from reproduce.models.libraries.runtime import seeded
+from reproduce.randomness import seeded
 
 
 def write_clap(folder, fused=False, seed=0, window_s=10):

@@ -20,8 +20,9 @@ from reproduce.errors import UnavailableError
 from reproduce.models.base import LibraryEncoder
 from reproduce.models.catalog import ROBERTA
 from reproduce.models.libraries.checkpoints import load_weights, read_checkpoint
-from reproduce.models.libraries.runtime import exact_inference, seeded
+from reproduce.models.libraries.runtime import exact_inference
 from reproduce.models.weights import ModelFiles
+from reproduce.randomness import seeded
 
 SAMPLE_RATE = 48_000
 WINDOW_FRAMES = 10 * SAMPLE_RATE

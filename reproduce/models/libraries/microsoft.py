@@ -16,8 +16,9 @@ from reproduce.datasets.audio import Audio
 from reproduce.models.base import LibraryEncoder
 from reproduce.models.catalog import GPT2
 from reproduce.models.libraries.checkpoints import load_weights, read_checkpoint
-from reproduce.models.libraries.runtime import exact_inference, seeded
+from reproduce.models.libraries.runtime import exact_inference
 from reproduce.models.weights import ModelFiles
+from reproduce.randomness import seeded
 
 Array = NDArray[np.float32]
 

@@ -20,8 +20,9 @@ from reproduce.models.base import LibraryEncoder
 from reproduce.models.catalog import MULAN, MUQ, XLM_ROBERTA
 from reproduce.models.libraries.checkpoints import load_weights, read_checkpoint
 from reproduce.models.libraries.mulan_fast import FastAudio
-from reproduce.models.libraries.runtime import FastPath, exact_inference, seeded
+from reproduce.models.libraries.runtime import FastPath, exact_inference
 from reproduce.models.weights import ModelFiles
+from reproduce.randomness import seeded
 
 # The library repeats a short clip once, and its STFT needs over 1,024 samples to reflect.
 SHORTEST_SAMPLES = 513

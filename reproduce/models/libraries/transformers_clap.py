@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from reproduce.errors import UnavailableError, first_line
 from reproduce.models.base import Encoder
-from reproduce.models.libraries.runtime import exact_inference, seeded
+from reproduce.models.libraries.runtime import exact_inference
+from reproduce.randomness import seeded
 
 
 class TransformersEncoder:

@@ -9,8 +9,8 @@ import numpy as np
 
 
 @contextmanager
-def own_random_state(seed: int) -> Iterator[None]:
-    """An encoder that draws random numbers repeats itself, and the caller's training goes on."""
+def seeded(seed: int) -> Iterator[None]:
+    """Seed the global generators, and restore them so that a caller's training goes on."""
     with ExitStack() as restore:
         restore.callback(random.setstate, random.getstate())
         restore.callback(np.random.set_state, np.random.get_state())
