@@ -15,7 +15,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -84,6 +84,14 @@ def timed(calls: list[Callable[[], Any]]) -> Run:
     return run
 
 
+def time_rendering() -> float:
+    """All the clips: each of a sample would pay for set-up that a source's clips share."""
+    start_s = time.perf_counter()
+    for clip in distinct_clips():
+        clip.render()
+    return time.perf_counter() - start_s
+
+
 def write_model(name: str, folder: Path) -> Any:
     from tests.standins.hub import write_standin
 
@@ -96,14 +104,15 @@ def run_ours(name: str, folder: Path, checkpoint: Path) -> Run:
     model = find_model(f"{name}={checkpoint}", "cpu")
     encoder: Any = model.load()
     embedder = Embedder(replace(model, load=lambda: encoder), folder / "cache", SEED)
-    embedder.texts(
-        [fill(Study().prompt, word.descriptor) for word in paper_words()], "paper"
-    )  # for the peak
+    prompts = [fill(Study().prompt, word.descriptor) for word in paper_words()]
+    embedder.texts(prompts, "paper")  # for the peak
 
     def embed(clip: Clip) -> Vector:
         return embedder.audio([clip], "paper", "benchmark")[clip.recipe]
 
-    clips = sample()
+    clips = [replace(clip, render=cache(clip.render)) for clip in sample()]
+    for clip in clips:
+        clip.render()  # `time_rendering` charges for this
     run = timed([partial(embed, clip) for clip in clips])
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     peak_gb = peak / 1e9 if sys.platform == "darwin" else peak * 1024 / 1e9
@@ -165,19 +174,22 @@ def measure(name: str, worker: ProcessPoolExecutor) -> tuple[Run, Run, float]:
 def main(worker: ProcessPoolExecutor) -> None:
     files, clips = len(design_clips()), len(distinct_clips())
     gemm_gflop_s, threads = worker.submit(gemm_speed).result()
+    rendering_s = time_rendering()
     print(
         f"Wall time on {threads} thread(s), without loading or texts: the first clip, plus the "
         f"mean of {SAMPLED_CLIPS} more scaled to the rest.\nOurs renders, embeds and caches "
-        f"{clips} distinct clips; a library embeds {files} files that are already written."
+        f"{clips} distinct clips; a library embeds {files} files that are already written.\n"
+        f"Rendering is timed in full, and adds {rendering_s:.0f} s to each model of ours."
     )
     ours_s = library_s = floor_s = 0.0
     for name in CATALOG:
         ours, library, cosine = measure(name, worker)
-        ours_s += ours.scaled_s(clips)
+        model_s = rendering_s + ours.scaled_s(clips)
+        ours_s += model_s
         library_s += library.scaled_s(files)
         floor_s += clips * ours.gflop / gemm_gflop_s
         print(
-            f"{name}: ours {ours.scaled_s(clips):.0f} s ({ours.clip_s:.2f} s a clip, first "
+            f"{name}: ours {model_s:.0f} s ({ours.clip_s:.2f} s a clip, first "
             f"{ours.seconds[0]:.1f} s, {ours.gflop:.0f} GFLOP), library "
             f"{library.scaled_s(files):.0f} s ({library.clip_s:.2f} s a file); "
             f"1 - cosine {1 - cosine:.0e}; our peak memory {ours.peak_gb:.2f} GB",
