@@ -143,11 +143,14 @@ def count_gflop(call: Callable[[], object]) -> float:
 
 
 def gemm_speed() -> tuple[float, int]:
-    """The best GFLOP/s of a large float32 product, and torch's number of threads."""
+    """The best GFLOP/s of a large float32 product by either route, and torch's thread count."""
     import torch
 
+    from reproduce.models.libraries.mulan_fast import linear_by_convolution
+
     x, product = torch.randn(2, GEMM_SIZE, GEMM_SIZE)
-    best_s = min(timed([partial(torch.mm, x, x, out=product)] * 15).seconds)
+    routes = (partial(torch.mm, x, x, out=product), partial(linear_by_convolution, x, x))
+    best_s = min(timed([*routes] * 15).seconds)
     return 2 * GEMM_SIZE**3 / 1e9 / best_s, torch.get_num_threads()
 
 

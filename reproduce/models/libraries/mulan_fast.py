@@ -8,6 +8,8 @@ from functools import cached_property
 from typing import Any
 
 import torch
+from torch.nn import functional
+from torch.overrides import TorchFunctionMode
 
 from reproduce.models.libraries.mulan_winograd import convolution
 
@@ -15,6 +17,21 @@ FRAMES_PER_TOKEN = 4
 SAMPLES_PER_TOKEN = 960
 STEM_REACH_TOKENS = 3  # a token sees 9 mel frames to either side
 REACH_TOKENS = 4  # and through the STFT, 9 * 240 + 1,024 samples
+
+
+def linear_by_convolution(
+    x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None
+) -> torch.Tensor:
+    """Convolutions go to oneDNN, which can be twice as fast as torch's BLAS on AMD processors."""
+    image = x.reshape(1, 1, -1, x.shape[-1]).permute(0, 3, 1, 2)
+    rows = functional.conv2d(image, weight[..., None, None], bias).permute(0, 2, 3, 1)
+    return rows.reshape(*x.shape[:-1], -1)
+
+
+class _LinearByConvolution(TorchFunctionMode):  # type: ignore[misc]
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        chosen = linear_by_convolution if func is functional.linear else func
+        return chosen(*args, **(kwargs or {}))
 
 
 class FastAudio:
@@ -68,6 +85,7 @@ class FastAudio:
     def _latents(self, tokens: torch.Tensor) -> torch.Tensor:
         """The library's own layers from here on, less its unused prediction head."""
         mulan = self._network.mulan
-        layers = self._muq.conformer(tokens, output_hidden_states=True).hidden_states
+        with _LinearByConvolution():
+            layers = self._muq.conformer(tokens, output_hidden_states=True).hidden_states
         hidden = mulan.audio.transformer(mulan.audio.proj(layers[mulan.audio.use_layer_idx]))
         return mulan._norm_latents(mulan.audio_to_latents(hidden.mean(dim=-2)))
