@@ -93,6 +93,8 @@ class AcousticEncoder:
         44,100 Hz, the rate that clips must have.
     fingerprint : str
         Changes with the features, their scales and the lexicon.
+    covers : function of a word
+        Whether the lexicon has it.
 
     Examples
     --------
@@ -110,6 +112,7 @@ class AcousticEncoder:
     name = "acoustic"
     sample_rate = SAMPLE_RATE
     fingerprint = ACOUSTIC_REVISION
+    covers = staticmethod(covers)
 
     def embed_audio(self, clips: Sequence[np.ndarray]) -> NDArray[np.float32]:
         """Return a vector of timbre features for each clip.

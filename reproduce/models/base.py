@@ -1,6 +1,6 @@
 """What a model is: an encoder, and what is known of it without loading it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -30,6 +30,8 @@ class Encoder(Protocol):
         it, clips arrive whole.
     fingerprint : str, optional
         Turns the cache on. It must change whenever the weights do, as a checkpoint's hash does.
+    covers : function of a word, optional
+        Returns False for a word that the encoder cannot embed, which it is then never given.
 
     Examples
     --------
@@ -74,6 +76,8 @@ class Model:
     text_depends_on_batch: bool = False  # a text's vector changes with the texts beside it
     covers: Callable[[str], bool] = lambda word: True  # whether it can embed a word
     provenance: dict[str, str] = field(default_factory=dict)  # hashes, revisions and licence
+    # Computed elsewhere for the ids of `reproduce export`. Such a model has no encoder to load.
+    vectors: Mapping[str, NDArray[np.float64]] | None = None
 
 
 def failing_model(name: str, error: Exception) -> Model:

@@ -72,6 +72,7 @@ def own_model(encoder: Any, default_name: str, code_sha256: str = "") -> Model:
         window_s=window_s,
         crops_at_random=True,  # unknown, so assume that it does
         text_depends_on_batch=True,  # likewise
+        covers=covers if callable(covers := getattr(encoder, "covers", None)) else Model.covers,
     )
 
 
