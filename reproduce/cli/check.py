@@ -11,9 +11,9 @@ def check(model: Annotated[str, typer.Argument(metavar="MODEL")], device: Device
     """Check a model's health. Exit 1 on a fault."""
     from reproduce.checks.health import check_model
     from reproduce.cli.terminal import say
-    from reproduce.models.registry import find_model, find_models
+    from reproduce.models.registry import each_model, find_model
 
-    [found] = find_models([model], device or "auto")
+    [found] = each_model([model], device or "auto")
     say(f"Checking {found.name}")
     failed = False
     for finding in check_model(found, lambda: find_model(model, "cpu")):

@@ -9,7 +9,11 @@ RESULTS = Path("results")
 Out = Annotated[Path, Option(metavar="DIR", help="The result folder.")]
 Models = Annotated[
     list[str] | None,
-    Option(metavar="NAME", help="A name, NAME=CHECKPOINT, hf:REPO or file.py:factory. Repeatable."),
+    Option(
+        metavar="NAME",
+        help="A name, NAME=CHECKPOINT, hf:REPO, file.py:factory, file.py:factory=ARG or, for the "
+        "suite, vectors:FILE.npz. Repeatable.",
+    ),
 ]
 Datasets = Annotated[
     list[str] | None, Option(metavar="NAME", help="ccmusic, semantic-fm or a path. Repeatable.")

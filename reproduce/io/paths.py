@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from reproduce.io.files import typed_path
+from reproduce.io.user_code import split_argument
 
 # The folders of a path that starts outside the current folder, within a sentence.
 _FOLDERS = re.compile(
@@ -11,7 +12,9 @@ _FOLDERS = re.compile(
     r"""(?:(?!\s)(?:(?![.,;] )[^/\\:"<>\n])+(?<!\s)[/\\]+)+"""
 )
 # The same in a whole option, such as NAME=PATH or hf:PATH, where a folder may have any name.
-_OPTION = re.compile(r"(?:[\w-]+=|hf:)?((?:~\w*|\.\.|[A-Za-z]:)?[/\\](?:.*[/\\])?)[^/\\]", re.S)
+_OPTION = re.compile(
+    r"(?:[\w-]+=|hf:|vectors:)?((?:~\w*|\.\.|[A-Za-z]:)?[/\\](?:.*[/\\])?)[^/\\]", re.S
+)
 
 
 def without_folders(text: str, options: Sequence[str] = ()) -> str:
@@ -20,10 +23,31 @@ def without_folders(text: str, options: Sequence[str] = ()) -> str:
     `options` are the paths that the user gave, such as "NAME=PATH". Their folders are removed even
     where a pattern could not tell them from the sentence around them.
     """
-    known = {match[1] for match in map(_OPTION.match, options) if match and len(match[1]) > 3}
+    # `file.py:factory=ARG` can hold two paths.
+    paths = [part for option in options for part in _parts(option) if part]
+    known = {match[1] for match in map(_OPTION.match, paths) if match and len(match[1]) > 3}
     for folders in sorted(known, key=len, reverse=True):
         text = text.replace(folders, "…/")
     # A path's last part is kept, and the home folder's is the user's name.
     home = re.escape(str(typed_path("~")))
     text = re.sub(rf"{home}(?![\w/\\-])", "~", text) if len(home) > 1 else text
     return _FOLDERS.sub("…/", text)
+
+
+def shareable_name(text: str, sha256: str) -> str:
+    """Return a path, or other `text` with paths in it, as part of a model's name.
+
+    A path from outside the current folder is cut to its last part. The start of the hash `sha256`
+    is then added, to keep apart what only the folders told apart.
+
+    >>> shareable_name("runs/best.pt", "0123456789"), shareable_name("/a/best.pt", "0123456789")
+    ('runs/best.pt', 'best.pt@01234567')
+    """
+    match = _OPTION.match(text)
+    cut = text[: match.start(1)] + text[match.end(1) :] if match else text
+    cut = without_folders(cut).replace("…/", "")
+    return text if cut == text else f"{cut}@{sha256[:8]}"
+
+
+def _parts(option: str) -> tuple[str, str | None]:
+    return (option, None) if option.startswith(("hf:", "vectors:")) else split_argument(option)

@@ -1,6 +1,7 @@
 """Load a user's function, named as `file.py:function` or `module:function`."""
 
 import os
+import re
 import sys
 import time
 from collections.abc import Callable
@@ -11,6 +12,9 @@ from typing import Any
 
 from reproduce.errors import InputError
 from reproduce.io.files import digest, typed_path
+
+_FILE_FUNCTION = re.compile(r"(?<=\.py):\w+(?==|\Z)")
+_MODULE_FUNCTION = re.compile(r"[\w.-]+:\w+(?==)")
 
 
 class _Imports:
@@ -55,6 +59,24 @@ def load_function(spec: str) -> tuple[Callable[..., Any], Path | None]:
 def names_a_file(spec: str) -> bool:
     """Return whether `spec` has the form `file.py:function`."""
     return spec.rpartition(":")[0].endswith(".py")
+
+
+def split_argument(spec: str, folder: Path = Path()) -> tuple[str, str | None]:
+    """Split `file.py:function=ARG` or `module:function=ARG` into the function's spec and ARG.
+
+    ARG is None if there is none. Both a path and ARG may hold ":" and "=", so where `spec` can be
+    read in two ways, a file that exists wins. A relative one is looked for in `folder`.
+
+    >>> split_argument("lr=3/mine.py:load=C:/epoch=3.ckpt")
+    ('lr=3/mine.py:load', 'C:/epoch=3.ckpt')
+    """
+    files = list(_FILE_FUNCTION.finditer(spec))
+    # Unlike pathlib, os.path does not raise on text that is too long to be a path.
+    real = [m for m in files if os.path.isfile(folder / typed_path(spec[: m.start()]))]  # noqa: PTH113
+    found = next(filter(None, [*real, _MODULE_FUNCTION.match(spec), *files]), None)
+    if not found or found.end() == len(spec):
+        return spec, None
+    return spec[: found.end()], spec[found.end() + 1 :]
 
 
 def _import(name: str) -> ModuleType:

@@ -4,8 +4,8 @@ import hashlib
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from numbers import Real
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,7 @@ from numpy.typing import NDArray
 from reproduce.errors import InputError, UnavailableError, describe_with_location
 from reproduce.io.files import digest
 from reproduce.io.paths import without_folders
-from reproduce.io.user_code import load_function, names_a_file
-from reproduce.models.base import Model, failing_model
+from reproduce.models.base import Model
 from reproduce.models.catalog import CATALOG
 from reproduce.terms import BASELINE
 
@@ -23,32 +22,13 @@ from reproduce.terms import BASELINE
 OWN_REVISION = "6066257d71075c3b09e29ac9e5a666606ad8c7bdc7f460fcc843593c4b799a46"
 RATE_LIMITS_HZ = (4_000, 384_000)
 WINDOW_LIMITS_S = (0.01, 600)
-
-
-def factory_model(spec: str) -> Model:
-    """Return the model made by the function that `spec` names: file.py:NAME or module:NAME.
-
-    The function is called at once. If it raises, the model fails when it is loaded.
-    """
-    target, _, function = spec.rpartition(":")
-    name = f"{Path(target).stem if names_a_file(spec) else target}:{function}"
-    try:
-        factory, file = load_function(spec)
-        encoder = factory()
-    except InputError:
-        raise
-    except Exception as error:
-        cause = describe_with_location(error)
-        return failing_model(name, UnavailableError(f"The factory failed with {cause}"))
-    # By lines, as Git may convert their ends.
-    code = digest([line.hex() for line in file.read_bytes().splitlines()]) if file else ""
-    return own_model(encoder, name, code)
+RESERVED_NAMES = (*CATALOG, BASELINE)
 
 
 def own_model(encoder: Any, default_name: str, code_sha256: str = "") -> Model:
     """Return a user's `encoder` as a model, or raise InputError if it is not a valid `Encoder`.
 
-    `default_name` is used if it has no `name`. `code_sha256`, the hash of the file that made it,
+    `default_name` is used if it has no `name`. `code_sha256`, the hash of the code that made it,
     becomes part of its fingerprint. Without a `fingerprint` attribute, nothing is cached.
     """
     _validate(encoder, default_name)
@@ -64,7 +44,7 @@ def own_model(encoder: Any, default_name: str, code_sha256: str = "") -> Model:
     # Either may be a checkpoint's path, which results must not hold.
     label, weights = without_folders(name, [name]), str(given or "")
     return Model(
-        name=f"{label}@own" if label in (*CATALOG, BASELINE) else label,
+        name=f"{label}@own" if label in RESERVED_NAMES else label,
         load=lambda: adapter,
         fingerprint=fingerprint,
         fingerprint_may_lag=True,
@@ -72,8 +52,17 @@ def own_model(encoder: Any, default_name: str, code_sha256: str = "") -> Model:
         window_s=window_s,
         crops_at_random=True,  # unknown, so assume that it does
         text_depends_on_batch=True,  # likewise
-        covers=covers if callable(covers := getattr(encoder, "covers", None)) else Model.covers,
+        covers=partial(_covers, encoder),
     )
+
+
+def _covers(encoder: Any, word: str) -> bool:
+    covers = getattr(encoder, "covers", None)
+    try:
+        return bool(covers(word)) if callable(covers) else True
+    except Exception as error:
+        cause = describe_with_location(error)
+        raise UnavailableError(f"covers({word!r}) failed with {cause}") from error
 
 
 def _validate(encoder: Any, name: str) -> None:

@@ -1,19 +1,23 @@
 """Finding the model that a user names after --model."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+import gc
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
 from importlib import import_module
 from pathlib import Path
 
-from reproduce.errors import InputError
+from reproduce.errors import InputError, UnavailableError
 from reproduce.io.files import digest, file_sha256
+from reproduce.io.user_code import split_argument
 from reproduce.models import acoustic
-from reproduce.models.base import Encoder, Model
+from reproduce.models.base import Encoder, Model, failing_model
 from reproduce.models.catalog import CATALOG
 from reproduce.models.devices import resolve_device
+from reproduce.models.factory import Factory, default_name
 from reproduce.models.hub_clap import hub_clap_model
-from reproduce.models.own import factory_model
-from reproduce.models.spec import parse_spec
+from reproduce.models.reported import reported_model
+from reproduce.models.spec import FORMS, parse_spec
 from reproduce.models.weights import model_files, require_library
 from reproduce.terms import BASELINE
 
@@ -72,24 +76,60 @@ def find_model(spec: str, device: str = "auto") -> Model:
         return _library_model(parsed.name, device, parsed.checkpoint())
     if parsed.kind == "hub":
         return hub_clap_model(parsed.rest, device)
+    if parsed.kind == "vectors":
+        return reported_model(parsed.rest)
     if parsed.kind == "factory":
-        return factory_model(spec)
-    raise InputError(
-        f"Unknown model '{spec}'. Choose from {', '.join(MODELS)},\n"
-        "or give NAME=CHECKPOINT, hf:REPO, file.py:function or module:function."
-    )
+        function, argument = split_argument(spec)
+        return Factory(function).model(argument)
+    raise InputError(f"Unknown model '{spec}'. Choose from {', '.join(MODELS)},\nor give {FORMS}.")
 
 
 def find_models(specs: Sequence[str], device: str) -> list[Model]:
-    """Return `find_model` of each spec.
+    """Return all the models of `each_model` at once."""
+    return list(each_model(specs, device))
 
-    Raise InputError if `device` cannot be used, or if two of the models have the same name.
+
+def each_model(specs: Sequence[str], device: str) -> Iterator[Model]:
+    """Return an iterator over the model of each spec, in order, which keeps none that it gave.
+
+    This call raises InputError for an unusable `device`, a bad spec or a repeated name. But if any
+    factory has an argument, each factory is called only at its turn, so finish with one model and
+    drop it before asking for the next. A bad encoder then gives a model that fails when loaded,
+    and a name that is taken gets a suffix.
     """
     if device != "auto":
         resolve_device(device)  # fail before any work; `auto` cannot fail, and need not load torch
-    models = [find_model(spec, device) for spec in specs]
-    names = [model.name for model in models]
+    calls = {s: split_argument(s) for s in specs if s not in MODELS and _is_factory(s)}
+    # One without an argument must wait too, as it may share its network with one that has.
+    waiting = calls if any(argument is not None for _, argument in calls.values()) else {}
+    factory = lru_cache(maxsize=1)(Factory)  # one file runs once for all its checkpoints
+    for function, argument in waiting.values():
+        factory(function).check(argument)
+    _refuse_repeats([spec for spec in specs if spec in waiting])
+    ready = [find_model(spec, device) for spec in specs if spec not in waiting]
+    names = [model.name for model in ready]
+    _refuse_repeats(names)
+
+    def make(spec: str) -> Model:
+        gc.collect()  # the network before this one may hold reference cycles
+        function, argument = waiting[spec]
+        try:
+            model = factory(function).model(argument)
+        except InputError as error:
+            model = failing_model(default_name(function, argument), UnavailableError(str(error)))
+        if model.name in names:
+            model = replace(model, name=f"{model.name}@{digest(spec)[:8]}")
+        names.append(model.name)
+        return model
+
+    return (make(spec) if spec in waiting else ready.pop(0) for spec in specs)
+
+
+def _is_factory(spec: str) -> bool:
+    return parse_spec(spec).kind == "factory"
+
+
+def _refuse_repeats(names: Sequence[str]) -> None:
     for name in names:
         if names.count(name) > 1:
             raise InputError(f"Two models are named '{name}'. Give each once, with its own `name`.")
-    return models

@@ -7,12 +7,14 @@ from reproduce.errors import InputError
 from reproduce.io.files import typed_path
 from reproduce.models.catalog import CATALOG
 
+FORMS = "NAME=CHECKPOINT, hf:REPO, vectors:FILE.npz or file.py:factory[=ARG]"
+
 
 class ModelSpec(NamedTuple):
     """A parsed spec. `prefix + rest` is the text that the user typed."""
 
-    kind: Literal["name", "checkpoint", "hub", "factory"]
-    prefix: str  # "NAME=" for a checkpoint, and "hf:" for the hub
+    kind: Literal["name", "checkpoint", "hub", "vectors", "factory"]
+    prefix: str  # "NAME=" for a checkpoint, "hf:", "vectors:", or else ""
     rest: str
 
     @property
@@ -30,10 +32,17 @@ class ModelSpec(NamedTuple):
 
 
 def parse_spec(text: str) -> ModelSpec:
-    """Split NAME, NAME=CHECKPOINT, hf:REPO, hf:FOLDER, file.py:function or module:function."""
+    """Return the kind of the spec `text`, and its parts. `FORMS` lists those besides a name."""
     name, equals, path = text.partition("=")
     if equals and name in CATALOG:
         return ModelSpec("checkpoint", f"{name}=", path)
     if text.startswith("hf:"):
         return ModelSpec("hub", "hf:", text.removeprefix("hf:"))
+    if text.startswith("vectors:") and not _is_in_a_module_named_vectors(text):
+        return ModelSpec("vectors", "vectors:", text.removeprefix("vectors:"))
     return ModelSpec("factory" if text.rpartition(":")[0] else "name", "", text)
+
+
+def _is_in_a_module_named_vectors(text: str) -> bool:
+    has_module = Path("vectors.py").is_file() or Path("vectors/__init__.py").is_file()
+    return has_module and text.removeprefix("vectors:").isidentifier()

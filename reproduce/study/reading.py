@@ -1,6 +1,7 @@
 """A study from its YAML file and options, with errors in the user's terms."""
 
 import difflib
+import os
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,7 @@ from reproduce.datasets.rated.registry import DATASETS
 from reproduce.datasets.sources import BUILT_IN_SOURCES
 from reproduce.effects.registry import EFFECTS
 from reproduce.errors import InputError
-from reproduce.io.user_code import names_a_file
+from reproduce.io.user_code import names_a_file, split_argument
 from reproduce.models.spec import ModelSpec, parse_spec
 from reproduce.study.schema import Study
 
@@ -108,13 +109,24 @@ def _located(key: str, folder: Path, value: object) -> object:
     if not isinstance(value, str) or not value.strip() or folder == Path():
         return value
     spec = parse_spec(value.strip()) if key == "models" else ModelSpec("name", "", value.strip())
+    if spec.kind == "factory":
+        function, argument = split_argument(spec.rest, folder)
+        if argument is not None:
+            return f"{_located(key, folder, function)}={_located_argument(folder, argument)}"
     is_path = (
         (key == "sources" and spec.rest not in BUILT_IN_SOURCES)
         or (key == "datasets" and spec.rest not in DATASETS)
-        or spec.kind == "checkpoint"
+        or spec.kind in ("checkpoint", "vectors")
         or (spec.kind == "hub" and (folder / spec.rest).is_dir())
         or ((spec.kind == "factory" or key in EFFECTS) and names_a_file(spec.rest))
     )
     if not is_path or spec.rest.startswith("~"):
         return value
     return f"{spec.prefix}{folder / spec.rest}"
+
+
+def _located_argument(folder: Path, argument: str) -> str:
+    """A factory's argument is only text, unless it names a file or folder beside the study."""
+    # Unlike pathlib, os.path keeps the text as typed, and does not raise if it is too long.
+    path = os.path.join(folder, argument)  # noqa: PTH118
+    return path if argument and os.path.exists(path) else argument  # noqa: PTH110

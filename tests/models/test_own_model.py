@@ -176,3 +176,21 @@ def test_synonyms_with_one_vector_are_no_collapse():
     toy.embed_text = lambda texts: [[len(text), *range(7)] for text in texts]
     tables = reproduce.evaluate(toy, words=["cold", "dark"], strengths=[0.5, 1])
     assert tables["table1"]["n_trajectories"].tolist() == [6]
+
+
+def test_a_word_that_is_not_covered_is_never_embedded_and_is_recorded(tmp_path):
+    toy = Toy()
+    toy.covers = lambda word: word != "dark"
+    tables = reproduce.evaluate(toy, out=tmp_path / "out", **TINY)
+    assert set(tables["trajectories"]["descriptor"]) == {"bright"}
+    assert not any("dark" in text for batch in toy.batches for text in batch)
+    assert [run.not_covered for run in read_record(tmp_path / "out").fresh] == [["dark"]]
+
+
+def test_a_covers_that_raises_is_named_and_the_rest_finishes(project, capsys):
+    (project / "broken.py").write_text(ENCODER + "Height.covers = lambda self, word: {}[word]\n")
+    models = ["--model", "broken.py:factory", "--model", "mine.py:factory"]
+    assert call(capsys, "effects", *models, "--words", "dark").status == 1
+    record = read_record(project / "results")
+    assert "covers('dark') failed with KeyError: 'dark' (broken.py, line" in record.not_run[0].why
+    assert [run.model for run in record.fresh] == ["mine:factory"]

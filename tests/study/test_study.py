@@ -76,6 +76,25 @@ def test_paths_start_from_the_file_and_options_do_not(tmp_path):
     assert from_text(tmp_path, text, sources="b").sources == "b"
 
 
+@pytest.mark.parametrize(
+    ("typed", "located"),
+    [
+        ("vectors:v.npz", "vectors:HERE/v.npz"),
+        ("vectors:~/v.npz", "vectors:~/v.npz"),
+        ("m.py:f=epoch=3.pt", "HERE/m.py:f=HERE/epoch=3.pt"),
+        ("m:f=epoch=3.pt", "m:f=HERE/epoch=3.pt"),
+        ("m.py:f=s3://bucket/absent.pt", "HERE/m.py:f=s3://bucket/absent.pt"),
+        ("m:f=other.py:g", "m:f=other.py:g"),
+        ("m:f=", "m:f="),
+        ("m:f=" + "long" * 99, "m:f=" + "long" * 99),
+    ],
+)
+def test_vectors_and_an_argument_that_names_a_file_start_from_the_study(tmp_path, typed, located):
+    (tmp_path / "epoch=3.pt").touch()
+    made = from_text(tmp_path, f"models: ['{typed}']")
+    assert made.models == (located.replace("HERE", str(tmp_path)),)
+
+
 def test_a_pasted_prompt_is_the_typed_one(tmp_path):
     assert from_text(tmp_path, "prompt: so\u00a0{word}").prompt == "so {word}"
 
