@@ -37,6 +37,28 @@ stages:
           persist: true
       - work/scores/${item.model}/${item.experiment}
 
+  suite:
+    desc: Score every model on the timbre suite, if params.yaml turns it on.
+    cmd: python -m reproduce stage score all suite
+    deps:
+      - work/plans/all/suite.json
+      - dsp
+      - reproduce/cli/dvc
+      - reproduce/data
+      - reproduce/datasets
+      - reproduce/effects
+      - reproduce/embedding
+      - reproduce/experiments
+      - reproduce/io
+      - reproduce/results
+      - reproduce/run
+      - reproduce/study
+      - reproduce/terms.py
+    outs:
+      - work/embeddings/all/suite:
+          persist: true
+      - work/scores/all/suite
+
   metrics:
     cmd: python -m reproduce stage metrics
     deps:

@@ -6,5 +6,6 @@ sources: null
 protocols: [paper, controlled]
 words: null # the paper's, or those that you define under eq and reverb
 strengths: [0.2, 0.4, 0.6, 0.8, 1.0]
+suite: false # true adds the timbre suite, which downloads its words and sounds
 seed: 0
 device: auto

@@ -2,8 +2,10 @@
 
 import sysconfig
 import traceback
+from collections.abc import Iterable
 from pathlib import Path
 
+MAX_NAMED = 5
 _LIBRARIES = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
 
 
@@ -60,3 +62,10 @@ def first_line(error: BaseException) -> str:
     """Return the type and first line of `error`, short enough to quote in a message of ours."""
     text = str(error).strip().partition("\n")[0][:300]
     return f"{type(error).__name__}: {text}" if text else type(error).__name__
+
+
+def join_names(names: Iterable[str]) -> str:
+    """Return `names` sorted and joined by commas. Those past MAX_NAMED become "and N more"."""
+    ordered = sorted(names)
+    more = f" and {len(ordered) - MAX_NAMED} more" if len(ordered) > MAX_NAMED else ""
+    return ", ".join(ordered[:MAX_NAMED]) + more

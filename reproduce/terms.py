@@ -1,5 +1,6 @@
 """Names that all parts share: fixed lists and key columns. docs/development.md has a glossary."""
 
+import re
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
@@ -15,6 +16,11 @@ PAPER_EXPERIMENTS = ("instruments", "effects")
 PAPER_EFFECTS = ("eq", "reverb")
 PAPER_MODELS = ("laion-clap", "ms-clap", "muq-mulan", "openflam")
 BASELINE = "acoustic"
+
+Split = Literal["test", "train"]  # of the suite
+RATED_TASK, OVERALL = "semantic-fm", "overall"
+TASKS = (*PAPER_EFFECTS, RATED_TASK)
+SPLIT_TASKS: dict[Split, tuple[str, ...]] = {"test": TASKS, "train": PAPER_EFFECTS}
 
 Scores = dict[str, "pd.DataFrame"]  # similarities, by their file's name; none is empty
 Tables = dict[str, "pd.DataFrame"]  # statistics, likewise
@@ -32,4 +38,13 @@ TEXT_COLUMNS = frozenset(
     | {"table", "row", "metric", "stimuli", "weights", "printed"}
     | {"kind", "variant", "analysis", "unit", "other", "note"}
     | {"claim", "verdict", "rule", "evidence"}
+    | {"task", "clip", "split", "version"}
 )
+
+
+def word_families(word: str) -> list[str]:
+    """Return the first three letters of each run of a-z in `word`, so that warm goes with warmth.
+
+    A word with no such letter is a family of its own.
+    """
+    return [run[:3] for run in re.findall("[a-z]+", word.lower())] or [word]

@@ -6,22 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from reproduce.checks.pairing import (
-    StoredRun,
-    check_alike,
-    join_names,
-    pair_models,
-    read_stored_run,
-)
+from reproduce.checks.differences import ACCURACY, DIFFERENCES, MEAN_R, Side
+from reproduce.checks.matching import StoredRun, check_alike, pair_models, read_stored_run
 from reproduce.errors import InputError
-from reproduce.metrics.effects.registry import COMPARED
-from reproduce.metrics.effects.summary import trajectories
-from reproduce.metrics.instruments.summary import descriptors
 from reproduce.metrics.stats.resampling import ALPHA
-from reproduce.metrics.uncertainty import compare_effects, compare_instruments
 from reproduce.results.record import FreshRun
 
-GATED_METRIC = "mean_pearson"
+MARGINS = {MEAN_R: 0.05, ACCURACY: 0.02}  # the largest fall that passes, by default
+NAMES = {MEAN_R: "mean r", ACCURACY: "accuracy"}
 COLUMNS = [
     *("base", "new", "protocol", "experiment", "part", "metric"),
     *("estimate", "low", "high", "p_value", "n", "note", "gated"),
@@ -32,14 +24,14 @@ COLUMNS = [
 class Comparison:
     """How NEW's scores differ from BASE's: a row for each difference, and what was left out."""
 
-    margin: float  # the largest fall in mean r that passes
+    margins: dict[str, float]  # the largest fall that passes, for each gated metric
     rows: list[dict[str, Any]] = field(default_factory=list)  # COLUMNS and a verdict
     lost: list[str] = field(default_factory=list)  # what BASE has and NEW does not
     notes: list[str] = field(default_factory=list)
 
     @property
     def regressions(self) -> list[dict[str, Any]]:
-        """The rows in which mean r fell by more than the margin, and by more than noise."""
+        """The rows in which a gated metric fell by more than the margin, and by more than noise."""
         return [row for row in self.rows if row["verdict"] == "regression"]
 
     @property
@@ -51,22 +43,20 @@ class Comparison:
 def compare_folders(
     base_folder: Path,
     new_folder: Path,
-    margin: float,
+    margin: float | None = None,
     base_model: str | None = None,
     new_model: str | None = None,
 ) -> Comparison:
     """Return the differences of the fresh scores in `new_folder` from those in `base_folder`.
 
-    `margin` is the largest fall in mean r that passes. `base_model` and `new_model` choose one pair
-    of models. Raise InputError if the runs are not alike, or too small to judge.
+    `margin` replaces MARGINS. `base_model` and `new_model` choose one pair of models. Raise
+    InputError if the runs are not alike, or too small to judge.
     """
-    if not 0 <= margin < 2:
-        raise InputError(f"The margin is a fall in r, at least 0 and below 2, not {margin}.")
-    base, new = read_stored_run(base_folder), read_stored_run(new_folder)
+    base, new = (read_stored_run(each, tuple(DIFFERENCES)) for each in (base_folder, new_folder))
     if not base.models:
         raise InputError(f"{base_folder} has no fresh scores. Run a model into it with --out.")
     check_alike(base, new)
-    found = Comparison(margin)
+    found = Comparison(_margins(base, margin))
     pairs = pair_models(base, new, base_model, new_model)
     for before, after in pairs.items():
         if after is None:
@@ -85,16 +75,25 @@ def compare_folders(
     found.notes += [f"Not run in NEW: {gap.what}." for gap in new.record.not_run]
     gated = [row for row in found.rows if row["gated"]]
     for row in found.rows:
-        row["verdict"] = _verdict(row, margin, len(gated))
+        row["verdict"] = _verdict(row, found.margins.get(row["metric"], 0), len(gated))
+    _doubt_rises(found)
     found.notes += [
-        f"Mean r fell by {-row['estimate']:.2f} in {row['part']} under {row['protocol']}, but with "
-        "so few words or sounds that may be noise."
+        f"{NAMES[row['metric']].capitalize()} fell by {-row['estimate']:.2f} in {row['part']} "
+        f"under {row['protocol']}, but with so few words or sounds that may be noise."
         for row in gated
         if row["verdict"] in ("unsure", "no interval") and row["estimate"] is not None
     ]
     if found.passed and all(row["verdict"] == "no interval" for row in gated):
         raise InputError("These runs are too small to tell a fall from noise. Use more words.")
     return found
+
+
+def _margins(base: StoredRun, given: float | None) -> dict[str, float]:
+    gated = {ACCURACY if run.experiment == "suite" else MEAN_R for run in base.record.fresh}
+    name, limit = (NAMES[ACCURACY], 1) if ACCURACY in gated else (NAMES[MEAN_R], 2)
+    if given is not None and not 0 <= given < limit:
+        raise InputError(f"The margin is a fall in {name}, from 0 to below {limit}, not {given}.")
+    return {each: MARGINS[each] if given is None else given for each in MARGINS if each in gated}
 
 
 def _compare_run(
@@ -114,26 +113,11 @@ def _compare_run(
             f"The runs differ in crop seed ({run.crop_seed} in BASE, {twin.crop_seed} in NEW). "
             "Run both with the same --seed."
         )
-    if run.experiment == "effects":
-        first, second = trajectories(first), trajectories(second)
-        table = compare_effects(first, second).rename(columns={"effect": "part"})
-        overall = (table["part"] == "all") & table["metric"].isin(COMPARED)
-        # A gated row can fail the comparison. Each effect has one, so that a gain in one cannot
-        # hide a fall in another. So has "all", whose many words can show a smaller fall.
-        counts = (table["part"] != "all") | (first["effect"].nunique() > 1)
-        table["gated"] = counts & (table["metric"] == GATED_METRIC)
-        table = table[overall | table["gated"]]
-        gone = _defined_trajectories(first) - _defined_trajectories(second)
-    else:
-        table = compare_instruments(first, second.assign(dataset=run.dataset))
-        table = table[table["group"] == ""].assign(part=run.dataset)
-        table["gated"] = table["metric"] == GATED_METRIC
-        table = table[table["gated"] | table["estimate"].notna()]  # one word has no profile
-        gone = _defined_words(first) - _defined_words(second)
-    if gone:
-        found.lost.append(
-            f"{model} has no correlation where BASE has one, in {what}: {join_names(gone)}."
-        )
+    table, lost = DIFFERENCES[run.experiment](Side(first, base), Side(second, new))
+    if lost:
+        found.lost.append(f"{model} has {lost}, which BASE has, in {what}.")
+    if table.empty:
+        return
     labels = {"base": run.model, "new": model, "protocol": run.protocol}
     for row in table.sort_values("gated", ascending=False, kind="stable").to_dict("records"):
         whole: dict[Any, Any] = {**row, **labels, "experiment": run.experiment}
@@ -156,10 +140,19 @@ def _verdict(row: dict[str, Any], margin: float, gates: int) -> str:
     return "improvement" if row["estimate"] > margin and sure and row["low"] > 0 else "ok"
 
 
-def _defined_trajectories(rows: pd.DataFrame) -> set[str]:
-    defined = rows.dropna(subset="pearson")
-    return set(defined["effect"] + " " + defined["descriptor"] + " on " + defined["source"])
+def _doubt_rises(found: Comparison) -> None:
+    """Keep "improvement" for a rise in mean r only where pairing accuracy rose beyond the noise."""
 
+    def place(row: dict[str, Any]) -> list[str]:
+        return [row[key] for key in ("new", "protocol", "experiment", "part")]
 
-def _defined_words(rows: pd.DataFrame) -> set[str]:
-    return set(descriptors(rows).dropna(subset="pearson")["descriptor"])
+    paired = [
+        place(row) for row in found.rows if row["metric"] == ACCURACY and (row["low"] or 0) > 0
+    ]
+    for row in found.rows:
+        if row["verdict"] == "improvement" and place(row) not in paired:
+            row["verdict"] = "not borne out"
+            found.notes.append(
+                f"Mean r rose by {row['estimate']:.2f} in {row['part']} under {row['protocol']}, "
+                "but pairing accuracy does not bear it out. A model that knows no word can do that."
+            )

@@ -27,6 +27,7 @@ from reproduce.terms import DATASET_KEYS, PAPER_MODELS, Tables
 PAPER_VALUES = DATA / "golden" / "paper.csv"
 FRESH_VALUES = DATA / "golden" / "fresh.csv"
 
+ACCURACY_TOLERANCE = 1e-3  # docs/golden.md justifies it
 _TRENDS = {name: metric.tolerance for name, metric in METRICS.items()}
 _SUMMARY = {
     "n": COUNT_TOLERANCE,
@@ -41,9 +42,11 @@ TOLERANCES = {
     "descriptors": {"pearson": CORRELATION_TOLERANCE, "spearman": CORRELATION_TOLERANCE},
     "descriptor_summary": _SUMMARY,
     "profile_summary": _SUMMARY,
+    "suite": dict.fromkeys(("accuracy", "low", "high"), ACCURACY_TOLERANCE)
+    | dict.fromkeys(("n", "covered"), COUNT_TOLERANCE),
 }
 _EFFECT_TABLES = ("table1", "table2", "trajectories", "ranking")
-_ROW_LABELS = ("effect", "source", "descriptor", "group")
+_ROW_LABELS = ("effect", "source", "descriptor", "group", "task")
 _KEY = [*DATASET_KEYS, "table", "row", "metric"]
 _STORED = ["stimuli", "model", "protocol", "dataset", "table", "row", "metric"]
 
@@ -131,7 +134,7 @@ def _run_id(run: FreshRun) -> str:
 
 def _labels(run: FreshRun) -> dict[str, str]:
     """Return the values of DATASET_KEYS, in that order, in the rows of `run`."""
-    dataset = run.dataset if run.experiment == "instruments" else ""
+    dataset = run.dataset if run.experiment in ("instruments", "suite") else ""
     return {"origin": "fresh", "protocol": run.protocol, "dataset": dataset, "model": run.model}
 
 
@@ -146,6 +149,8 @@ def _read_recorded(golden: Path | None) -> pd.DataFrame:
 def _read_cells(folder: Path) -> pd.DataFrame:
     paths = {name: folder / "tables" / f"{name}.csv" for name in TOLERANCES}
     tables = {name: read_csv(path) for name, path in paths.items() if path.exists()}
+    if "suite" in tables:
+        tables["suite"] = tables["suite"].rename(columns={"split": "dataset"})
     ranking = tables.pop("ranking", pd.DataFrame())
     if {"rank", "origin"} <= set(ranking.columns):
         # A fresh ranking pools models, so it belongs to no one run. Its trajectories are checked.

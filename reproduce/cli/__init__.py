@@ -9,7 +9,20 @@ from typing import Annotated
 
 import typer
 
-from reproduce.cli import check, compare, dvc, fetch, models, paper, render, run, verify
+from reproduce.cli import (
+    check,
+    compare,
+    dvc,
+    export,
+    fetch,
+    leaderboard,
+    models,
+    paper,
+    render,
+    run,
+    suite,
+    verify,
+)
 from reproduce.errors import ReproduceError
 from reproduce.experiments.registry import EXPERIMENTS
 from reproduce.terms import PAPER_EXPERIMENTS, VERSION
@@ -38,9 +51,9 @@ app = typer.Typer(
 )
 app.command("all", help="Both experiments, published beside fresh.")(run.command(PAPER_EXPERIMENTS))
 for _name, _summary in EXPERIMENTS.items():
-    app.command(_name, help=_summary)(run.command((_name,)))
+    app.command(_name, help=_summary)(suite.suite if _name == "suite" else run.command((_name,)))
 for _command in (
-    *(paper.paper, verify.verify, compare.compare),
+    *(leaderboard.leaderboard, export.export, paper.paper, verify.verify, compare.compare),
     *(fetch.fetch, models.models, check.check, render.render),
 ):
     app.command()(_command)

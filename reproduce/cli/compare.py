@@ -11,8 +11,6 @@ from typer import Argument, Option
 if TYPE_CHECKING:
     from reproduce.checks.comparison import Comparison
 
-MARGIN = 0.05
-
 
 class Format(StrEnum):
     """The choices of --format."""
@@ -26,7 +24,12 @@ def compare(
     base: Annotated[Path, Argument(metavar="BASE", exists=True, file_okay=False)],
     new: Annotated[Path, Argument(metavar="NEW", exists=True, file_okay=False)],
     output: Annotated[Format, Option("--format", help="How to print it.")] = Format.table,
-    margin: Annotated[float, Option(metavar="R", help="The fall in mean r to allow.")] = MARGIN,
+    margin: Annotated[
+        float | None,
+        Option(
+            metavar="X", help="The fall to allow: 0.02 in the suite's accuracy, 0.05 in mean r."
+        ),
+    ] = None,
     base_model: Annotated[str | None, Option(metavar="NAME", help="A model of BASE.")] = None,
     new_model: Annotated[str | None, Option(metavar="NAME", help="Its partner in NEW.")] = None,
 ) -> None:
@@ -35,7 +38,9 @@ def compare(
 
     found = compare_folders(base, new, margin, base_model, new_model)
     if output is Format.json:
-        verdict = {"passed": found.passed, "margin": margin, "differences": found.rows}
+        margin = next(iter(found.margins.values()))
+        verdict = {"passed": found.passed, "margin": margin, "margins": found.margins}
+        verdict["differences"] = found.rows
         print(json.dumps(verdict | {"lost": found.lost, "notes": found.notes}, indent=2))
     else:
         _show(found, output)
@@ -71,8 +76,11 @@ def _cells(row: dict[str, Any]) -> dict[str, str]:
 
 
 def _summary(found: "Comparison") -> list[str]:
+    from reproduce.checks.comparison import NAMES
+
+    falls = " or ".join(f"in {NAMES[key]} of more than {x:g}" for key, x in found.margins.items())
     return [
-        f"A regression is a fall in mean r of more than {found.margin:g}, and beyond the noise.",
+        f"A regression is a fall {falls}, and beyond the noise.",
         *found.notes,
         *(f"Lost: {what}" for what in found.lost),
         *(

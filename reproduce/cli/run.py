@@ -61,14 +61,15 @@ def command(experiments: tuple[str, ...]) -> Callable[..., None]:
         options |= {"sources": sources, "words": words, "seed": seed, "seeds": seeds}
         options |= {"level_control": level_control or None, "device": device}
         options |= {"columns": column, "missing": missing, "play": play}
-        _run(experiments, out, study, options)
+        run_experiments(experiments, out, study, options)
 
     return run
 
 
-def _run(
+def run_experiments(
     experiments: tuple[str, ...], out: Path, file: Path | None, options: dict[str, Any]
 ) -> None:
+    """Run the study in `file` with `options` on top, into `out`. Exit 1 if a part is missing."""
     from reproduce.cli import summary, terminal
     from reproduce.run import pipeline
     from reproduce.study.reading import make_study
@@ -81,11 +82,12 @@ def _run(
                     f"Use `reproduce {other}` or `all`."
                 )
     study = make_study(file, options).with_defaults(experiments)
+    published, experiments = experiments == PAPER_EXPERIMENTS, study.with_suite(experiments)
     pipeline.prepare_folder(out)
     summary.show_plan(study, experiments, out)
     with terminal.progress() as track:
         record, scores, gathered = pipeline.score(study, experiments, track, say=terminal.say)
-    record.published = experiments == PAPER_EXPERIMENTS
+    record.published = published
     run = pipeline.analyse(record, scores, gathered)
     summary.show_run(run, out, pipeline.write(run, out))
     summary.show_gaps(record)

@@ -11,7 +11,7 @@ from reproduce.metrics.flat import HEADLINES
 from reproduce.models.devices import describe_device
 from reproduce.models.weights import INSTALL, has_models_extra
 from reproduce.report.formats import as_text
-from reproduce.report.tables import NOTES, TITLES, display
+from reproduce.report.tables import TITLES, display, table_note
 from reproduce.results.record import RunRecord, read_record
 from reproduce.run.pipeline import AnalysedRun
 from reproduce.study.schema import Study
@@ -38,7 +38,7 @@ def show_plan(study: Study, experiments: tuple[str, ...], out: Path) -> None:
     controls = [f"{study.seeds} seeds"] * (study.seeds > 1) + ["level only"] * study.level_control
     if controls:
         lines["Controls"] = ", ".join(controls)
-    if experiments == PAPER_EXPERIMENTS:
+    if set(PAPER_EXPERIMENTS) <= set(experiments):
         lines["Beside them"] = "the authors' published scores"
     lines["Results"] = str(out) + (", in place of the run there" if read_record(out) else "")
     say("\n".join(["Plan", *(plan_line(name, value) for name, value in lines.items())]))
@@ -52,8 +52,8 @@ def show_run(run: AnalysedRun, folder: Path, notes: Sequence[str]) -> None:
             say("No sound has a profile correlation: that needs ratings that vary between words.")
             continue
         show_table(TITLES[name], display(name, table))
-        if name == "table2":
-            say(NOTES[name], wrap=True)
+        if name != "table1" and (note := table_note(name, table)):  # Table 2 has the same one
+            say(note, wrap=True)
     words = run.tables.get("descriptors")
     if words is not None and not run.record.published and len(words) <= MAX_WORD_ROWS:
         columns = ["protocol", "dataset", "model", "descriptor", "pearson", "spearman", "n"]

@@ -27,6 +27,7 @@ class Stimuli:
     spec: str = ""  # of a data set: as the study names it
     notes: Sequence[str] = ()  # lines for the plan
     id_may_lag: bool = False  # a user's code makes the audio, so it can change under one `id`
+    protocols: Sequence[Protocol] = ()  # that it takes in place of the study's
     settings: Sequence[WordSetting] = ()  # that the report shows
     played: AudioFile | None = None  # the source that the study lets the report embed
 

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 EXPERIMENTS = {
     "instruments": "Experiment 1: listeners' ratings.",
     "effects": "Experiment 2: audio effects of rising strength.",
+    "suite": "The timbre suite: does a model know the words? Chance is 0.5.",
 }
 
 

@@ -71,7 +71,7 @@ def compare_effects(first: pd.DataFrame, second: pd.DataFrame, unit: Unit = "wor
        all       0.2 0.17  0.23 12
         eq       0.2 0.17  0.23 12
     """
-    first, second = (run.sort_values(PAIR_KEYS) for run in _shared_rows(first, second, PAIR_KEYS))
+    first, second = (run.sort_values(PAIR_KEYS) for run in shared_rows(first, second, PAIR_KEYS))
     columns = ["metric", "effect", *_DIFFERENCE]
     if first.empty:
         return pd.DataFrame(columns=columns)
@@ -131,7 +131,7 @@ def compare_instruments(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFra
           metric  estimate  low  high  n
     mean_pearson       2.0  2.0   2.0 12
     """
-    first, second = _shared_rows(rated_rows(first), rated_rows(second), RATING_KEYS)
+    first, second = shared_rows(rated_rows(first), rated_rows(second), RATING_KEYS)
     columns = ["metric", "group", *_DIFFERENCE]
     if first.empty:
         return pd.DataFrame(columns=columns)
@@ -199,7 +199,7 @@ def _pairs(
     return table.sort_values(family, kind="stable")[[*family, "model", "other", *_VERDICT]]
 
 
-def _shared_rows(
+def shared_rows(
     first: pd.DataFrame, second: pd.DataFrame, keys: list[str]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the rows of each side whose `keys` the other side has too."""

@@ -28,10 +28,15 @@ _HEADINGS = {name: metric.heading for name, metric in METRICS.items()} | {
     "null_high": "Shuffled, high",
     "pearson": "r",
     "spearman": "rho",
+    "accuracy": "Pairing",
+    "eq": "EQ",
+    "semantic-fm": "Semantic FM",
+    "coverage": "Words known",
 }
 _FORMATS = {name: metric.format for name, metric in METRICS.items()} | {
     **dict.fromkeys(("n", "n_trajectories", "n_undefined", "positive", "rank"), ".0f"),
     **dict.fromkeys(("plain_mean_final_delta", "mean_slope"), ".4f"),
+    "coverage": ".0%",
 }
 
 
@@ -51,12 +56,20 @@ def cell_text(value: Any, column: str) -> str:
     if column == "effect" and value in EFFECTS:
         return EFFECTS[value].label
     if isinstance(value, str):
-        return value or ("audio effects" if column == "dataset" else "all")
+        return value or {"dataset": "audio effects", "note": ""}.get(column, "all")
     if pd.isna(value):
         return "n/a"
     if column.startswith("p_") and value < 0.001:
         return "< 0.001"
     return format(value, "z" + _FORMATS.get(column, ".3f"))
+
+
+def with_interval(table: pd.DataFrame, value: str, low: str, high: str) -> list[str]:
+    """Return each row's number in the column `value` as text, with its interval if it has one."""
+    return [
+        cell_text(number, value) + ("" if pd.isna(start) else f" [{start:.3f}, {end:.3f}]")
+        for number, start, end in table[[value, low, high]].to_numpy(float)
+    ]
 
 
 def as_text(table: pd.DataFrame) -> pd.DataFrame:

@@ -9,15 +9,21 @@ import pandas as pd
 from reproduce.io.files import atomic_path
 from reproduce.io.tabular import write_csv
 from reproduce.metrics.effects.registry import METRICS
-from reproduce.report.formats import as_text
+from reproduce.metrics.leaderboard import by_model
+from reproduce.report.formats import as_text, with_interval
+from reproduce.report.suite import suite_cells, suite_note
 from reproduce.terms import RUN_KEYS, Tables
 
 TITLES = {
     "table1": "Table 1: audio effects, by model",
     "table2": "Table 2: audio effects, by effect and model",
+    "pairing": "Audio effects: does it know the words? Pairing accuracy beside mean r",
+    "word_blind": "Audio effects: Table 1 with one text for every word",
     "ranking": "Audio effects: words with the highest mean slope",
     "descriptor_summary": "Rated sounds: correlation for each word (Figure 2)",
     "profile_summary": "Rated sounds: profile correlation for each sound (Figure 3)",
+    "instrument_pairing": "Rated sounds: pairing accuracy",
+    "suite": "The timbre suite: pairing accuracy",
 }
 _EFFECTS_KEY = " ".join(
     [
@@ -25,10 +31,20 @@ _EFFECTS_KEY = " ".join(
         "n: Trajectories. Fresh rows are on other audio than the published ones.",
     ]
 )
-NOTES = {"table1": _EFFECTS_KEY, "table2": _EFFECTS_KEY}
+_PAIRING_KEY = (
+    "Pairing: How often a model pairs two words with two sounds as listeners did, with a 95% "
+    "interval. Chance is 0.5."
+)
+_NOTES = {
+    "table1": _EFFECTS_KEY,
+    "table2": _EFFECTS_KEY,
+    "pairing": f"{_PAIRING_KEY} Mean r can be high for a model that knows no word; this cannot.",
+    "word_blind": "What a model scores without a word's own prompt is no sign of knowing the word.",
+    "instrument_pairing": _PAIRING_KEY,
+}
 TOP_WORDS = 6
-_LABELS = [*RUN_KEYS, "dataset", "effect", "model", "group"]
-_NUMBERS = ["positive", *METRICS, "sd_pearson", "n_trajectories"]
+_LABELS = [*RUN_KEYS, "dataset", "effect", "model", "group", "variant"]
+_NUMBERS = ["positive", *METRICS, "accuracy", "sd_pearson", "n_trajectories"]
 
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
@@ -48,11 +64,22 @@ def write_tables(tables: Tables, folder: Path) -> None:
     for name, frame in tables.items():
         write_csv(frame, folder / f"{name}.csv")
         if name in TITLES:
-            shown = display(name, frame)
-            for suffix, render in (("md", _markdown), ("tex", _latex)):
-                with atomic_path(folder / f"{name}.{suffix}") as scratch:
-                    text = "\n".join(render(name, shown)) + "\n"
-                    scratch.write_text(text, encoding="utf-8", newline="\n")
+            write_readable(
+                display(name, frame), TITLES[name], table_note(name, frame), folder, name
+            )
+
+
+def write_readable(shown: pd.DataFrame, title: str, note: str, folder: Path, name: str) -> None:
+    """Write the text cells `shown` to NAME.md and NAME.tex in `folder`, with `title` and `note`."""
+    for suffix, render in (("md", _markdown), ("tex", _latex)):
+        with atomic_path(folder / f"{name}.{suffix}") as scratch:
+            text = "\n".join(render(shown, title, note)) + "\n"
+            scratch.write_text(text, encoding="utf-8", newline="\n")
+
+
+def table_note(name: str, frame: pd.DataFrame) -> str:
+    """Return the sentences that explain `frame`, the table `name` in TITLES, or ""."""
+    return suite_note(frame) if name == "suite" else _NOTES.get(name, "")
 
 
 def display(name: str, frame: pd.DataFrame) -> pd.DataFrame:
@@ -60,13 +87,17 @@ def display(name: str, frame: pd.DataFrame) -> pd.DataFrame:
 
     The ranking is cut to its first TOP_WORDS words, in one row for each set of models.
     """
+    if name == "suite":
+        return suite_cells(by_model(frame))
     if name == "ranking":
         pools = frame[frame["rank"] <= TOP_WORDS].groupby([*RUN_KEYS, "models"], sort=False)
         return as_text(pools["descriptor"].agg(", ".join).reset_index(name="top_words"))
     if "positive" in frame:
         frame = frame.assign(positive=frame["positive"].astype(str) + "/" + frame["n"].astype(str))
-    columns = [*_LABELS, *_NUMBERS, *(["n_undefined"] if frame["n_undefined"].any() else [])]
-    return as_text(frame[[column for column in columns if column in frame]])
+    if "accuracy" in frame:
+        frame = frame.assign(accuracy=with_interval(frame, "accuracy", "low", "high"))
+    rare = [name for name in ("n_undefined", "note") if name in frame and frame[name].any()]
+    return as_text(frame[[column for column in (*_LABELS, *_NUMBERS, *rare) if column in frame]])
 
 
 def _escape_markdown(text: str) -> str:
@@ -90,12 +121,11 @@ def _is_numeric(cells: "pd.Series[str]") -> bool:
     return bool(cells.str.fullmatch(r"n/a|[-+\[\d][-+\d.,%/e \[\]]*").all())
 
 
-def _markdown(name: str, shown: pd.DataFrame) -> list[str]:
-    note = ["", _escape_markdown(NOTES[name])] if name in NOTES else []
-    return [_markdown_section(TITLES[name], shown), *note]
+def _markdown(shown: pd.DataFrame, title: str, note: str) -> list[str]:
+    return [_markdown_section(title, shown), *(["", _escape_markdown(note)] if note else [])]
 
 
-def _latex(name: str, shown: pd.DataFrame) -> list[str]:
+def _latex(shown: pd.DataFrame, title: str, note: str) -> list[str]:
     def escape(text: str) -> str:
         escaped = " ".join(text.split()).translate(_LATEX)
         return re.sub(r"^-(?=\d\.\d+$)", "$-$", escaped)
@@ -113,11 +143,11 @@ def _latex(name: str, shown: pd.DataFrame) -> list[str]:
         r"p{0.3\linewidth}" if heading in wrapped else "r" if _is_numeric(shown[heading]) else "l"
         for heading in shown
     )
-    caption = re.sub(r"^Table \d: a", "A", TITLES[name])  # LaTeX numbers tables itself
+    caption = re.sub(r"^Table \d: a", "A", title)  # LaTeX numbers tables itself
     return [
         r"\begin{table*}",
         r"\centering\small\setlength{\tabcolsep}{4pt}",
-        rf"\caption{{{escape(caption + '. ' + NOTES.get(name, ''))}}}",
+        rf"\caption{{{escape(caption + '. ' + note)}}}",
         rf"\begin{{tabular}}{{{columns}}}",
         r"\hline",
         header,

@@ -68,6 +68,7 @@ class RunRecord(BaseModel):
     sources: dict[str, str] = {}  # each source's SHA-256
     start_s: dict[str, float] = {}  # where each source's excerpt begins
     datasets: dict[str, dict[str, str]] = {}  # each rated data set's provenance
+    suite: dict[str, str] = {}  # its version and split, if it was run
     packages: dict[str, str] = Field(default_factory=package_versions)
     files: dict[str, str] = {}  # path: SHA-256 of what it wrote. A later run removes only these
 
@@ -93,8 +94,12 @@ class RunRecord(BaseModel):
         return self.model_copy(update=changes)
 
     def uncovered_words(self) -> dict[tuple[str, str], list[str]]:
-        """Return {(model, data set): the words that the model lacks}, where it lacks any."""
-        return {(run.model, run.dataset): run.not_covered for run in self.fresh if run.not_covered}
+        """Return {(model, data set): the words that the model lacks}, where it lacks any.
+
+        The suite leaves no word out, and counts these in its own table.
+        """
+        runs = (run for run in self.fresh if run.not_covered and run.experiment != "suite")
+        return {(run.model, run.dataset): run.not_covered for run in runs}
 
     def uncovered_axes(self) -> dict[str, list[str]]:
         """Return {model: the pairs of antonyms of which it lacks a word}, where there are any."""

@@ -13,6 +13,11 @@ NUMBER_COLUMNS = ("strength", "rating", "similarity")  # a score table's other c
 SAME_SCORE = 1e-6  # the same score on two processors differs by less
 
 
+def score_file(name: str) -> str:
+    """Return the file name of the score table `name`. The suite's is kept small for Git."""
+    return f"{name}.csv.gz" if name == "suite" else f"{name}.csv"
+
+
 def fresh_scores(scores: Scores, columns: Mapping[str, list[str]], **labels: str) -> Scores:
     """Return `scores` with the origin "fresh" and `labels` ({column: value}) added to every row.
 
@@ -35,14 +40,14 @@ def join_scores(parts: Iterable[Scores]) -> Scores:
 
 
 def write_scores(scores: Scores, folder: Path) -> None:
-    """Write each table of `scores` to NAME.csv in `folder`."""
+    """Write each table of `scores` to its `score_file` in `folder`."""
     for name, frame in scores.items():
-        write_csv(frame, folder / f"{name}.csv")
+        write_csv(frame, folder / score_file(name))
 
 
 def read_scores(folder: Path) -> Scores:
-    """Return {name: table} for each NAME.csv that `write_scores` wrote to `folder`."""
-    return {path.stem: _read(path) for path in sorted(folder.glob("*.csv"))}
+    """Return {name: table} for each file that `write_scores` wrote to `folder`."""
+    return {name: read_score_file(path) for name, path in _files(folder).items()}
 
 
 def lacks_scores(new: Path, old: Path) -> bool:
@@ -50,25 +55,30 @@ def lacks_scores(new: Path, old: Path) -> bool:
 
     A score that differs by more than SAME_SCORE counts as lacking.
     """
-    for before in old.glob("*.csv"):
+    for table, before in _files(old).items():
         after = new / before.name
         # `cross` is huge, and has the clips and words of `effects`.
-        if before.stem == "cross" or (after.exists() and filecmp.cmp(before, after, shallow=False)):
+        if table == "cross" or (after.exists() and filecmp.cmp(before, after, shallow=False)):
             continue
-        rows = _read(before).query("origin == 'fresh'")
+        rows = read_score_file(before).query("origin == 'fresh'")
         if rows.empty:
             continue
         if not after.exists():
             return True
         keys = [column for column in rows if column != "similarity"]
         numbers = {name: float for name in NUMBER_COLUMNS if name in rows}
-        both = rows.astype(numbers).merge(_read(after).astype(numbers), "left", keys)
+        both = rows.astype(numbers).merge(read_score_file(after).astype(numbers), "left", keys)
         if not ((both["similarity_x"] - both["similarity_y"]).abs() <= SAME_SCORE).all():
             return True
     return False
 
 
-def _read(path: Path) -> pd.DataFrame:
+def _files(folder: Path) -> dict[str, Path]:
+    return {path.name.partition(".")[0]: path for path in sorted(folder.glob("*.csv*"))}
+
+
+def read_score_file(path: Path) -> pd.DataFrame:
+    """Return the one table that `write_scores` wrote to `path`."""
     return read_csv(path, is_text=lambda column: column not in NUMBER_COLUMNS)
 
 

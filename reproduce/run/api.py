@@ -1,5 +1,6 @@
-"""`reproduce.evaluate`: score an encoder from Python, as a training loop would."""
+"""`evaluate` and `evaluate_suite`: score an encoder from Python, as a training loop would."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +9,12 @@ import pandas as pd
 from reproduce.effects.registry import EFFECTS
 from reproduce.errors import InputError, UnavailableError
 from reproduce.io.randomness import seeded
-from reproduce.models.base import Encoder
+from reproduce.models.base import Encoder, Model
 from reproduce.models.own import own_model
 from reproduce.run import pipeline
 from reproduce.study.reading import make_study
-from reproduce.terms import PAPER_EXPERIMENTS
+from reproduce.study.schema import Study
+from reproduce.terms import PAPER_EXPERIMENTS, Tables
 
 # Ten EQ settings and all nine of reverb, about the fewest that give an interval: 174 clips.
 QUICK = {
@@ -81,10 +83,64 @@ def evaluate(
     defaults = {"models": (model.name,), "sources": asked.sources or "bundled"}
     defaults["datasets"] = asked.datasets or ()
     chosen = asked.model_copy(update=defaults).with_defaults(("effects",))
+    return _tables(model, chosen, chosen.with_suite(PAPER_EXPERIMENTS), out)
+
+
+def evaluate_suite(
+    encoder: Encoder,
+    *,
+    tasks: str | Sequence[str] | None = None,
+    split: str = "test",
+    out: str | Path | None = None,
+) -> pd.DataFrame:
+    """Score an encoder on the timbre suite, as `reproduce suite` does.
+
+    The suite's words and recordings are downloaded on first use. Nothing is printed, and the random
+    state of Python, NumPy and torch is restored.
+
+    Parameters
+    ----------
+    encoder : Encoder
+        Any object with `sample_rate`, `embed_audio` and `embed_text`.
+    tasks : str or sequence of str, optional
+        Some of "eq", "reverb" and "semantic-fm". By default all that the split has.
+    split : {"test", "train"}
+        Choose checkpoints and settings on "train", which has no ratings, and report "test".
+    out : path, optional
+        A result folder to write, for `reproduce compare` and `reproduce leaderboard`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each `task`, and "overall" if all three ran. `accuracy` is a fraction, where
+        chance is 0.5, and `low` and `high` bound its 95% interval. The encoder has `covered` of the
+        task's `n` words. docs/suite.md has the other columns.
+
+    Raises
+    ------
+    reproduce.errors.ReproduceError
+        If the encoder or an argument is bad, or a download fails.
+
+    Examples
+    --------
+    >>> from reproduce.models.acoustic import AcousticEncoder
+    >>> table = evaluate_suite(AcousticEncoder(), tasks="semantic-fm")
+    >>> print(table[["task", "accuracy", "n"]].round(2).to_string(index=False))
+           task  accuracy  n
+    semantic-fm       0.7 27
+    """
+    model = own_model(encoder, type(encoder).__name__)
+    study = make_study(options={"models": [model.name], "tasks": tasks, "split": split})
+    return _tables(model, study, ("suite",), out)["suite"]
+
+
+def _tables(
+    model: Model, study: Study, experiments: Sequence[str], out: str | Path | None
+) -> Tables:
     if out:
         pipeline.prepare_folder(Path(out))
-    with seeded(chosen.seed):
-        record, scores, gathered = pipeline.score(chosen, PAPER_EXPERIMENTS, models=[model])
+    with seeded(study.seed):
+        record, scores, gathered = pipeline.score(study, experiments, models=[model])
         for failure in record.not_run:
             raise UnavailableError(f"{failure.what}: {failure.why}") from failure.error
         run = pipeline.analyse(record, scores, gathered)

@@ -5,6 +5,7 @@ from functools import partial
 
 from reproduce.datasets.rated.registry import load_dataset
 from reproduce.datasets.sources import load_sources
+from reproduce.datasets.suite import split_sources
 from reproduce.effects.vocabulary import load_vocabulary
 from reproduce.models.catalog import CATALOG
 from reproduce.models.registry import find_model
@@ -27,6 +28,7 @@ def fetch_steps(
         datasets = ["ccmusic", "semantic-fm"] if full else ["semantic-fm"]
         sources = "recordings"
         optional["the SocialFX vocabulary"] = load_vocabulary
+        optional["the suite's training recordings"] = partial(split_sources, "train")
     steps: dict[str, Callable[[], object]] = {}
     if sources:
         steps[sources] = partial(load_sources, sources)

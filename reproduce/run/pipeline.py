@@ -16,16 +16,18 @@ from reproduce.metrics.claims import claims
 from reproduce.metrics.flat import flat_metrics
 from reproduce.metrics.stats.groups import published_first
 from reproduce.models.base import Model
-from reproduce.models.registry import find_models
+from reproduce.models.registry import each_model
 from reproduce.report.figures.paper import FIGURES, write_figures
 from reproduce.report.page.writing import write_page
 from reproduce.report.tables import TITLES, write_tables
 from reproduce.results.folder import check_writable, write_run
 from reproduce.results.record import RunRecord
-from reproduce.results.scores import join_scores, write_scores
+from reproduce.results.scores import join_scores, score_file, write_scores
 from reproduce.run.scoring import gather, score_model
 from reproduce.study.schema import Study
 from reproduce.terms import Scores, Tables
+
+SUITE_KEYS = {"models", "device", "tasks", "split"}  # no other key of a study changes the suite
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ def output_names() -> list[str]:
     experiments = [find_experiment(name) for name in EXPERIMENTS]
     return [
         *("report.html", "metrics.json", "tables/claims.csv"),
-        *(f"scores/{name}.csv" for each in experiments for name in each.score_columns),
+        *(f"scores/{score_file(name)}" for each in experiments for name in each.score_columns),
         *(f"tables/{name}.csv" for each in experiments for name in each.table_names),
         *(f"tables/{name}.{kind}" for name in TITLES for kind in ("md", "tex")),
         *(f"figures/{name}.{kind}" for name in FIGURES for kind in ("png", "pdf")),
@@ -67,12 +69,14 @@ def score(
     The study's defaults must be filled in. `track` shows progress, and `say` is given lines about
     the inputs and the cache.
     """
-    record = RunRecord(study=study.model_dump(mode="json"), seed=study.seed)
+    read = SUITE_KEYS if tuple(experiments) == ("suite",) else None
+    record = RunRecord(study=study.model_dump(mode="json", include=read), seed=study.seed)
     gathered = gather(study, experiments, record, say)  # first, as a factory loads at once
     parts = []
-    for model in models or find_models(study.models or (), study.device):
+    for model in models or each_model(study.models or (), study.device):
         embedder = Embedder(model, cache_folder() / "embeddings", study.seed, track)
         parts.append(score_model(embedder, gathered, study, record, say))
+        del model, embedder  # or this checkpoint would stay in memory while the next one loads
     return record, join_scores(parts), gathered
 
 
@@ -90,8 +94,8 @@ def analyse(record: RunRecord, fresh: Scores, gathered: Sequence[Stimuli] = ()) 
     """Return the run that `score` gave with every table, and the authors' if the record says so."""
     scores = join_scores([published_scores(), fresh]) if record.published else fresh
     tables = summarise(scores, published_tables() if record.published else None)
-    if tables:
-        tables |= examine(scores, tables)
+    tables |= examine(scores, tables)
+    if tables.keys() - {"suite"}:  # the suite tests no claim of the paper
         tables["claims"] = claims(tables)
     return AnalysedRun(record, scores, tables, gathered)
 

@@ -1,7 +1,6 @@
 """The steps before the score tables: gather a study's stimuli, and score a model on them."""
 
 from collections.abc import Callable, Sequence
-from itertools import product
 
 from reproduce.embedding.embedder import Embedder
 from reproduce.experiments.base import Stimuli
@@ -41,8 +40,10 @@ def score_model(
 ) -> Scores:
     """Return one model's scores, and add it to `record`. One that fails keeps finished parts."""
     model, parts = embedder.model, []
+    work = [(p, each) for p in study.protocols or () for each in gathered if not each.protocols]
+    work += [(protocol, each) for each in gathered for protocol in each.protocols]
     with record.noting_failure(model.name):
-        for protocol, stimuli in product(study.protocols or (), gathered):
+        for protocol, stimuli in work:
             parts.append(stimuli.score(embedder, protocol))
             record.models[model.name] = {**model.provenance, "fingerprint": model.fingerprint or ""}
             run = FreshRun(
@@ -59,7 +60,7 @@ def score_model(
                 ],
             )
             record.fresh.append(run)
-    if parts:
+    if parts and model.vectors is None:
         say(f"  {model.name}: {embedder.cache_summary()}")
     notes = embedder.close()
     record.device = notes.get("device", record.device)

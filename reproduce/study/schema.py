@@ -21,7 +21,15 @@ from reproduce.effects.registry import EFFECTS
 from reproduce.effects.words import PAPER_PROMPT, WORD_SETS, WordSetting
 from reproduce.errors import InputError
 from reproduce.models.weights import has_models_extra
-from reproduce.terms import BASELINE, PAPER_EXPERIMENTS, PAPER_MODELS, PROTOCOLS, Protocol
+from reproduce.terms import (
+    BASELINE,
+    PAPER_EXPERIMENTS,
+    PAPER_MODELS,
+    PROTOCOLS,
+    SPLIT_TASKS,
+    Protocol,
+    Split,
+)
 
 T = TypeVar("T")
 Name = Annotated[str, Field(min_length=1)]
@@ -90,6 +98,9 @@ class Study(_EffectKeys):
     axes: Distinct[tuple[Word, Word]] = AXES
     seeds: Annotated[int, Field(ge=1, le=100)] = 1
     level_control: bool = False
+    suite: bool = False  # `all` and DVC also run the suite
+    tasks: Annotated[Distinct[Name], Field(min_length=1)] | None = None
+    split: Split = "test"
 
     @model_validator(mode="before")
     @classmethod
@@ -99,7 +110,7 @@ class Study(_EffectKeys):
         tables = [given[key] for key in EFFECTS if isinstance(given.get(key), dict)]
         return given | {"words": [word for table in tables for word in table] or ["paper"]}
 
-    @field_validator("models", "datasets", "protocols", "missing", mode="before")
+    @field_validator("models", "datasets", "protocols", "missing", "tasks", mode="before")
     @classmethod
     def _one_or_many(cls, value: object) -> object:
         return [value] if isinstance(value, str | int | float) else value
@@ -144,6 +155,21 @@ class Study(_EffectKeys):
         if not re.fullmatch(r"auto|cpu|cuda(:\d+)?|mps", device):
             raise ValueError("choose auto, cpu, cuda, cuda:N or mps")
         return device
+
+    @property
+    def suite_tasks(self) -> list[str]:
+        """The suite's tasks to run, in its own order. Raises InputError if the split lacks one."""
+        offered = SPLIT_TASKS[self.split]
+        for name in set(self.tasks or ()) - set(offered):
+            raise InputError(
+                f"The {self.split} split has no task '{name}'. Choose from {', '.join(offered)}."
+            )
+        return [name for name in offered if name in (self.tasks or offered)]
+
+    def with_suite(self, experiments: tuple[str, ...]) -> tuple[str, ...]:
+        """Return `experiments`, with the suite if they are the paper's and the study adds it."""
+        adds = self.suite and experiments == PAPER_EXPERIMENTS
+        return (*experiments, "suite") if adds else experiments
 
     def own_settings(self, only: str = "") -> list[WordSetting]:
         """Return the study's own settings, or those of the effect `only`. This loads their code."""

@@ -2,22 +2,21 @@
 
 import os
 
-from reproduce.cli.dvc.layout import DVC_FILE, WORK
+from reproduce.cli.dvc import layout
 from reproduce.errors import InputError
-from reproduce.terms import PAPER_EXPERIMENTS
 
 
 def stage(arguments: list[str]) -> None:
     """Run one stage of dvc.yaml."""
-    if not DVC_FILE.is_file():
+    if not layout.DVC_FILE.is_file():
         raise InputError("Stages are run by DVC. Run `dvc repro` in the checkout.")
-    os.environ["REPRODUCE_CACHE"] = str(WORK.resolve())  # so that DVC tracks the data sets
+    os.environ["REPRODUCE_CACHE"] = str(layout.WORK.resolve())  # so that DVC tracks the data sets
     match arguments:
         case ["environment"]:
             from reproduce.cli.dvc.environment import write_plans
 
             write_plans()
-        case ["score", model, experiment] if experiment in PAPER_EXPERIMENTS:
+        case ["score", model, experiment] if experiment in layout.STAGED:
             from reproduce.cli.dvc.score import follow_plan
 
             follow_plan(model, experiment)

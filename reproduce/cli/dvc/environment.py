@@ -19,7 +19,7 @@ from reproduce.experiments.clips import SourceClips
 from reproduce.experiments.registry import EXPERIMENTS, find_experiment
 from reproduce.io.files import digest, write_json
 from reproduce.models.base import Model
-from reproduce.models.registry import find_models
+from reproduce.models.registry import each_model
 from reproduce.models.weights import has_models_extra
 from reproduce.results.record import RunRecord
 from reproduce.run.pipeline import prepare_folder
@@ -34,12 +34,12 @@ def write_plans() -> None:
     asked = make_study(layout.PARAMS)
     study = _with_defaults(asked)
     specs = study.models or ()
+    experiments = study.with_suite(PAPER_EXPERIMENTS)
     prepare_folder(layout.RESULTS)
-    show_plan(study, PAPER_EXPERIMENTS, layout.RESULTS)
-    models = dict(zip(specs, find_models(specs, study.device), strict=True))
+    show_plan(study, experiments, layout.RESULTS)
+    identities = dict(zip(specs, map(_identity, each_model(specs, study.device)), strict=True))
     record = RunRecord(published=True, study=study.model_dump(mode="json"), seed=study.seed)
-    gathered = gather(study, PAPER_EXPERIMENTS, record, say)
-    identities = {spec: _identity(model) for spec, model in models.items()}
+    gathered = gather(study, experiments, record, say)
     layout.make_output(layout.DATA)
     # Without what just failed, which no stage need wait for again.
     datasets = [each.spec for each in gathered if each.experiment == "instruments"]
@@ -50,8 +50,8 @@ def write_plans() -> None:
 
     write_json(layout.RECORD, record.model_dump(mode="json"))
     write_json(layout.FETCHED, fetched)
-    for stage, own_specs in layout.share_out(specs).items():
-        for experiment in PAPER_EXPERIMENTS:
+    for experiment in layout.STAGED:
+        for stage, own_specs in layout.share_out(specs, experiment).items():
             plan, stimuli = {}, {s.name: s.id for s in gathered if s.experiment == experiment}
             if own_specs and stimuli:
                 plan = {
@@ -76,7 +76,7 @@ def _with_defaults(asked: Study) -> Study:
 
 
 def _identity(model: Model) -> dict[str, Any]:
-    facts = {key: value for key, value in vars(model).items() if not callable(value)}
+    facts = {k: v for k, v in vars(model).items() if not callable(v) and k != "vectors"}
     return facts | ({"probe": _probe(model)} if model.fingerprint_may_lag else {})
 
 

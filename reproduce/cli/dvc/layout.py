@@ -4,6 +4,8 @@ from pathlib import Path
 
 import yaml
 
+from reproduce.terms import PAPER_EXPERIMENTS
+
 DVC_FILE = Path("dvc.yaml")
 PARAMS = Path("params.yaml")
 RESULTS = Path("results")
@@ -18,6 +20,7 @@ EMBEDDINGS = WORK / "embeddings"
 SCORES = WORK / "scores"
 METRICS = WORK / "metrics"
 OWN = "own"
+STAGED = (*PAPER_EXPERIMENTS, "suite")  # the experiments that have stages
 
 
 def make_output(folder: Path) -> None:
@@ -41,8 +44,10 @@ def model_folder(stage: str, experiment: str, index: int) -> Path:
     return SCORES / stage / experiment / str(index)
 
 
-def share_out(specs: tuple[str, ...]) -> dict[str, list[str]]:
+def share_out(specs: tuple[str, ...], experiment: str) -> dict[str, list[str]]:
     """Return the model `specs` of each stage. Those that dvc.yaml does not name go to OWN."""
+    if experiment == "suite":  # it is off by default, and DVC takes a second for each idle stage
+        return {"all": list(specs)}
     names = yaml.safe_load(DVC_FILE.read_bytes())["stages"]["score"]["matrix"]["model"]
     stages: dict[str, list[str]] = {name: [] for name in names}
     for spec in specs:

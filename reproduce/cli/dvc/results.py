@@ -1,6 +1,7 @@
 """The last two stages: what DVC shows, and the result folder."""
 
 import json
+from itertools import product
 
 from reproduce.cli.dvc import layout
 from reproduce.cli.summary import show_gaps, show_run
@@ -40,18 +41,17 @@ def _joined() -> tuple[RunRecord, Scores]:
     """Return the stages' records and scores as one, in the order of `reproduce all`."""
     record = RunRecord.model_validate_json(layout.RECORD.read_bytes())
     specs = tuple(record.study["models"])
-    places = {
-        spec: (stage, index)
-        for stage, own_specs in layout.share_out(specs).items()
+    folders = {
+        (spec, experiment): layout.model_folder(stage, experiment, index)
+        for experiment in layout.STAGED
+        for stage, own_specs in layout.share_out(specs, experiment).items()
         for index, spec in enumerate(own_specs)
     }
     parts = []
-    for stage, index in map(places.__getitem__, specs):
-        for experiment in PAPER_EXPERIMENTS:
-            folder = layout.model_folder(stage, experiment, index)
-            if part := read_record(folder):
-                _absorb(record, part)
-                parts.append(read_scores(folder))
+    for folder in map(folders.__getitem__, product(specs, layout.STAGED)):
+        if part := read_record(folder):
+            _absorb(record, part)
+            parts.append(read_scores(folder))
     return record, join_scores(parts)
 
 

@@ -21,7 +21,7 @@ def _score(stage: str, experiment: str, choices: dict[str, Any]) -> bool:
     """Return whether the scores can stand: nothing failed, and any change would be noticed."""
     from reproduce.cli import terminal
     from reproduce.embedding.embedder import Embedder
-    from reproduce.models.registry import find_models
+    from reproduce.models.registry import each_model
     from reproduce.results.record import RunRecord
     from reproduce.results.scores import write_scores
     from reproduce.run.scoring import gather, score_model
@@ -29,8 +29,9 @@ def _score(stage: str, experiment: str, choices: dict[str, Any]) -> bool:
 
     study, shared, settled = make_study(options=choices), RunRecord(), True
     gathered = gather(study, (experiment,), shared)
-    for index, model in enumerate(find_models(study.models or (), study.device)):
-        record = RunRecord(not_run=list(shared.not_run))
+    models = each_model(study.models or (), study.device)
+    for index in range(len(study.models or ())):
+        model, record = next(models), RunRecord(not_run=list(shared.not_run))
         with terminal.progress() as track:
             embedder = Embedder(model, layout.EMBEDDINGS / stage / experiment, study.seed, track)
             scores = score_model(embedder, gathered, study, record, terminal.say)
@@ -38,4 +39,5 @@ def _score(stage: str, experiment: str, choices: dict[str, Any]) -> bool:
         write_scores(scores, folder)
         write_json(folder / "run.json", record.model_dump(mode="json", exclude={"packages"}))
         settled &= bool(model.fingerprint) and not record.not_run
+        del model, embedder  # or this checkpoint would stay in memory while the next one loads
     return settled and not any(stimuli.id_may_lag for stimuli in gathered)

@@ -4,11 +4,12 @@ import pandas as pd
 
 from reproduce.datasets.rated.base import LABELS, RatedSet
 from reproduce.io.audio import AudioFile
-from reproduce.io.downloads import fetch_all
+from reproduce.io.downloads import fetch, fetch_all
 from reproduce.io.files import DATA, digest
 
 REPOSITORY = "ben-hayes/semantic-fm-dataset"
 REVISION = "88784127fac73d1f5d99a486ba4041bc16fd5225"
+_ROOT = f"{REPOSITORY}/{REVISION}"
 RENAMED = {"synth_id": "sound", "reference_synth_id": "reference", "participant_id": "listener"}
 
 
@@ -17,23 +18,12 @@ def load_semantic_fm() -> RatedSet:
 
     Each rating is one listener's. Raises UnavailableError if a download fails.
     """
-    root = f"{REPOSITORY}/{REVISION}"
-    lines = (DATA / "semantic_fm.sha256").read_text(encoding="utf-8").splitlines()
-    hashes = {f"{root}/{path}": sha256 for sha256, path in map(str.split, lines)}
-    local = fetch_all(hashes, archive=root)
-
-    table = pd.read_csv(local[f"{root}/metadata.csv"], dtype=dict.fromkeys(RENAMED, str))
-    columns = list(table.columns)
-    words = columns[columns.index("bright") : columns.index("plucky") + 1]
-    table = table[[*RENAMED, *words]].rename(columns=RENAMED).assign(group="all")
-    # These rows describe the reference tones themselves; no listener rated them.
-    table = table[table["reference"] != "default"]
-
+    hashes = _hashes()
+    local, ratings = fetch_all(hashes, archive=_ROOT), semantic_fm_ratings()
     files = {}
-    for sound in sorted({*table["sound"], *table["reference"]}):
-        path = f"{root}/audio_short/{sound}.wav"
+    for sound in sorted({*ratings["sound"], *ratings["reference"]}):
+        path = f"{_ROOT}/audio_short/{sound}.wav"
         files[sound] = AudioFile(sound, local[path], hashes[path])
-    ratings = table.melt(LABELS, words, var_name="descriptor", value_name="rating")
     provenance = {
         "source": f"https://github.com/{REPOSITORY}",
         "revision": REVISION,
@@ -41,5 +31,23 @@ def load_semantic_fm() -> RatedSet:
         "sha256": digest(hashes),
     }
     return RatedSet(
-        "semantic-fm", files, ratings.astype({"rating": float}), tuple(words), provenance
+        "semantic-fm", files, ratings, tuple(ratings["descriptor"].unique()), provenance
     )
+
+
+def semantic_fm_ratings() -> pd.DataFrame:
+    """Return the ratings alone, as a `RatedSet` holds them. They are one small download."""
+    path = f"{_ROOT}/metadata.csv"
+    table = pd.read_csv(fetch(path, _hashes()[path]), dtype=dict.fromkeys(RENAMED, str))
+    columns = list(table.columns)
+    words = columns[columns.index("bright") : columns.index("plucky") + 1]
+    table = table[[*RENAMED, *words]].rename(columns=RENAMED).assign(group="all")
+    # These rows describe the reference tones themselves; no listener rated them.
+    table = table[table["reference"] != "default"]
+    ratings = table.melt(LABELS, words, var_name="descriptor", value_name="rating")
+    return ratings.astype({"rating": float})
+
+
+def _hashes() -> dict[str, str]:
+    lines = (DATA / "semantic_fm.sha256").read_text(encoding="utf-8").splitlines()
+    return {f"{_ROOT}/{path}": sha256 for sha256, path in map(str.split, lines)}

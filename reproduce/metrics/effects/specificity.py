@@ -3,40 +3,23 @@
 import numpy as np
 import pandas as pd
 
+from reproduce.metrics.effects.cross import EFFECT_KEYS, word_matrices
 from reproduce.metrics.stats import permutation
 from reproduce.metrics.stats.correlation import Codes, Floats
-from reproduce.terms import MODEL_KEYS
 
-_KEYS = [*MODEL_KEYS, "effect"]
 BATCHES, BATCH = 10, 1000  # 10,000 draws, in batches to bound the memory
 
 
 def specificity(effects: pd.DataFrame, cross: pd.DataFrame) -> pd.DataFrame:
     """Return `own_advantage` for each model and effect: `score`, `p_value`, `n` settings, `note`.
 
-    `cross` scores every word against every setting, and `effects` says which is a word's own. Raise
-    ValueError if `cross` lacks a pair of them.
+    The two score tables are as `word_matrices` takes them.
     """
-    words = effects[[*_KEYS, "setting", "descriptor"]].drop_duplicates()
-    words = words.sort_values(["setting", "descriptor"])
-    clips = cross.groupby(_KEYS, observed=True).indices
-    values = cross[["setting", "descriptor", "similarity"]]
     rows = []
-    for key, own in words.groupby(_KEYS):
-        if key not in clips:
-            continue
-        codes, settings = pd.factorize(own["setting"])
-        # Sums depend on their order in the last bits, so fix the order.
-        scored = values.iloc[clips[key]].sort_values("similarity")
-        means = (
-            scored.groupby(["setting", "descriptor"], observed=True)["similarity"].mean().unstack()
-        )
-        matrix = means.reindex(index=settings, columns=own["descriptor"]).to_numpy(float)
-        if np.isnan(matrix).any():
-            raise ValueError("The cross scores lack a word or a setting of the main design.")
-        n = len(settings)
-        rows.append((*key, *own_advantage(matrix, codes), n, permutation.note(n, "settings")))
-    return pd.DataFrame(rows, columns=[*_KEYS, "score", "p_value", "n", "note"])
+    for key, (similarity, own, _) in word_matrices(effects, cross):
+        n = len(similarity)
+        rows.append((*key, *own_advantage(similarity, own), n, permutation.note(n, "settings")))
+    return pd.DataFrame(rows, columns=[*EFFECT_KEYS, "score", "p_value", "n", "note"])
 
 
 def own_advantage(similarity: Floats, own: Codes) -> tuple[float, float]:

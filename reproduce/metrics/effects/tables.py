@@ -9,15 +9,17 @@ from reproduce.metrics.effects.intervals import (
     names_by_unit,
     reverb_minus_eq,
 )
+from reproduce.metrics.effects.pairing import pairing
 from reproduce.metrics.effects.sensitivity import sensitivity
 from reproduce.metrics.effects.specificity import specificity
+from reproduce.metrics.effects.word_blind import word_blind
 from reproduce.metrics.stats.groups import by_group, published_first
 from reproduce.metrics.uncertainty import effect_differences
 from reproduce.metrics.variants import effect_variant_tables
 from reproduce.terms import MODEL_KEYS, Scores, Tables
 
 NAMES = (
-    *("trajectories", "table1", "table2", "ranking", "contrasts"),
+    *("trajectories", "table1", "table2", "ranking", "pairing", "word_blind", "contrasts"),
     *("intervals", "intervals_by_setting", "differences", "differences_by_setting"),
     *("specificity", "sensitivity", "level", "prompts", "crop_noise", "axes"),
 )
@@ -26,14 +28,22 @@ NAMES = (
 def summarise(scores: Scores, published: Tables) -> Tables:
     """Return trajectories, table1, table2 and ranking, or {} if `scores` has no "effects".
 
-    The authors released this experiment's scores in full, so it needs no `published` table.
+    With cross scores, which only a fresh run has, pairing and word_blind are added. The authors
+    released this experiment's other scores in full, so it needs no `published` table.
     """
     if "effects" not in scores:
         return {}
     rows = summary.trajectories(scores["effects"])
     tables = {"trajectories": rows, "ranking": summary.ranking(rows)}
     tables |= {"table1": summary.model_summary(rows), "table2": summary.effect_summary(rows)}
-    return {name: published_first(table) for name, table in tables.items()}
+    controls = {}
+    if "cross" in scores:
+        controls["pairing"] = pairing(scores["effects"], scores["cross"], tables)
+        controls["word_blind"] = word_blind(scores["effects"], scores["cross"])
+    return {
+        name: published_first(table, by_model=name in controls)
+        for name, table in (tables | controls).items()
+    }
 
 
 def examine(scores: Scores, tables: Tables) -> Tables:

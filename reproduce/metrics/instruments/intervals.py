@@ -31,7 +31,7 @@ def instrument_intervals(instruments: pd.DataFrame) -> pd.DataFrame:
     for group, part in profiles(rows).groupby("group"):
         profile = _mean_profile(part).summary()
         parts.append(profile.assign(descriptor="", group=str(group), metric="mean_profile_pearson"))
-    return pd.concat(parts, ignore_index=True).assign(unit=_unit(rows))[columns]
+    return pd.concat(parts, ignore_index=True).assign(unit=drawn_unit(rows))[columns]
 
 
 def instrument_draws(rows: pd.DataFrame) -> dict[tuple[str, str], Draws]:
@@ -51,12 +51,13 @@ def rated_rows(instruments: pd.DataFrame) -> pd.DataFrame:
     return instruments.dropna(subset=["rating", "similarity"]).sort_values([*RATING_KEYS, "rating"])
 
 
-def _unit(rows: pd.DataFrame) -> str:
+def drawn_unit(rows: pd.DataFrame) -> str:
+    """Return the column whose values are drawn: "listener" if every row names one, else "sound"."""
     return "listener" if (rows["listener"] != "").all() else "sound"
 
 
 def _draw(rows: pd.DataFrame) -> tuple[Floats, Codes, str]:
-    unit = _unit(rows)
+    unit = drawn_unit(rows)
     units, names = pd.factorize(rows[unit], sort=True)
     few_sounds = unreliable_note(rows["sound"].nunique(), "sounds")
     return weights(len(names)), units, few_sounds or unreliable_note(len(names), f"{unit}s")
@@ -86,7 +87,7 @@ def _mean_over_words(each: Draws, rows: pd.DataFrame) -> Draws:
     defined = (~np.isnan(each.values)).sum(axis=1, keepdims=True)
     with np.errstate(invalid="ignore"):
         mean = np.nansum(each.values, axis=1, keepdims=True) / defined
-    return Draws(mean, np.array([rows[_unit(rows)].nunique()]), each.note)
+    return Draws(mean, np.array([rows[drawn_unit(rows)].nunique()]), each.note)
 
 
 def _mean_profile(each: pd.DataFrame) -> Draws:

@@ -4,6 +4,7 @@ import pandas as pd
 
 from reproduce.metrics.instruments import summary
 from reproduce.metrics.instruments.intervals import instrument_intervals
+from reproduce.metrics.instruments.pairing import instrument_pairing
 from reproduce.metrics.instruments.shuffling import shuffled
 from reproduce.metrics.stats.groups import by_group, published_first
 from reproduce.metrics.uncertainty import instrument_differences
@@ -12,13 +13,13 @@ from reproduce.terms import DATASET_KEYS, Scores, Tables
 
 NAMES = (
     *("descriptors", "profiles", "descriptor_summary", "profile_summary"),
-    *("instrument_intervals", "instrument_differences"),
+    *("instrument_pairing", "instrument_intervals", "instrument_differences"),
     *("shuffled", "instrument_prompts", "instrument_axes", "crop_noise"),
 )
 
 
 def summarise(scores: Scores, published: Tables) -> Tables:
-    """Return descriptors, profiles and their two summaries, as far as there are rows for them.
+    """Return descriptors, profiles, their two summaries and instrument_pairing, if they have rows.
 
     `published` has the authors' rows, for which there are no scores. They join their table before
     anything is derived from it, so that published and fresh rows are summarised by the same code.
@@ -32,6 +33,8 @@ def summarise(scores: Scores, published: Tables) -> Tables:
         add("descriptors", summary.descriptors(scores["instruments"]))
         add("profiles", summary.profiles(scores["instruments"]))
         add("profile_summary", summary.profile_summary(tables["profiles"]))
+        paired = by_group(scores["instruments"], DATASET_KEYS, instrument_pairing)
+        tables |= {} if paired.empty else {"instrument_pairing": paired}
     if "descriptors" in tables:
         add("descriptor_summary", summary.descriptor_summary(tables["descriptors"]))
     return {name: published_first(table) for name, table in tables.items()}

@@ -1,5 +1,6 @@
 """The bootstrap: draws of whole units (words, settings, sounds, listeners), and their summary."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -74,6 +75,16 @@ def weights(*strata: int) -> Floats:
     drawn = np.vstack([np.ones(sum(strata)), counts])
     drawn.flags.writeable = False
     return drawn
+
+
+def named_weights(names: Sequence[str]) -> Floats:
+    """Return `weights` for the units called `names`, where a name alone decides its unit's draws.
+
+    So two statistics draw a unit that they share together, whatever other units each has. Each
+    count is Poisson with mean 1, which is what the counts of `weights` tend to.
+    """
+    counts = {n: np.random.default_rng([SEED, *n.encode()]).poisson(1, DRAWS) for n in set(names)}
+    return np.vstack([np.ones(len(names)), np.column_stack([counts[name] for name in names])])
 
 
 def _totals(units: Codes, values: Floats, n_units: int) -> Floats:

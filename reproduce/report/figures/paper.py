@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import matplotlib.style
+import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -13,11 +13,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from reproduce.io.files import atomic_path
 from reproduce.metrics.effects.summary import deltas
 from reproduce.metrics.stats.groups import split_by_run, where
 from reproduce.report.figures.intervals import intervals_figure
-from reproduce.report.figures.lettering import drawable, families, figure_label
+from reproduce.report.figures.lettering import drawable, figure_label
+from reproduce.report.figures.saving import house_style, save_figure
+from reproduce.report.figures.suite import suite_figure
 from reproduce.report.style import (
     Look,
     drawing_order,
@@ -29,32 +30,17 @@ from reproduce.report.style import (
 from reproduce.terms import Scores, Tables
 
 PAPER_WORDS = [("haunting", "reverb"), ("deep", "reverb")]
-FIGURES = ("intervals", "figure2", "figure3", "figure4")
+FIGURES = ("intervals", "figure2", "figure3", "figure4", "suite")
 MAX_WIDTH_IN = 20
 MAX_WORDS = 40  # in a panel of Figure 2
 MAX_GROUPS = 8  # in a panel of Figure 3
-# Laid over Matplotlib's defaults, so a user's own settings change nothing.
-STYLE = {
-    "text.parse_math": False,  # a name such as "$5 or $6" stays text
-    "font.size": 9,
-    "axes.titlesize": 9,
-    "axes.titlelocation": "left",
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
-    "savefig.dpi": 150,
-}
 
 
 def write_figures(scores: Scores, tables: Tables, folder: Path) -> None:
-    """Write figure2 to figure4 and intervals as PNG and PDF, if they have something to show."""
-    with matplotlib.style.context(STYLE | {"font.family": families()}, after_reset=True):
+    """Write each of FIGURES as PNG and PDF, if it has something to show."""
+    with house_style():
         for name, figure in _figures(scores, tables):
-            with atomic_path(folder / f"{name}.png") as scratch:
-                figure.savefig(scratch, metadata={"Software": None})
-            figure.set_layout_engine(None)  # laying out is the slow part: do it once
-            with atomic_path(folder / f"{name}.pdf") as scratch:
-                figure.savefig(scratch, metadata={"CreationDate": None})
+            save_figure(figure, folder, name)
 
 
 def _figures(scores: Scores, tables: Tables) -> Iterator[tuple[str, Figure]]:
@@ -67,6 +53,8 @@ def _figures(scores: Scores, tables: Tables) -> Iterator[tuple[str, Figure]]:
         yield "figure4", _figure4(scores["effects"], tables, looks)
     if "intervals" in tables:
         yield "intervals", intervals_figure(tables, looks)
+    if "suite" in tables:
+        yield "suite", suite_figure(tables["suite"], looks)
 
 
 def _rated_panels(table: pd.DataFrame | None, value: str) -> dict[str, pd.DataFrame]:

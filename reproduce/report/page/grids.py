@@ -13,6 +13,7 @@ from reproduce.terms import RUN_KEYS
 
 MAX_BAND_ROWS = 150
 LEADING = ("mean_pearson", "mean_final_delta")  # the page puts these two metrics first
+_ESTIMATES = {"estimate", "accuracy"}  # columns that have their interval under them
 Row = Mapping[Hashable, Any]
 
 
@@ -49,7 +50,7 @@ def grid(frame: pd.DataFrame, runs: Iterable[Run], wide: bool = False) -> Grid:
     Each of `runs` gets a band even without rows. `wide` turns each value of the `metric` column
     into a column of estimates. Columns that say nothing are left out.
     """
-    folded = {"low", "high"} if "estimate" in frame else set()
+    folded = {"low", "high"} if _ESTIMATES & set(frame) else set()
     hidden = {*RUN_KEYS, "note", *folded, *(("metric", "estimate", "n") if wide else ())}
     names = [str(name) for name in frame if name not in hidden and _says_something(frame[name])]
     labels = {name for name in names if not pd.api.types.is_numeric_dtype(frame[name])}
@@ -84,16 +85,15 @@ def _wide(records: Sequence[Row], labels: list[str], metrics: list[str]) -> list
 
 
 def _long(row: Row, names: list[str]) -> list[Cell]:
-    cells = [_estimate(row) if name == "estimate" else _cell(row, name) for name in names]
-    if "estimate" not in row:
+    cells = [_estimate(row, name) if name in _ESTIMATES else _cell(row, name) for name in names]
+    if not _ESTIMATES & row.keys():
         cells[-1] = Cell(cells[-1].text, note=row.get("note", ""))
     return cells
 
 
-def _estimate(row: Row) -> Cell:
-    estimate, low, high = (
-        cell_text(row[name], row["metric"]) for name in ("estimate", "low", "high")
-    )
+def _estimate(row: Row, column: str = "estimate") -> Cell:
+    metric = row.get("metric", column)
+    estimate, low, high = (cell_text(row[name], metric) for name in (column, "low", "high"))
     interval: str = "no interval" if pd.isna(row["low"]) else f"{low} to {high}"
     return Cell(estimate, interval, row.get("note", ""))
 

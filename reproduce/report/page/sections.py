@@ -24,6 +24,10 @@ class BlockSpec(NamedTuple):
 
 _INTERVAL = "Under each value is its 95% interval"
 _AGREE = "they differ only if Holm's p is below 0.05 both here and when resampled by setting"
+_PAIRING = (
+    "Pairing is how often it pairs two words with two sounds as listeners did, and chance is 0.5. "
+    f"{_INTERVAL}."
+)
 _R = "metric == 'mean_pearson'"
 _R_OR_DELTA = "metric in ('mean_pearson', 'mean_final_delta')"
 # fmt: off
@@ -32,6 +36,12 @@ SECTIONS = {
         BlockSpec("intervals", "Table 1: all effects together",
              f"{_INTERVAL}, from resampling words.",
              "effect == 'all'", "wide", unfolded=True),
+        BlockSpec("pairing", "Does it know the words?",
+             f"Mean r can be high for a model that knows no word. {_PAIRING}",
+             unfolded=True, needs="trajectories"),
+        BlockSpec("word_blind", "Table 1 with one text for every word",
+             "What a model scores without each word's own prompt is no sign of knowing the word.",
+             unfolded=True, needs="trajectories"),
         BlockSpec("intervals", "Table 2: each effect apart",
              f"{_INTERVAL}, from resampling that effect's words.",
              "effect != 'all'", "wide"),
@@ -59,6 +69,7 @@ SECTIONS = {
         BlockSpec("descriptor_summary", "Across sounds, for each word",
              "Mean r is how closely a word's similarity follows its ratings, averaged over words.",
              unfolded=True),
+        BlockSpec("instrument_pairing", "Does it know the words?", _PAIRING),
         BlockSpec("profile_summary", "Across words, for each sound",
              "Mean r is how closely one sound's similarities follow its ratings on all the words."),
         BlockSpec("instrument_intervals", "Both means, with intervals",

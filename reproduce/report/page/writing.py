@@ -1,32 +1,27 @@
 """report.html: a whole result in one file that opens offline."""
 
-import base64
 import json
-import struct
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import pandas as pd
 
 from reproduce.effects.words import WordSetting, paper_settings
 from reproduce.io.audio import AudioFile
-from reproduce.io.files import DATA, atomic_path
-from reproduce.metrics.effects.registry import METRICS
+from reproduce.io.files import DATA
 from reproduce.metrics.stats.groups import Run, sort_runs
 from reproduce.models.weights import INSTALL
 from reproduce.report.figures.paper import FIGURES
-from reproduce.report.formats import cell_text
-from reproduce.report.page import charts
 from reproduce.report.page.listening import mp3_clips
+from reproduce.report.page.rendering import as_base64, embedded_figure, write_html
 from reproduce.report.page.sections import blocks
 from reproduce.report.page.words import cards, heat_map, shown_words
-from reproduce.report.style import drawing_order, model_looks, model_name, models_in
+from reproduce.report.style import drawing_order, model_looks, models_in
+from reproduce.report.suite import suite_note
+from reproduce.report.tables import display
 from reproduce.results.record import RunRecord
 from reproduce.terms import PAPER_EXPERIMENTS, PAPER_MODELS, RUN_KEYS, Scores, Tables
-
-MAX_FIGURE_BYTES = 1_000_000
 
 
 def write_page(
@@ -44,22 +39,10 @@ def write_page(
     record = record.shareable()
     ran = _ran(record, tables)
     looks = model_looks(models_in(tables).union(*(each["models"] for each in ran)))
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("reproduce.report.page"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"model_name": model_name, "marker_path": charts.marker_path}
-    environment.filters["cell_text"] = cell_text
-    environment.globals |= {
-        "looks": looks,
-        "places": {model: place for place, model in enumerate(looks)},
-        "metrics": METRICS.values(),
-        "charts": charts,
-    }
-    page = environment.get_template("page.html").render(
+    write_html(
+        folder / "report.html",
+        "page.html",
+        looks,
         record=record,
         study={name: _study_text(value) for name, value in record.study.items()},
         sources={
@@ -70,13 +53,12 @@ def write_page(
         uncovered=record.uncovered_words(),
         left_out=_models_left_out(record),
         install=INSTALL,
-        claims=_claims(tables["claims"]),
+        claims=_claims(tables.get("claims", pd.DataFrame())),
+        suite=_suite(tables.get("suite")),
         blocks=blocks(tables),
-        figures={name: _figure(folder / "figures" / f"{name}.png") for name in FIGURES},
+        figures={name: embedded_figure(folder, f"figures/{name}.png") for name in FIGURES},
         words=_words(record, scores, tables, settings, source),
     )
-    with atomic_path(folder / "report.html") as scratch:
-        scratch.write_text(page, encoding="utf-8", newline="\n")
 
 
 def _study_text(value: object) -> str:
@@ -126,13 +108,8 @@ def _claims(claims: pd.DataFrame) -> dict[str, dict[Run, Any]]:
     return rows
 
 
-def _figure(path: Path) -> dict[str, Any] | None:
-    if not path.is_file():
-        return None
-    png = path.read_bytes()
-    width, height = struct.unpack(">II", png[16:24])
-    data = _base64(png) if len(png) <= MAX_FIGURE_BYTES else None
-    return {"name": path.name, "width": width, "height": height, "data": data}
+def _suite(suite: pd.DataFrame | None) -> dict[str, Any] | None:
+    return None if suite is None else {"cells": display("suite", suite), "note": suite_note(suite)}
 
 
 def _words(
@@ -155,9 +132,5 @@ def _words(
         "source": source.name,
         "bundled": source.path.is_relative_to(DATA),
         "scored": source.sha256 in record.sources.values(),
-        "clips": {key: _base64(mp3) for key, mp3 in mp3_clips(source, shown).items()},
+        "clips": {key: as_base64(mp3) for key, mp3 in mp3_clips(source, shown).items()},
     }
-
-
-def _base64(data: bytes) -> str:
-    return base64.b64encode(data).decode("ascii")

@@ -1,35 +1,49 @@
-"""Reading two result folders, checking that they scored the same stimuli, and pairing models."""
+"""Reading two result folders, checking that they scored the same stimuli, and matching models."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import inf
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from reproduce.errors import InputError
+from reproduce.errors import InputError, join_names
 from reproduce.io.tabular import read_csv
 from reproduce.metrics.stats.groups import where
 from reproduce.results.folder import altered_files, open_run
 from reproduce.results.record import FreshRun, RunRecord
-from reproduce.terms import MODEL_KEYS, PAPER_EXPERIMENTS, RATING_KEYS
+from reproduce.results.scores import score_file
+from reproduce.terms import MODEL_KEYS, RATING_KEYS
 
-MAX_NAMED = 5
 _EXPLAINING_COLUMNS = [*MODEL_KEYS, *RATING_KEYS, "rating"]
 
 
 @dataclass(frozen=True)
 class StoredRun:
-    """A result folder's record and fresh scores, as `compare` reads them."""
+    """A result folder's record and fresh scores, as `compare` and `leaderboard` read them."""
 
+    folder: Path
     record: RunRecord
     scores: dict[str, pd.DataFrame]  # fresh ones, by experiment
 
     @property
     def protocols(self) -> set[str]:
         """The protocols that the run was asked for, even if it failed on one."""
-        return set(self.record.study.get("protocols") or (r.protocol for r in self.record.fresh))
+        return {
+            *(self.record.study.get("protocols") or ()),
+            *(r.protocol for r in self.record.fresh),
+        }
+
+    @cached_property
+    def strongest_cross(self) -> pd.DataFrame | None:
+        """The cross scores at the highest strength, or None if they were not kept as written."""
+        name = "scores/cross.csv"
+        if name not in self.record.files or altered_files(self.folder, self.record, [name]):
+            return None
+        strength = str(float(self.scores["effects"]["strength"].max()))
+        return read_csv(self.folder / name, only={"strength": strength})
 
     @property
     def models(self) -> list[str]:
@@ -43,10 +57,15 @@ class StoredRun:
     def twin(self, other: FreshRun, model: str) -> FreshRun | None:
         """Return the entry for `model` that has the stimuli and protocol of `other`, if any.
 
-        Stimuli are matched by their hash, so the data set may have another name here.
+        Stimuli are matched by their hash, so the data set may have another name here. The suite's
+        may have other tasks.
         """
-        wanted = (other.stimuli, other.protocol)
-        alike = [run for run in self.runs(model) if (run.stimuli, run.protocol) == wanted]
+        runs = [run for run in self.runs(model) if run.protocol == other.protocol]
+        alike = [
+            r
+            for r in runs
+            if r.stimuli == other.stimuli or r.experiment == other.experiment == "suite"
+        ]
         return min(alike, key=lambda run: run.dataset != other.dataset, default=None)
 
     def rows(self, run: FreshRun) -> pd.DataFrame:
@@ -60,8 +79,8 @@ class StoredRun:
         return {run.stimuli: run for run in runs if run.experiment == experiment}
 
 
-def read_stored_run(folder: Path) -> StoredRun:
-    """Read the record in `folder` and its fresh scores of the paper's two experiments.
+def read_stored_run(folder: Path, experiments: Sequence[str]) -> StoredRun:
+    """Read the record in `folder` and its fresh scores of the named `experiments`.
 
     Raise InputError if it has no run.json, or if a score file is not as the run wrote it.
     """
@@ -69,21 +88,31 @@ def read_stored_run(folder: Path) -> StoredRun:
     if record is None:
         raise InputError(f"{folder} has no run.json. Give a folder that a run wrote with --out.")
     scores = {}
-    for experiment in PAPER_EXPERIMENTS:
-        name, no_rows = f"scores/{experiment}.csv", pd.DataFrame(columns=_EXPLAINING_COLUMNS)
+    for experiment in experiments:
+        name, no_rows = (
+            f"scores/{score_file(experiment)}",
+            pd.DataFrame(columns=_EXPLAINING_COLUMNS),
+        )
         path = folder / name
         if fault := altered_files(folder, record, [name]).get(name):
             raise InputError(f"{path} {fault}. Keep a run's scores as written, with its run.json.")
         rows = read_csv(path) if name in record.files else no_rows
         scores[experiment] = rows[rows["origin"] == "fresh"]
-    return StoredRun(record, scores)
+    return StoredRun(folder, record, scores)
 
 
-def join_names(names: Iterable[str]) -> str:
-    """Return `names` sorted and joined by commas. Those past MAX_NAMED become "and N more"."""
-    ordered = sorted(names)
-    more = f" and {len(ordered) - MAX_NAMED} more" if len(ordered) > MAX_NAMED else ""
-    return ", ".join(ordered[:MAX_NAMED]) + more
+def check_same_suite(runs: Sequence[StoredRun]) -> None:
+    """Raise InputError, naming the folders, if `runs` have two versions or splits of the suite."""
+    for key in ("version", "split"):
+        folders: dict[str, list[str]] = {}
+        for run in (run for run in runs if run.record.suite):
+            folders.setdefault(run.record.suite[key], []).append(str(run.folder))
+        if len(folders) > 1:
+            found = "; ".join(f"{each} in {join_names(names)}" for each, names in folders.items())
+            raise InputError(
+                f"The runs differ in the suite's {key} ({found}), so they cannot be compared.\n"
+                f"Run them all on one {key}."
+            )
 
 
 def pair_models(
@@ -125,6 +154,7 @@ def check_alike(base: StoredRun, new: StoredRun) -> None:
     """
     if not new.models:
         return
+    check_same_suite([base, new])
     found = []
     if not base.protocols & new.protocols:
         found += _changed_value("protocols", sorted(base.protocols), sorted(new.protocols))

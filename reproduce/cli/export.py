@@ -1,0 +1,36 @@
+"""`reproduce export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from reproduce.cli.options import Device
+from reproduce.cli.suite import SplitName, Tasks
+
+
+def export(
+    folder: Annotated[Path, Argument(metavar="DIR", help="Where to write them.")],
+    split: SplitName = None,
+    task: Tasks = None,
+    model: Annotated[
+        str | None, Option(metavar="NAME", help="Also write this model's vectors.npz.")
+    ] = None,
+    device: Device = None,
+) -> None:
+    """Write the suite's clips and texts, for a model that lives elsewhere."""
+    from reproduce.cli.terminal import progress, say
+    from reproduce.run.export import export_suite
+    from reproduce.study.reading import make_study
+
+    study = make_study(options={"models": model, "tasks": task, "split": split, "device": device})
+    with progress() as track:
+        names = export_suite(study, folder, track)
+    say("\n".join(["Wrote:", *(f"  {folder / name}" for name in names)]))
+    if not model:
+        say(
+            "Embed each row of clips.csv and texts.csv, and save numpy.savez(FILE, **{id: vector})."
+        )
+    choices = [f" --split {split}"] * bool(split) + [f" --task {name}" for name in task or ()]
+    say(f"Score the vectors with: reproduce suite --model vectors:FILE.npz{''.join(choices)}")
+    say("The audio and words keep their makers' terms, and some state none: do not publish them.")

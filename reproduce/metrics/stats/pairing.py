@@ -1,0 +1,95 @@
+"""Pairing accuracy: given two words and two sounds, does a model pair them as listeners did?
+
+Whatever a model adds to all of one word's similarities, or to all of one sound's, cancels. So
+chance is 0.5, however well it hears that an effect is present. docs/suite.md has the formulas.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from reproduce.metrics.stats.correlation import Codes, Floats
+from reproduce.metrics.stats.resampling import Draws, named_weights, unreliable_note, weights
+from reproduce.terms import word_families
+
+TIE = 1e-12  # a margin within this of zero counts a half
+MAX_UNITS = 64  # more listeners or sounds are drawn in this many groups, to bound the work
+
+
+def setting_pairing(similarity: Floats, own: Codes, words: Sequence[str]) -> Draws:
+    """Return the share of pairs of `words` that are paired with their own settings, in each draw.
+
+    `similarity` is (settings, words), and `own` is the row of each word's setting. Two words that
+    share a setting are no pair. Word families are drawn.
+    """
+    of_clips = similarity[own]  # [v, u]: word u's text with word v's clip
+    lead = np.diag(of_clips)[:, None] - of_clips
+    margin = lead + lead.T
+    pairs = (own[:, None] != own).astype(float)
+    right = pairs * np.where(np.abs(margin) <= TIE, 0.5, margin > 0)
+    drawn, n = _word_weights(words)
+    counted, total = (((drawn @ each) * drawn).sum(axis=1) for each in (right, pairs))
+    note = unreliable_note(len(set(own)), "distinct settings")
+    return _ratio(counted, total, n, note or unreliable_note(n, "word families"))
+
+
+def rating_pairing(
+    ratings: Floats, similarity: Floats, words: Sequence[str], units: Codes
+) -> Draws:
+    """Return the pairing accuracy of `similarity` against `ratings`, in each draw.
+
+    Both are (rows, words), with NaN for a missing rating. A pair of rows and of words counts by
+    how far apart listeners put it. Word families are drawn, and with them the `units`: each row's
+    listener or sound, numbered from 0.
+    """
+    n_units = min(int(units.max()) + 1, MAX_UNITS)
+    members = np.eye(n_units)[units % MAX_UNITS]
+    first, second = np.triu_indices(n_units)
+    unit_pairs = weights(n_units)[:, first] * weights(n_units)[:, second]
+    drawn, n = _word_weights(words)
+    agreed, total = np.zeros((2, len(drawn)))
+    for u in range(len(words) - 1):
+        tables = []
+        for v in range(u + 1, len(words)):
+            rated = ~np.isnan(ratings[:, u] + ratings[:, v])
+            human, model = (each[rated, u] - each[rated, v] for each in (ratings, similarity))
+            for order in (model, human):
+                table = _signed_gaps(human, order, members[rated])
+                tables.append((table + np.tril(table, -1).T)[first, second])
+        sums = unit_pairs @ np.transpose(tables)
+        word_pairs = drawn[:, [u]] * drawn[:, u + 1 :]
+        agreed += (word_pairs * sums[:, 0::2]).sum(axis=1)
+        total += (word_pairs * sums[:, 1::2]).sum(axis=1)
+    note = unreliable_note(n, "word families") or unreliable_note(n_units, "listeners or sounds")
+    return _ratio((total + agreed) / 2, total, min(n, n_units), note)
+
+
+def mean_accuracy(parts: Sequence[Draws]) -> Draws:
+    """Return the mean of several accuracies in each draw. They draw a word together."""
+    note = next((part.note for part in parts if part.note), "")
+    n = np.min([part.n for part in parts], axis=0)
+    return Draws(np.mean([part.values for part in parts], axis=0), n, note)
+
+
+def _signed_gaps(values: Floats, order: Floats, members: Floats) -> Floats:
+    """Return [i, j]: the sum of values[a] * sign(order[a] - order[b]), over a in i and b in j.
+
+    `members` is (rows, units), with a 1 at each row's unit. Added to [j, i], this is the sum of
+    (values[a] - values[b]) * sign, which sorting finds without a visit to each pair of rows.
+    """
+    rising = np.argsort(order)
+    passed = np.vstack([np.zeros(members.shape[1]), np.cumsum(members[rising], axis=0)])
+    below = passed[np.searchsorted(order[rising], order - TIE, "left")]
+    above = passed[-1] - passed[np.searchsorted(order[rising], order + TIE, "right")]
+    return np.asarray((members.T * values) @ (below - above))
+
+
+def _word_weights(words: Sequence[str]) -> tuple[Floats, int]:
+    """Return how often each draw takes each word, with its family, and the number of families."""
+    families = [word_families(word)[0] for word in words]
+    return named_weights(families), len(set(families))
+
+
+def _ratio(counted: Floats, total: Floats, n: int, note: str) -> Draws:
+    accuracy = counted / np.where(total > TIE, total, np.nan)
+    return Draws(np.clip(accuracy, 0, 1)[:, None], np.array([n]), note)

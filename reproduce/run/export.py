@@ -1,0 +1,70 @@
+"""The suite as files, for a model in another environment or behind an API."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.io import wavfile
+
+from reproduce.datasets.suite import SUITE_VERSION
+from reproduce.embedding.embedder import Embedder, Track
+from reproduce.embedding.protocols import encoder_input
+from reproduce.errors import InputError
+from reproduce.experiments import suite
+from reproduce.io.files import cache_folder
+from reproduce.io.tabular import write_csv
+from reproduce.models.registry import each_model
+from reproduce.results.listed import read_listing, write_listed
+from reproduce.study.schema import Study
+
+RATE_HZ = 44_100
+
+
+def export_suite(study: Study, folder: Path, track: Track) -> list[str]:
+    """Write the clips and texts of the study's split and tasks, and return what is in `folder`.
+
+    The train split adds its word-to-clip pairs, and a model in the study adds its vectors. `track`
+    shows progress.
+    """
+    listing, facts = folder / "export.json", {"version": SUITE_VERSION, "split": study.split}
+    if (earlier := read_listing(listing)["facts"]) and earlier != facts:
+        raise InputError(f"{folder} holds an export of another split or version. Choose another.")
+    tasks = [suite.load_task(name, study.split) for name in study.suite_tasks]
+    models = list(each_model(study.models or (), study.device))
+    # In the order of their ids, which tells nothing of which text goes with which clip.
+    audio = {key: f"audio/{key}.wav" for key in sorted(suite.task_clips(tasks))}
+    tables = {
+        "clips.csv": pd.DataFrame(audio.items(), columns=["id", "file"]),
+        "texts.csv": pd.DataFrame(sorted(suite.task_texts(tasks).items()), columns=["id", "text"]),
+    }
+    if study.split == "train":
+        tables["pairs.csv"] = _pairs(tasks)
+
+    def fill(scratch: Path) -> None:
+        for model in models:
+            embedder = Embedder(model, cache_folder() / "embeddings", study.seed, track)
+            vectors = dict(sorted(suite.embed_tasks(tasks, embedder).items()))
+            np.savez(scratch / "vectors.npz", allow_pickle=False, **vectors)
+        (scratch / "audio").mkdir()
+        for task in tasks:
+            for source, clips in task.clips.items():
+                for clip in track(list(clips.values()), f"Writing {task.name}, {source}"):
+                    [samples] = encoder_input(clip.render(), suite.PROTOCOL, RATE_HZ, None)
+                    # As floats, since a clip at this loudness may peak above full scale.
+                    wavfile.write(scratch / audio[suite.clip_id(clip)], RATE_HZ, samples)
+        for name, table in tables.items():
+            write_csv(table, scratch / name)
+
+    names = [*tables, *["vectors.npz"] * len(models)]
+    write_listed(listing, [*audio.values(), *names], facts, fill)
+    return ["audio", *names, listing.name]
+
+
+def _pairs(tasks: list[suite.Task]) -> pd.DataFrame:
+    rows = [
+        (suite.text_id(text), suite.clip_id(clips[task.settings[word]]), word, task.name, source)
+        for task in tasks
+        for word, text in task.texts.items()
+        for source, clips in task.clips.items()
+    ]
+    return pd.DataFrame(rows, columns=["text_id", "clip_id", "word", "effect", "source"])
