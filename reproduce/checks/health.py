@@ -1,9 +1,10 @@
 """`reproduce check`: does a model behave as the experiments assume?"""
 
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
 from typing import Literal, cast
 
@@ -12,11 +13,12 @@ import soundfile
 
 from reproduce.datasets.sources import load_sources
 from reproduce.effects.excerpts import excerpt
+from reproduce.effects.words import paper_settings
 from reproduce.embedding.cache import Vector
 from reproduce.embedding.embedder import Clip, Embedder
 from reproduce.embedding.protocols import encoder_input
-from reproduce.embedding.vectors import checked, cosines, unit
-from reproduce.errors import ReproduceError, first_line
+from reproduce.embedding.vectors import checked, cosines, is_collapsed, unit
+from reproduce.errors import ReproduceError, UnavailableError, first_line
 from reproduce.io.audio import audio_file, read_audio
 from reproduce.models.base import LibraryEncoder, Model
 from reproduce.models.own import RATE_LIMITS_HZ
@@ -24,7 +26,7 @@ from reproduce.models.own import RATE_LIMITS_HZ
 MIN_PARITY = 0.99999
 MAX_REPEAT_ERROR = 1e-6
 SOURCE_PROMPTS = {"guitar": "a guitar", "piano": "a piano", "ensemble": "a string ensemble"}
-WORD_PROMPTS = ["a bright sound", "a dark sound", "a rough sound"]
+WORDS = ("bright", "dark", "rough")
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,11 @@ def check_model(model: Model, on_cpu: Callable[[], Model] | None = None) -> Iter
     """Load `model`, and yield a finding as each check ends. No cached embedding is used.
 
     If it runs on another device, it is also compared with the model that `on_cpu` returns. An
-    exception in a check becomes a failed finding.
+    exception in a check becomes a failed finding. Of a `vectors:` model, only the file is checked.
     """
+    if model.vectors is not None:
+        yield from _check_vectors(model.vectors)
+        return
     probe = _Probe(model)
     checks: dict[str, Callable[[], tuple[bool | None, str]]] = {
         "sample rate": probe.sample_rate,
@@ -63,6 +68,18 @@ def check_model(model: Model, on_cpu: Callable[[], Model] | None = None) -> Iter
             passed = False
             detail = str(error) if isinstance(error, ReproduceError) else first_line(error)
         yield Finding(name, "note" if passed is None else "ok" if passed else "failed", detail)
+
+
+def _check_vectors(vectors: Mapping[str, Vector]) -> Iterator[Finding]:
+    rows = np.stack(list(vectors.values()))
+    detail = f"{len(rows)} vectors of {rows.shape[1]} dimensions"
+    yield Finding("shape and finite values", "ok", detail)
+    nonzero = rows[rows.any(axis=1)]
+    if len(nonzero) and not is_collapsed(unit(nonzero)):
+        yield Finding("not collapsed", "ok", f"they differ; {len(rows) - len(nonzero)} are zero")
+    else:
+        yield Finding("not collapsed", "failed", "every vector is zero or points the same way")
+    yield Finding("ids", "note", "`reproduce suite` checks them against its clips and texts")
 
 
 def _judge_parity(cosine: float) -> tuple[bool, str]:
@@ -96,8 +113,16 @@ class _Probe:
         return np.stack([self.audio(window) for window in self.windows.values()])
 
     @cached_property
+    def prompts(self) -> list[str]:
+        words = dict.fromkeys([*WORDS, *(setting.word for setting in paper_settings())])
+        covered = list(islice(filter(self.model.covers, words), len(WORDS)))
+        if not covered:
+            raise UnavailableError("It covers none of the paper's words.")
+        return [f"a {word} sound" for word in covered]
+
+    @cached_property
     def words(self) -> Vector:
-        return self.texts(WORD_PROMPTS)
+        return self.texts(self.prompts)
 
     def sample_rate(self) -> tuple[bool, str]:
         low_hz, high_hz = RATE_LIMITS_HZ
@@ -109,7 +134,7 @@ class _Probe:
 
     def repeatable(self) -> tuple[bool, str]:
         audio = np.linalg.norm(self.audio(self.windows["guitar"]) - self.clips[0])
-        text = np.linalg.norm(self.texts(WORD_PROMPTS[:1])[0] - self.words[0])
+        text = np.linalg.norm(self.texts(self.prompts[:1])[0] - self.words[0])
         detail = f"a second call moves audio by {audio:.1g} and text by {text:.1g}"
         return bool(max(float(audio), float(text)) <= MAX_REPEAT_ERROR), detail
 
@@ -123,7 +148,7 @@ class _Probe:
         embedder = Embedder(uncached, Path(), seed=0)
         clips = [Clip(name, partial(excerpt, file, 10)) for name, file in self.sources.items()]
         embedder.audio(clips, "controlled", "")
-        embedder.texts(WORD_PROMPTS, "controlled")
+        embedder.texts(self.prompts, "controlled")
         sides = {"audio": self.clips, "text": self.words}
         lowest = {side: (vectors @ vectors.T).min() for side, vectors in sides.items()}
         return True, "lowest cosine: {audio:.4f} in audio, {text:.4f} in text".format(**lowest)

@@ -11,8 +11,8 @@ Models = Annotated[
     list[str] | None,
     Option(
         metavar="NAME",
-        help="A name, NAME=CHECKPOINT, hf:REPO, file.py:factory, file.py:factory=ARG or, for the "
-        "suite, vectors:FILE.npz. Repeatable.",
+        help="A name, NAME=CHECKPOINT, hf:REPO, mteb:NAME, file.py:factory, file.py:factory=ARG "
+        "or, for the suite, vectors:FILE.npz. Repeatable.",
     ),
 ]
 Datasets = Annotated[

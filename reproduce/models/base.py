@@ -68,7 +68,7 @@ class Model:
     name: str
     load: Callable[[], Encoder]
     fingerprint: str | None  # changes whenever an embedding could; None turns the cache off
-    fingerprint_may_lag: bool = False  # a user set it, so each run spot-checks the cache
+    fingerprint_may_lag: bool = False  # it can miss a change, so each run spot-checks the cache
     weights: str = ""  # a checkpoint's SHA-256, where there is one
     window_s: float | None = None  # the longest clip that the encoder takes; None for any length
     has_file_call: bool = False  # the encoder is a LibraryEncoder

@@ -16,6 +16,7 @@ from reproduce.models.catalog import CATALOG
 from reproduce.models.devices import resolve_device
 from reproduce.models.factory import Factory, default_name
 from reproduce.models.hub_clap import hub_clap_model
+from reproduce.models.mteb_model import mteb_model
 from reproduce.models.reported import reported_model
 from reproduce.models.spec import FORMS, parse_spec
 from reproduce.models.weights import model_files, require_library
@@ -76,6 +77,8 @@ def find_model(spec: str, device: str = "auto") -> Model:
         return _library_model(parsed.name, device, parsed.checkpoint())
     if parsed.kind == "hub":
         return hub_clap_model(parsed.rest, device)
+    if parsed.kind == "mteb":
+        return mteb_model(parsed.rest, device)
     if parsed.kind == "vectors":
         return reported_model(parsed.rest)
     if parsed.kind == "factory":

@@ -10,13 +10,12 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from reproduce.errors import InputError, first_line
+from reproduce.errors import InputError, first_line, join_names
 from reproduce.io.files import file_sha256, typed_path
 from reproduce.io.paths import shareable_name
 from reproduce.models.base import Encoder, Model
 
 MAX_BYTES = 10**9  # of the arrays, once decompressed
-MAX_NAMED = 3
 MAX_TABLES = 8  # a file with so few arrays was not saved by id
 _SAVE = "Save one array for each id: np.savez(FILE, **dict(zip(ids, vectors)))."
 
@@ -83,7 +82,7 @@ def _check_headers(headers: Mapping[str, Header]) -> None:
     shapes = {key: shape for key, (shape, _) in headers.items()}
     has_table = any(len(shape) == 2 and shape[0] > 1 for shape in shapes.values())
     if "arr_0" in shapes or (has_table and len(shapes) <= MAX_TABLES):
-        raise InputError(f"holds {_first_few(list(shapes))}, not an array for each id.\n{_SAVE}")
+        raise InputError(f"holds {join_names(shapes)}, not an array for each id.\n{_SAVE}")
     _refuse(
         [f"{key} ({dtype})" for key, (_, dtype) in headers.items() if dtype.kind not in "fiub"],
         "values that are not real numbers",
@@ -121,9 +120,4 @@ def _vector(archive: zipfile.ZipFile, member: str) -> NDArray[np.float64]:
 
 def _refuse(ids: Sequence[str], fault: str, remedy: str) -> None:
     if ids:
-        raise InputError(f"has {fault} for {_first_few(ids)}.\n{remedy}")
-
-
-def _first_few(ids: Sequence[str]) -> str:
-    more = f" and {len(ids) - MAX_NAMED} more" if len(ids) > MAX_NAMED else ""
-    return ", ".join(ids[:MAX_NAMED]) + more
+        raise InputError(f"has {fault} for {join_names(ids)}.\n{remedy}")

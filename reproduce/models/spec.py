@@ -7,14 +7,14 @@ from reproduce.errors import InputError
 from reproduce.io.files import typed_path
 from reproduce.models.catalog import CATALOG
 
-FORMS = "NAME=CHECKPOINT, hf:REPO, vectors:FILE.npz or file.py:factory[=ARG]"
+FORMS = "NAME=CHECKPOINT, hf:REPO, mteb:NAME, vectors:FILE.npz or file.py:factory[=ARG]"
 
 
 class ModelSpec(NamedTuple):
     """A parsed spec. `prefix + rest` is the text that the user typed."""
 
-    kind: Literal["name", "checkpoint", "hub", "vectors", "factory"]
-    prefix: str  # "NAME=" for a checkpoint, "hf:", "vectors:", or else ""
+    kind: Literal["name", "checkpoint", "hub", "mteb", "vectors", "factory"]
+    prefix: str  # "NAME=" for a checkpoint, "hf:", "mteb:", "vectors:", or else ""
     rest: str
 
     @property
@@ -38,6 +38,8 @@ def parse_spec(text: str) -> ModelSpec:
         return ModelSpec("checkpoint", f"{name}=", path)
     if text.startswith("hf:"):
         return ModelSpec("hub", "hf:", text.removeprefix("hf:"))
+    if text.startswith("mteb:"):
+        return ModelSpec("mteb", "mteb:", text.removeprefix("mteb:"))
     if text.startswith("vectors:") and not _is_in_a_module_named_vectors(text):
         return ModelSpec("vectors", "vectors:", text.removeprefix("vectors:"))
     return ModelSpec("factory" if text.rpartition(":")[0] else "name", "", text)

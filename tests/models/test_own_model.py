@@ -6,15 +6,18 @@ import numpy as np
 import pytest
 
 import reproduce
+from reproduce.checks.health import check_model
 from reproduce.errors import InputError, UnavailableError
 from reproduce.io.tabular import read_csv
+from reproduce.models.own import own_model
 from reproduce.models.registry import find_model
 from reproduce.results.record import read_record
 from tests.helpers import ROOT, Toy, call, snapshot
 
 TINY = {"words": ["bright", "dark"], "strengths": [0.5, 1]}
 PAGE = (ROOT / "docs/your-model.md").read_text(encoding="utf-8")
-ENCODER, LOOP = re.findall(r"```python\n(.*?)```", PAGE, re.S)
+ENCODER, WITH_ARGUMENT, LOOP = re.findall(r"```python\n(.*?)```", PAGE, re.S)
+COMMAND, CHECKPOINTS = re.findall(r"```sh\nreproduce (.*)\n", PAGE)
 
 
 class Cropping(Toy):
@@ -33,11 +36,18 @@ def project(tmp_path, monkeypatch):
 
 
 def test_the_documented_command(project, capsys):
-    [command] = re.findall(r"```sh\nreproduce (.*)\n", PAGE)
-    assert call(capsys, *command.split()).status == 0
+    assert call(capsys, *COMMAND.split()).status == 0
     table = read_csv(project / "runs/mine/tables/table1.csv")
     assert table[["model", "positive_slope_rate"]].to_numpy().tolist() == [["mine:factory", 1]]
     assert {path.name for path in project.iterdir()} == {"mine.py", "runs"}
+
+
+def test_the_documented_checkpoints_are_scored_apart(project, capsys):
+    (project / "mine.py").write_text(ENCODER + WITH_ARGUMENT)
+    assert call(capsys, *CHECKPOINTS.split()).status == 0
+    table = read_csv(project / "results/tables/table1.csv")
+    assert set(table["model"]) == {"mine:at_rate=8000", "mine:at_rate=32000"}
+    assert table["mean_final_delta"].nunique() == 2
 
 
 def test_the_documented_loop_leaves_files_and_the_terminal_alone(project, capsys, cache):
@@ -194,3 +204,10 @@ def test_a_covers_that_raises_is_named_and_the_rest_finishes(project, capsys):
     record = read_record(project / "results")
     assert "covers('dark') failed with KeyError: 'dark' (broken.py, line" in record.not_run[0].why
     assert [run.model for run in record.fresh] == ["mine:factory"]
+
+
+def test_check_asks_only_for_covered_words():
+    toy = Toy()
+    toy.covers = {"warm", "dark"}.__contains__
+    assert "failed" not in {found.status for found in check_model(own_model(toy, "toy"))}
+    assert {text for [text] in toy.batches} == {"a dark sound", "a warm sound"}

@@ -10,6 +10,7 @@ from reproduce.io.files import file_sha256
 from reproduce.models import reported
 from reproduce.models.registry import find_model
 from reproduce.results.record import RunRecord
+from tests.helpers import call
 
 GOOD = {f"id{index}": np.arange(4, dtype=np.float32) + index for index in range(10)}
 
@@ -68,7 +69,9 @@ def test_a_bad_vector_is_named(array, cause):
 
 
 def test_only_the_first_few_ids_are_named():
-    with pytest.raises(InputError, match=r"^v.npz has NaN .* for id0, id1, id2 and 7 more\."):
+    with pytest.raises(
+        InputError, match=r"^v.npz has NaN .* for id0, id1, id2, id3, id4 and 5 more\."
+    ):
         find_model(saved(**dict.fromkeys(GOOD, np.full(4, np.nan))))
 
 
@@ -138,3 +141,11 @@ def test_a_large_file_is_refused_before_any_array_is_opened(monkeypatch):
 def test_a_missing_file_is_bad_input(spec):
     with pytest.raises(InputError, match="There is no file"):
         find_model(spec)
+
+
+def test_check_reads_the_file_and_fails_a_collapsed_one(capsys):
+    done = call(capsys, "check", saved(id3=np.zeros(4)))
+    assert (done.status, "10 vectors of 4 dimensions" in done.out) == (0, True)
+    for vector in (np.ones(4), np.zeros(4)):
+        done = call(capsys, "check", saved(**dict.fromkeys(GOOD, vector)))
+        assert (done.status, "failed not collapsed" in done.out) == (1, True)

@@ -1,0 +1,110 @@
+"""One of MTEB's model wrappers, called as MTEB calls it to retrieve audio by text."""
+
+import logging
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partialmethod
+from typing import Any
+from unittest import mock
+
+import torch
+from datasets import Dataset
+from mteb import TaskMetadata
+from mteb.types import PromptType
+from tqdm import tqdm
+
+from reproduce.errors import UnavailableError, first_line
+from reproduce.io.randomness import seeded
+from reproduce.models.base import Encoder
+from reproduce.models.libraries.runtime import Array, exact_inference, quiet_construction, to_array
+
+RATE_ATTRIBUTES = ("sampling_rate", "target_sampling_rate", "AUDIO_SAMPLING_RATE")
+# For a wrapper that states no rate. Each clip carries its rate, from which the wrapper resamples.
+DEFAULT_RATE_HZ = 44_100
+# Wrappers choose by the task: PE-AV its text head for audio, and others their instruction.
+TASK = TaskMetadata(
+    name="TimbreRetrieval",
+    description="Matching words for timbre to sounds.",
+    dataset={"path": "timbre-reproduce", "revision": "none"},
+    type="Any2AnyRetrieval",
+    category="t2a",
+    modalities=["text", "audio"],
+    prompt={"query": "Find the sound that this text describes."},
+    eval_langs=["eng-Latn"],
+    main_score="accuracy",
+)
+
+
+class MtebEncoder:
+    """A loaded `wrapper`, which runs on `device`, as an `Encoder`."""
+
+    def __init__(self, wrapper: Any, device: str) -> None:
+        self._wrapper = wrapper
+        stated = (getattr(wrapper, attribute, None) for attribute in RATE_ATTRIBUTES)
+        self.sample_rate = int(next(filter(None, stated), DEFAULT_RATE_HZ))
+        self.notes = {"device": device, "sample_rate": str(self.sample_rate)}
+
+    def embed_audio(self, clips: Sequence[Array]) -> Array:
+        """Return (clips, dimensions) vectors of mono clips at `sample_rate` Hz."""
+        rows = [{"array": clip, "sampling_rate": self.sample_rate} for clip in clips]
+        dataset = Dataset.from_dict({"audio": rows}).with_format("numpy")
+        return self._encode(dataset, PromptType.document)
+
+    def embed_text(self, texts: Sequence[str]) -> Array:
+        """Return (texts, dimensions) vectors."""
+        return self._encode(Dataset.from_dict({"text": list(texts)}), PromptType.query)
+
+    def _encode(self, dataset: Any, side: Any) -> Array:
+        """`dataset` must have one column: given audio and text, a wrapper sums their vectors."""
+        # One at a time, so that no input is padded to the length of another.
+        batches = torch.utils.data.DataLoader(dataset, batch_size=1, collate_fn=_as_columns)
+        with exact_inference(), seeded(0), _silence():
+            vectors = self._wrapper.encode(
+                batches,
+                task_metadata=TASK,
+                hf_split="test",
+                hf_subset="default",
+                prompt_type=side,
+                batch_size=1,
+                show_progress_bar=False,
+            )
+        return to_array(torch.as_tensor(vectors).detach().float())
+
+
+def load(meta: Any, device: str) -> Encoder:
+    """Return the encoder of MTEB's `ModelMeta` on `device`, or raise UnavailableError."""
+    try:
+        with quiet_construction():
+            # The MS-CLAP wrapper moves its input to a GPU only if that is called "cuda".
+            wrapper = meta.load_model(device="cuda" if device == "cuda:0" else device)
+    except ImportError as error:
+        # MTEB's second line has the command that installs it.
+        cause = " ".join(str(error).strip().splitlines()[:2])
+        raise UnavailableError(f"Its wrapper needs another package. {cause}") from error
+    except OSError as error:
+        raise UnavailableError(
+            f"Cannot download or read {meta.name} ({first_line(error)})\n"
+            "Check that the Hugging Face hub can be reached, and that you have access to the model."
+        ) from error
+    except Exception as error:  # each wrapper's library has errors of its own
+        raise UnavailableError(f"MTEB cannot load it ({first_line(error)})") from error
+    return MtebEncoder(wrapper, device)
+
+
+def _as_columns(rows: list[dict[str, Any]]) -> dict[str, list[Any]]:
+    return {column: [row[column] for row in rows] for column in rows[0]}
+
+
+@contextmanager
+def _silence() -> Iterator[None]:
+    """Hide what a wrapper would print for every clip. Some ignore `show_progress_bar`."""
+    # Not by redirecting stderr, where another thread draws our own progress bar.
+    no_bars = mock.patch.object(tqdm, "__init__", partialmethod(tqdm.__init__, disable=True))
+    level = logging.root.manager.disable
+    logging.disable(max(level, logging.WARNING))
+    try:
+        with no_bars, warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(level)
