@@ -11,6 +11,7 @@ nox.options.default_venv_backend = "uv|virtualenv"
 PROJECT = nox.project.load_toml("pyproject.toml")
 MODELS_LOCK = "requirements/models.txt"
 LOCK_PYTHON = "3.11"
+RESULTS = {"all": "results", "suite": "results/suite"}  # where each command writes in CI
 
 
 def group(name: str) -> tuple[str, ...]:
@@ -56,11 +57,12 @@ def container(session: nox.Session) -> None:
 
 @nox.session(python=False)
 def image(session: nox.Session) -> None:
-    """Build the image with the real weights, and check each model with no network."""
+    """Build the image with the real weights, check each model offline, and run the suite."""
     engine = os.environ.get("CONTAINER_ENGINE", "docker")
     session.run(engine, "build", "--tag", "reproduce", ".")
     for model in ("laion-clap", "ms-clap", "muq-mulan", "openflam"):
         session.run(engine, "run", "--rm", "--network", "none", "reproduce", "check", model)
+    session.run(engine, "run", "--rm", "reproduce", "suite", "--task", "semantic-fm")
 
 
 @nox.session(python=False)
@@ -72,27 +74,30 @@ def infrastructure(session: nox.Session) -> None:
 
 @nox.session
 def golden(session: nox.Session) -> None:
-    """The default run, from a cold cache, against the golden values."""
+    """The default run and the suite, from a cold cache, against the golden values."""
     session.install("-e", ".")
     with TemporaryDirectory() as cache:
-        session.run("reproduce", "all", env={"REPRODUCE_CACHE": cache})
-    session.run("reproduce", "verify", "--strict", "--markdown", job_summary(session))
+        for command, out in RESULTS.items():
+            session.run("reproduce", command, "--out", out, env={"REPRODUCE_CACHE": cache})
+            session.run("reproduce", "verify", out, "--strict", "--markdown", job_summary(session))
 
 
 @nox.session(python=LOCK_PYTHON)
 def weights(session: nox.Session) -> None:
-    """`-- MODEL [run options]`: its real weights through both experiments and `verify`."""
+    """`-- MODEL [run options]`: its real weights through `all`, `suite` and `verify`."""
     if not session.posargs:
         session.error("Name a model: nox -s weights -- laion-clap")
     model, *options = session.posargs
     install_models(session)
     session.run("reproduce", "fetch", "--model", model)
     session.run("reproduce", "check", model)
-    session.run("reproduce", "all", "--model", model, *options)
-    session.run(
-        *("reproduce", "verify", "--markdown", job_summary(session)),
-        *("--candidate", "results/candidate-golden.csv"),
-    )
+    # The suite first, as it does not depend on CCMusic's download.
+    for command, more in (("suite", []), ("all", options)):
+        session.run("reproduce", command, "--model", model, "--out", RESULTS[command], *more)
+        session.run(
+            *("reproduce", "verify", RESULTS[command], "--markdown", job_summary(session)),
+            *("--candidate", f"{RESULTS[command]}/candidate-golden.csv"),
+        )
 
 
 def job_summary(session: nox.Session) -> str:
@@ -120,6 +125,13 @@ def hf(session: nox.Session) -> None:
     session.run("pytest", *(f"tests/models/libraries/test_{name}.py" for name in tests))
 
 
+@nox.session(venv_backend="venv")
+def mteb(session: nox.Session) -> None:
+    """`mteb:` models with the real library, on stand-ins. Name a torch after `--` to pin it."""
+    session.install("-e", ".[mteb]", "pytest", "hypothesis", *session.posargs)
+    session.run("pytest", "tests/models/mteb")
+
+
 @nox.session(python=LOCK_PYTHON)
 def benchmark(session: nox.Session) -> None:
     """Speed, as ratios within one run. Name some after `--` to run only those."""
@@ -130,6 +142,13 @@ def benchmark(session: nox.Session) -> None:
         session.install("-e", ".")
     for name in names:
         session.run("python", "-m", f"benchmarks.{name}")
+
+
+@nox.session
+def calibration(session: nox.Session) -> None:
+    """The coverage of the suite's intervals, and the power and false alarms of its gate."""
+    session.install("-e", ".")
+    session.run("python", "-m", "benchmarks.calibration")
 
 
 @nox.session

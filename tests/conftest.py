@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-pytest_plugins = ["tests.serving"]
+pytest_plugins = ["tests.serving", "tests.small_suite"]
 pytest.register_assert_rewrite("tests.datasets.ccmusic_copy")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)

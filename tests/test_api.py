@@ -13,13 +13,15 @@ NAMES = re.findall(r"^\| `([\w.]+)` \|", PAGE, re.M)
 
 
 def test_the_pages_own_example_runs(capsys):
-    assert len(NAMES) == 14
+    assert len(NAMES) == 15
     exec(re.search("```python\n(.*?)```", PAGE, re.S)[1], {})
     assert "mean_pearson" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_the_example_in_a_docstring_is_right(name):
+def test_the_example_in_a_docstring_is_right(name, request):
+    if name == "reproduce.evaluate_suite":
+        request.getfixturevalue("mirror")
     runner = doctest.DocTestRunner()
     for test in doctest.DocTestFinder().find(pkgutil.resolve_name(name), name):
         runner.run(test)

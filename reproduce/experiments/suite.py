@@ -19,6 +19,8 @@ from reproduce.experiments.clips import SourceClips
 from reproduce.io.files import digest
 from reproduce.metrics.stats.groups import stacked
 from reproduce.metrics.suite import suite_table
+from reproduce.models.base import Model
+from reproduce.models.registry import reported_models
 from reproduce.results.record import RunRecord
 from reproduce.results.scores import fresh_scores
 from reproduce.study.schema import Study
@@ -130,6 +132,8 @@ def _gather(study: Study, record: RunRecord) -> list[Stimuli]:
             tasks.append(load_task(name, study.split))
     if not tasks:
         return []
+    for model in reported_models(study.models or ()):  # refused before any other model's work
+        _reported(model, tasks, study.split)
     question = digest(SUITE_VERSION, sorted([*task_clips(tasks), *task_texts(tasks)]))
     words = sorted({word for task in tasks for word in task.texts})
     score = partial(_score, tasks, study.split)
@@ -141,13 +145,13 @@ def _score(tasks: list[Task], split: Split, embedder: Embedder, protocol: Protoc
     if model.vectors is None:
         vectors = embed_tasks(tasks, embedder)
     else:
-        vectors = _reported(model.name, model.vectors, tasks, split)
+        vectors = _reported(model, tasks, split)
     return suite_scores(tasks, split, model.name, vectors)
 
 
-def _reported(model: str, given: Vectors, tasks: list[Task], split: Split) -> Vectors:
+def _reported(model: Model, tasks: list[Task], split: Split) -> Vectors:
     """Return a user's vectors for `tasks` at unit length, or raise if they are not an export's."""
-    clips, texts = task_clips(tasks), task_texts(tasks)
+    given, clips, texts = model.vectors or {}, task_clips(tasks), task_texts(tasks)
     names = {key: key for key in clips} | {key: f"{key} ({text})" for key, text in texts.items()}
     extra = given.keys() - names.keys()
     if extra:  # those of the split's other tasks are in order
@@ -160,14 +164,14 @@ def _reported(model: str, given: Vectors, tasks: list[Task], split: Split) -> Ve
     }
     if found := [f"{len(ids)} {what}: {join_names(ids)}" for what, ids in faults.items() if ids]:
         raise InputError(
-            f"{model} does not fit the {split} split of suite version {SUITE_VERSION}. "
+            f"{model.name} does not fit the {split} split of suite version {SUITE_VERSION}. "
             f"{'; '.join(found)}.\n"
             "Give one vector for each id in clips.csv and texts.csv, and the export's --split."
         )
     vectors = {key: unit(given[key]) if given[key].any() else given[key] for key in names}
     for side, ids in (("clip", clips), ("text", texts)):
         if is_collapsed(np.array([vectors[key] for key in ids])):
-            raise InputError(f"{model} is collapsed: every {side} has the same vector.")
+            raise InputError(f"{model.name} is collapsed: every {side} has the same vector.")
     return vectors
 
 

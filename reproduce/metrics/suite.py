@@ -47,7 +47,7 @@ def model_table(scores: pd.DataFrame, draws: dict[str, Draws]) -> pd.DataFrame:
     for task, each in draws.items():
         words = known_words(scores, task)
         counts = {"n": len(words), "covered": int(words.sum())}
-        parts.append(each.summary().assign(**labels, task=task, **counts))
+        parts.append(each.summary().assign(**labels).assign(task=task, **counts))
     return stacked(parts).rename(columns={"estimate": "accuracy"})[COLUMNS]
 
 

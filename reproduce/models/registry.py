@@ -87,9 +87,9 @@ def find_model(spec: str, device: str = "auto") -> Model:
     raise InputError(f"Unknown model '{spec}'. Choose from {', '.join(MODELS)},\nor give {FORMS}.")
 
 
-def find_models(specs: Sequence[str], device: str) -> list[Model]:
-    """Return all the models of `each_model` at once."""
-    return list(each_model(specs, device))
+def reported_models(specs: Sequence[str]) -> Iterator[Model]:
+    """Yield the model of each of `specs` that is a file of vectors."""
+    return (find_model(spec) for spec in specs if parse_spec(spec).kind == "vectors")
 
 
 def each_model(specs: Sequence[str], device: str) -> Iterator[Model]:

@@ -40,11 +40,6 @@ def parse_spec(text: str) -> ModelSpec:
         return ModelSpec("hub", "hf:", text.removeprefix("hf:"))
     if text.startswith("mteb:"):
         return ModelSpec("mteb", "mteb:", text.removeprefix("mteb:"))
-    if text.startswith("vectors:") and not _is_in_a_module_named_vectors(text):
+    if text.startswith("vectors:"):
         return ModelSpec("vectors", "vectors:", text.removeprefix("vectors:"))
     return ModelSpec("factory" if text.rpartition(":")[0] else "name", "", text)
-
-
-def _is_in_a_module_named_vectors(text: str) -> bool:
-    has_module = Path("vectors.py").is_file() or Path("vectors/__init__.py").is_file()
-    return has_module and text.removeprefix("vectors:").isidentifier()

@@ -38,7 +38,7 @@ _PAIRING_KEY = (
 _NOTES = {
     "table1": _EFFECTS_KEY,
     "table2": _EFFECTS_KEY,
-    "pairing": f"{_PAIRING_KEY} Mean r can be high for a model that knows no word; this cannot.",
+    "pairing": f"{_PAIRING_KEY} Mean r, unlike pairing, can be high without knowing any word.",
     "word_blind": "What a model scores without a word's own prompt is no sign of knowing the word.",
     "instrument_pairing": _PAIRING_KEY,
 }

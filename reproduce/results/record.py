@@ -20,7 +20,7 @@ _PATH_KEYS = ("models", "datasets", "sources")  # the keys of a study that may h
 _PACKAGES = (
     *("numpy", "scipy", "pandas", "av", "soundfile", "soxr", "pyloudnorm"),
     *("torch", "torchaudio", "transformers", "peft", "librosa"),
-    *("laion-clap", "msclap", "muq", "openflam"),
+    *("laion-clap", "msclap", "muq", "openflam", "mteb"),
 )
 
 

@@ -44,5 +44,7 @@ def fetch_model(spec: str) -> None:
         checkpoint = parsed.checkpoint()
         require_library(entry)
         model_files(entry, checkpoint)
+    elif parsed.kind == "vectors":
+        find_model(spec)  # nothing to download, but this checks the file
     else:
         find_model(spec, "cpu").load()

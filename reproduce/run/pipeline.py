@@ -16,7 +16,7 @@ from reproduce.metrics.claims import claims
 from reproduce.metrics.flat import flat_metrics
 from reproduce.metrics.stats.groups import published_first
 from reproduce.models.base import Model
-from reproduce.models.registry import each_model
+from reproduce.models.registry import each_model, reported_models
 from reproduce.report.figures.paper import FIGURES, write_figures
 from reproduce.report.page.writing import write_page
 from reproduce.report.tables import TITLES, write_tables
@@ -70,6 +70,8 @@ def score(
     the inputs and the cache.
     """
     read = SUITE_KEYS if tuple(experiments) == ("suite",) else None
+    for reported in () if read else reported_models(study.models or ()):
+        reported.load()  # says that it is for the suite alone, before any other model's work
     record = RunRecord(study=study.model_dump(mode="json", include=read), seed=study.seed)
     gathered = gather(study, experiments, record, say)  # first, as a factory loads at once
     parts = []

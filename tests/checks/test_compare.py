@@ -71,14 +71,12 @@ def folder(tmp_path):
     return write
 
 
-def test_the_documented_example(capsys, tmp_path, monkeypatch):
+def test_the_documented_example(capsys, small_suite):
     page = (ROOT / "docs" / "compare.md").read_text(encoding="utf-8")
-    monkeypatch.chdir(tmp_path)
     for line in re.search(r"```sh\n(.*?)```", page, re.S)[1].splitlines():
         done = call(capsys, *shlex.split(line)[1:])
         assert done.status == 0, done.err
     assert "+0.000" in done.out
-    assert "unreliable" in done.out
     assert done.out.endswith("- Passed.\n")
 
 

@@ -56,6 +56,13 @@ def test_the_acoustic_model_passes_verify_offline(image, tmp_path):
     run(*options, image, "verify", "/results")
 
 
+def test_the_suite_runs_with_its_downloads_mounted_and_passes_verify(image, tmp_path, mirror):
+    options = (OFFLINE, own_user(), f"-v={tmp_path}:/results")
+    data = (f"-v={mirror}:/mirror:ro", "--env=REPRODUCE_MIRROR=/mirror")
+    assert "Semantic FM" in run(*options, *data, image, "suite", "--model=acoustic")
+    run(*options, image, "verify", "/results", "--strict")
+
+
 @pytest.mark.parametrize("name", CATALOG)
 def test_each_library_embeds_audio_and_text_offline(image, standins, name):
     [checkpoint] = standins.glob(f"*/snapshots/*/{CATALOG[name].checkpoint.names[0]}")

@@ -85,12 +85,6 @@ def test_a_file_whose_path_reads_as_a_factory_is_still_that_file():
     assert weights(find_model("sweep:lr=3/m.py:Encoder=a")) == "a"
 
 
-def test_a_module_named_vectors_is_still_a_module():
-    Path("vectors.py").write_text(FACTORIES)
-    assert weights(find_model("vectors:plain")) == "base"
-    del sys.modules["vectors"]
-
-
 @pytest.mark.parametrize("target", ["mine.py", "mine"])
 def test_the_argument_arrives_as_typed_and_is_in_the_fingerprint(target):
     models = [find_model(f"{target}:Encoder={argument}") for argument in ARGUMENTS]

@@ -24,3 +24,7 @@ runs:
           results/scores/effects.csv
           results/scores/effect_variants.csv
           results/scores/cross.csv
+          results/suite/*.*
+          results/suite/scores/suite.csv.gz
+          results/suite/tables/*
+          results/suite/figures/*

@@ -82,7 +82,8 @@ def _ran(record: RunRecord, tables: Tables) -> list[dict[str, Any]]:
             tests.setdefault(key[:2], []).append(test)
     for other in (each for each in record.fresh if each.experiment not in PAPER_EXPERIMENTS):
         models.setdefault(("fresh", other.protocol), set()).add(other.model)
-        tests.setdefault(("fresh", other.protocol), []).append(f"The {other.experiment} experiment")
+        test = f"The {other.experiment} experiment".replace("suite experiment", "timbre suite")
+        tests.setdefault(("fresh", other.protocol), []).append(test)
     return [
         {"run": run, "models": drawing_order(models[run]), "tests": list(dict.fromkeys(tests[run]))}
         for run in sort_runs(models)

@@ -247,3 +247,15 @@ def test_an_edit_that_changes_an_effect_at_one_strength_is_noticed(first):
     first.repro(stage)
     changed = pd.read_csv(first.folder / scores)["similarity"] != before["similarity"]
     assert list(changed) == list(before["strength"] == 0.5)
+
+
+def test_params_turn_the_suite_on(first, mirror):
+    first.env["REPRODUCE_MIRROR"] = str(mirror)
+    first.choose(suite=True, tasks=["semantic-fm"])
+    assert "suite" in first.repro().stages
+    assert first.fresh() == {("acoustic", "bundled"), ("acoustic", "test")}
+    assert "/test/semantic-fm/accuracy" in (first.folder / "work/metrics/metrics.json").read_text()
+    first.run("python", "-m", "reproduce", "all", "--study", "params.yaml", "--out", "direct")
+    assert first.numbers() == first.numbers("direct")
+    first.choose(words="bright,warm")
+    assert first.repro("suite").stages == {"environment"}

@@ -1,0 +1,45 @@
+"""`reproduce compare` on suite folders."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from reproduce.checks.comparison import compare_folders
+from tests.helpers import call
+from tests.made_up_suite import write_suite
+
+pytestmark = pytest.mark.usefixtures("small_suite")
+EFFECTS = ("eq", "reverb")
+
+
+def test_a_gain_in_one_task_hides_no_fall_in_another(capsys):
+    base = write_suite(Path("base"), {"old": {"eq": 0, "reverb": 2}})
+    new = write_suite(Path("new"), {"new": {"eq": 2, "reverb": 0}})
+    done = call(capsys, "compare", base, new, "--format", "json")
+    found = json.loads(done.out)
+    assert (done.status, found["margin"]) == (1, 0.02)
+    assert {row["part"]: row["verdict"] for row in found["differences"] if row["gated"]} == {
+        "overall": "ok",
+        "eq": "improvement",
+        "reverb": "regression",
+        "semantic-fm": "ok",
+    }
+    assert call(capsys, "compare", base, new, "--margin", "0.9").status == 0
+    assert call(capsys, "compare", base, new, "--margin", "1").status == 2
+
+
+def test_equal_models_fail_at_no_more_than_the_nominal_rate():
+    folders = [write_suite(Path(str(n)), {"m": 0.5}, EFFECTS) for n in range(80)]
+    failures = sum(not compare_folders(*pair).passed for pair in np.reshape(folders, (-1, 2)))
+    assert stats.binomtest(failures, 40, 0.05, alternative="greater").pvalue > 0.05
+
+
+def test_a_lost_task_fails_and_an_added_one_passes():
+    whole, part = write_suite(Path("a"), {"m": 9}), write_suite(Path("b"), {"m": 9}, ["eq"])
+    [lost] = compare_folders(whole, part).lost
+    assert "reverb, semantic-fm" in lost
+    assert compare_folders(part, whole).passed
+    assert not compare_folders(part, write_suite(Path("c"), {"m": 9}, ["reverb"])).passed

@@ -1,0 +1,91 @@
+"""`reproduce leaderboard`, on made-up scores."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from reproduce.io.tabular import read_csv
+from reproduce.metrics.leaderboard import natural_order
+from tests.helpers import SMALL, call, snapshot
+from tests.made_up_suite import write_suite
+
+pytestmark = pytest.mark.usefixtures("small_suite")
+EFFECTS = ("eq", "reverb")
+
+
+def board(capsys, *folders):
+    done = call(capsys, "leaderboard", *folders)
+    assert done.status == 0, done.err
+    return pd.read_csv("leaderboard/leaderboard.csv")
+
+
+def test_models_share_a_rank_unless_they_differ_beyond_the_noise(capsys):
+    first = write_suite(Path("a"), {"step10": 3, "worst": -3, "step3": 3}, EFFECTS)
+    second = write_suite(Path("b"), {"chance": 0}, EFFECTS)
+    partial = write_suite(Path("c"), {"best, on eq alone": 9}, ["eq"])
+    table = board(capsys, first, second, partial)
+    assert list(table["model"]) == ["step3", "step10", "chance", "worst", "best, on eq alone"]
+    assert list(table["rank"].fillna(0)) == [1, 1, 3, 4, 0]
+    files = snapshot(Path("leaderboard"))
+    assert b"mean of the tasks shown" in files["leaderboard.md"]
+    board(capsys, partial, second, first)
+    assert snapshot(Path("leaderboard")) == files
+
+
+def test_its_numbers_are_the_folders_own_from_scores_alone(capsys):
+    call(capsys, "suite", "--model", "acoustic", "--model", "toy.py:factory")
+    own = read_csv(Path("results/tables/suite.csv")).query("model == 'acoustic'").set_index("task")
+    for name in ("tables", "figures"):
+        shutil.rmtree(f"results/{name}")
+    table = board(capsys, "results")
+    assert list(table)[:8] == "rank model overall low high eq reverb semantic-fm".split()  # noqa: SIM905
+    row = table.set_index("model").loc["acoustic"]
+    assert list(row[own.index]) == pytest.approx(list(own["accuracy"]))
+    assert list(row[["low", "eq_high"]]) == pytest.approx([own.low["overall"], own.high["eq"]])
+    assert (row["coverage"], row["self_reported"]) == (pytest.approx(14 / 15), False)
+
+
+def test_one_model_in_two_folders_is_one_row_and_two_of_one_name_are_told_apart(capsys):
+    folders = [write_suite(Path("runs", name), {"mine": 0}) for name in ("step10", "step3")]
+    folders.append(shutil.copytree(folders[0], "copy"))
+    assert list(board(capsys, *folders)["model"]) == ["mine (step3)", "mine (step10)"]
+    same_ends = [write_suite(Path(f"{n}/results").resolve(), {"m": n}) for n in (0, 1)]
+    assert set(board(capsys, *same_ends)["model"]) == {"m (0/results)", "m (1/results)"}
+
+
+def test_numbers_in_names_sort_by_value():
+    names = ["2", "10", "Step3", "step10", "step10b", "x" + "9" * 5000, "²"]
+    assert sorted(names[3:] + names[:3], key=natural_order) == names
+
+
+@pytest.mark.parametrize(("key", "value"), [("version", "0"), ("split", "train")])
+def test_another_version_or_split_is_refused_by_name(capsys, key, value):
+    folders = (
+        write_suite(Path("usual"), {"a": 0}),
+        write_suite(Path("odd"), {"b": 0}, **{key: value}),
+    )
+    for command in ("leaderboard", "compare"):
+        done = call(capsys, command, *folders)
+        assert (done.status, key in done.err, f"{value} in odd" in done.err) == (2, True, True)
+    assert not Path("leaderboard").exists()
+
+
+def test_a_folder_must_have_suite_scores_as_they_were_written(capsys):
+    call(capsys, "effects", *SMALL, "--out", "effects")
+    assert "No suite scores in effects" in call(capsys, "leaderboard", "effects").err
+    shutil.copy(write_suite(Path("a"), {"m": 9}) / "scores/suite.csv.gz", "better.gz")
+    shutil.copy("better.gz", write_suite(Path("b"), {"m": 0}) / "scores/suite.csv.gz")
+    assert "has changed" in call(capsys, "leaderboard", "b").err
+
+
+def test_names_stay_text_and_a_file_of_the_users_is_not_replaced(capsys):
+    folder = write_suite(Path("a"), {"=1+<i>_|$x$&": 0})
+    assert list(board(capsys, folder)["model"]) == ["'=1+<i>_|$x$&"]
+    files = snapshot(Path("leaderboard"))
+    assert not any(b"<i>" in files[f"leaderboard.{kind}"] for kind in ("html", "md", "tex"))
+    Path("docs").mkdir()
+    Path("docs/leaderboard.md").write_text("mine")
+    assert call(capsys, "leaderboard", folder, "--out", "docs").status == 2
+    assert snapshot(Path("docs")) == {"leaderboard.md": b"mine"}

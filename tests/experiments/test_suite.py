@@ -1,0 +1,189 @@
+"""`reproduce suite` and `evaluate_suite`: the real one once, and otherwise a small one."""
+
+import gzip
+import json
+import random
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import reproduce
+from reproduce.checks.comparison import compare_folders
+from reproduce.datasets.suite import SUITE_VERSION, split_settings, split_sources
+from reproduce.embedding.embedder import Embedder
+from reproduce.errors import InputError, UnavailableError
+from reproduce.experiments import suite
+from reproduce.io.files import digest
+from reproduce.io.tabular import read_csv
+from reproduce.metrics.suite import suite_table
+from reproduce.models.acoustic import AcousticEncoder
+from reproduce.models.registry import find_model
+from reproduce.results.record import read_record
+from reproduce.run.pipeline import output_names
+from reproduce.terms import SPLIT_TASKS, TASKS, word_families
+from tests import small_suite as small
+from tests.helpers import ROOT, SMALL, Toy, call, snapshot
+
+# What each version stands for. If this test fails, change SUITE_VERSION, and never these values.
+DEFINITIONS = {"1": ("ba91695c28161d6c", [0.54798535, 0.47844329, 0.49222872])}
+
+
+def test_the_baseline_has_its_golden_values_and_random_text_fails_the_gate(
+    capsys, tmp_path, mirror, cache, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    assert call(capsys, "suite", "--model", "acoustic", "--out", "base").status == 0
+    assert call(capsys, "verify", "base", "--strict").status == 0
+    table = read_csv(tmp_path / "base/tables/suite.csv")
+    # From a prototype that shares no code with ours.
+    assert list(table["accuracy"]) == pytest.approx([0.590, 0.580, 0.705, 0.625], abs=0.005)
+    assert table[["n", "covered"]].to_numpy().tolist()[:3] == [[105, 38], [170, 67], [27, 27]]
+    assert sum(map(len, snapshot(tmp_path / "base/scores").values())) < 1_000_000
+
+    call(capsys, "leaderboard", "base")
+    row = (tmp_path / "leaderboard/leaderboard.md").read_text().splitlines()[4]
+    assert row in (ROOT / "docs/leaderboard.md").read_text(encoding="utf-8")
+
+    tasks = [suite.load_task(name, "test") for name in TASKS]
+    vectors = suite.embed_tasks(tasks, Embedder(find_model("acoustic"), cache / "embeddings", 0))
+    for seed in range(3):
+        draw = np.random.default_rng(seed)
+        texts = {key: draw.normal(size=14) for key in suite.task_texts(tasks)}
+        np.savez("random.npz", **vectors | texts)
+        assert call(capsys, "suite", "--model", "vectors:random.npz", "--out", "new").status == 0
+        found = compare_folders(tmp_path / "base", tmp_path / "new")
+        assert "overall" in [row["part"] for row in found.regressions]
+
+
+def test_the_version_stands_for_the_words_the_sources_and_the_formula(mirror):
+    tasks = {
+        split: [suite.load_task(name, split) for name in names]
+        for split, names in SPLIT_TASKS.items()
+    }
+    content = [
+        (task.texts, task.settings, [clip.recipe for clip in suite.task_clips([task]).values()])
+        for task in (*tasks["test"], *tasks["train"])
+    ]
+    ids = [*suite.task_clips(tasks["test"]), *suite.task_texts(tasks["test"])]
+    vectors = {key: np.array(list(bytes.fromhex(digest(key)))) / 1000 for key in ids}
+    scores = suite.suite_scores(tasks["test"], "test", "made up", vectors)["suite"]
+    accuracies = suite_table(scores, suite.semantic_fm_ratings)["accuracy"][:3]
+    assert (digest(content)[:16], list(accuracies.round(8))) == DEFINITIONS[SUITE_VERSION]
+
+
+def test_the_splits_have_their_sizes_and_each_test_word_has_an_unseen_family(mirror):
+    test, train = (
+        [split_settings(effect, split) for effect in ("eq", "reverb")] for split in SPLIT_TASKS
+    )
+    assert [len(each) for each in (*test, *train)] == [105, 170, 189, 199]
+    assert len({each.setting_id for each in test[1]}) == 74
+    trained = {family for each in (*train[0], *train[1]) for family in word_families(each.word)}
+    assert all(set(word_families(each.word)) - trained for each in (*test[0], *test[1]))
+    hashes = [source.sha256 for split in SPLIT_TASKS for source in split_sources(split)]
+    assert len(set(hashes)) == 3 + 8
+
+
+@pytest.mark.usefixtures("small_suite")
+class TestSmall:
+    def test_a_folder_has_the_table_in_every_form_and_no_rating(self, capsys, tmp_path):
+        done = call(capsys, "suite", "--model", "acoustic", "--model", "toy.py:factory=<b>")
+        assert done.status == 0, done.err
+        out, table = tmp_path / "results", read_csv(tmp_path / "results/tables/suite.csv")
+        assert list(table.columns[:6]) == ["model", "task", "accuracy", "low", "high", "n"]
+        assert list(table["task"]) == [*TASKS, "overall"] * 2
+        assert list(table["covered"]) == [6, 6, 2, 14, 6, 6, 3, 15]
+        assert table["accuracy"][3] == pytest.approx(table["accuracy"][:3].mean())
+        assert set(table["version"]) == {SUITE_VERSION} == {read_record(out).suite["version"]}
+        metrics = json.loads((out / "metrics.json").read_text())
+        key = f"suite/fresh/controlled/acoustic/{SUITE_VERSION}/test/overall/accuracy"
+        assert metrics[key] == table["accuracy"][3]
+        page = (out / "report.html").read_text(encoding="utf-8")
+        for text in (done.out, page, (out / "tables/suite.tex").read_text()):
+            assert f"{table['accuracy'][3]:.3f}" in text
+        assert ("<td><b>" in page, "&lt;b&gt;" in page, "claims hold" in page) == (
+            False,
+            True,
+            False,
+        )
+        assert read_record(out).files.keys() <= set(output_names())
+        scores = gzip.decompress((out / "scores/suite.csv.gz").read_bytes())
+        assert b",'=warm+1," in scores
+        for content in (scores, *snapshot(out).values()):
+            assert b"00097656" not in content
+        assert not {"rating", "listener"} & set(read_csv(out / "scores/suite.csv.gz"))
+
+    def test_a_warm_run_writes_the_same_and_another_model_is_kept(self, capsys, tmp_path):
+        call(capsys, "suite", "--model", "acoustic")
+        before = snapshot(tmp_path / "results")
+        assert "29 of 29 clips" in call(capsys, "suite", "--model", "acoustic").out
+        assert snapshot(tmp_path / "results") == before
+        assert "kept whole" in call(capsys, "suite", "--model", "toy.py:factory").out
+
+    def test_a_similarity_is_the_mean_over_sources_of_experiment_2s(self, capsys, tmp_path):
+        call(capsys, "suite", "--model", "acoustic", "--task", "eq")
+        scores = read_csv(tmp_path / "results/scores/suite.csv.gz")
+        words = {word: small.vocabulary()["eq"][word] for word in ("bright", "dark")}
+        reproduce.evaluate(AcousticEncoder(), eq=words, strengths=[0.5, 1], out="effects")
+        cross = read_csv(tmp_path / "effects/scores/cross.csv")
+        cross = cross.query("strength == 1 and source != 'ensemble'")
+        expected = cross.groupby(["setting", "descriptor"])["similarity"].mean()
+        found = scores.set_index(["clip", "descriptor"])["similarity"][expected.index]
+        assert len(found) == 4
+        np.testing.assert_allclose(found, expected, atol=1e-12)
+
+    def test_python_gives_the_same_table_quietly(self, capsys, tmp_path):
+        call(capsys, "suite", "--model", "acoustic")
+        state = random.getstate()
+        table = reproduce.evaluate_suite(AcousticEncoder(), out=tmp_path / "mine")
+        assert (capsys.readouterr().out, random.getstate()) == ("", state)
+        expected = read_csv(tmp_path / "results/tables/suite.csv").assign(model="acoustic@own")
+        pd.testing.assert_frame_equal(table, expected, check_dtype=False)
+        assert call(capsys, "compare", "results", "mine").status == 0
+
+    def test_some_tasks_or_the_train_split_have_no_overall(self):
+        assert list(reproduce.evaluate_suite(Toy(), tasks="reverb")["task"]) == ["reverb"]
+        toy = Toy()
+        assert list(reproduce.evaluate_suite(toy, split="train")["task"]) == ["eq", "reverb"]
+        assert {text for [text] in toy.batches} == {f"a {w} sound" for w in small.TRAIN_WORDS}
+
+    def test_a_model_that_knows_no_word_scores_chance(self):
+        toy = Toy()
+        toy.covers = lambda word: False
+        table = reproduce.evaluate_suite(toy)
+        assert (set(table["accuracy"]), set(table["covered"]), toy.batches) == ({0.5}, {0}, [])
+
+    @pytest.mark.parametrize(
+        ("choices", "message"),
+        [
+            ({"tasks": ["eq", "overall"]}, "no task 'overall'"),
+            ({"tasks": "semantic-fm", "split": "train"}, "train split has no task"),
+            ({"split": "dev"}, "'test' or 'train'"),
+            ({"tasks": []}, "tasks"),
+        ],
+    )
+    def test_a_bad_choice_is_named(self, choices, message):
+        with pytest.raises(InputError, match=message):
+            reproduce.evaluate_suite(Toy(), **choices)
+
+    def test_a_failed_download_leaves_the_other_tasks(self, capsys, tmp_path, monkeypatch):
+        def refuse():
+            raise UnavailableError("No network.")
+
+        monkeypatch.setattr(suite, "load_semantic_fm", refuse)
+        done = call(capsys, "suite", "--model", "acoustic")
+        assert (done.status, "task semantic-fm. No network." in done.err) == (1, True)
+        assert list(read_csv(tmp_path / "results/tables/suite.csv")["task"]) == ["eq", "reverb"]
+
+    def test_a_study_adds_it_to_all_under_controlled(self, capsys, tmp_path):
+        (tmp_path / "study.yaml").write_text("suite: true\ntasks: eq\nprotocols: paper")
+        options = ("--study", "study.yaml", *SMALL[:2], "--model", "acoustic")
+        assert call(capsys, "all", *options).status == 0
+        runs = [(run.experiment, run.protocol) for run in read_record(tmp_path / "results").fresh]
+        assert runs == [("effects", "paper"), ("suite", "controlled")]
+        assert call(capsys, "verify", "results", "--update", "--golden", "mine.csv").status == 0
+        assert call(capsys, "verify", "results", "--strict", "--golden", "mine.csv").status == 0
+        shutil.copytree("results", "copy")
+        found = compare_folders(tmp_path / "results", tmp_path / "copy")
+        assert {row["experiment"] for row in found.rows if row["gated"]} == {"effects", "suite"}
