@@ -47,7 +47,7 @@ class OtherTexts(Embedder):
     """`acoustic` with `change` applied to each text's vector, zero for a word that it lacks."""
 
     def __init__(self, change: Change) -> None:
-        model = replace(find_model(BASELINE), covers=lambda word: self._vector(word).any())
+        model = replace(find_model(BASELINE), covers=lambda word: bool(self._vector(word).any()))
         super().__init__(model, cache_folder() / "embeddings", seed=0)
         self._change, self._number = change, next(_numbers)
 
@@ -83,7 +83,8 @@ class Bench:
 
     def score(self, change: Change) -> tuple[RunRecord, Scores]:
         record = self._record.model_copy(deep=True)
-        return record, score_model(OtherTexts(change), self._stimuli, self._study, record, len)
+        embedder = OtherTexts(change)
+        return record, score_model(embedder, self._stimuli, self._study, record, lambda line: None)
 
     def failures(self, base: str, new: str, trials: int) -> str:
         """Return how often `compare` fails between new models of these two CHANGES."""
@@ -135,7 +136,7 @@ def word_blind(effects: Bench, suite: Bench) -> str:
         dry = heard.pop("")
         changes += [unit(vector - dry) for vector in heard.values()]
     # The direction along which every effect moves a sound about equally.
-    direction = unit(np.linalg.lstsq(np.array(changes), np.ones(len(changes)))[0])
+    direction = unit(np.linalg.lstsq(np.array(changes), np.ones(len(changes)))[0].astype(float))
 
     def summarise(bench: Bench, table: str) -> pd.DataFrame:
         runs = (bench.score(lambda own, random: direction + random / 1000) for _ in range(TRIALS))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from reproduce.checks.differences import ACCURACY, DIFFERENCES, MEAN_R, Side
 from reproduce.checks.matching import StoredRun, check_alike, pair_models, read_stored_run
-from reproduce.errors import InputError
+from reproduce.errors import InputError, UnavailableError
 from reproduce.metrics.stats.resampling import ALPHA
 from reproduce.results.record import FreshRun
 
@@ -71,15 +71,18 @@ def compare_folders(
         f"Not compared: the {protocol} protocol, which only one of the runs used."
         for protocol in sorted(base.protocols ^ new.protocols)
     ]
-    found.notes += [f"Not compared: {name}." for name in new.models if name not in pairs.values()]
+    others = [] if base_model or new_model else [m for m in new.models if m not in pairs.values()]
+    found.notes += [f"Not compared: {name}." for name in others]
+    if base_folder.samefile(new_folder) and all(old == name for old, name in pairs.items()):
+        found.notes.append("BASE and NEW are one folder, so nothing can differ.")
     found.notes += [f"Not run in NEW: {gap.what}." for gap in new.record.not_run]
     gated = [row for row in found.rows if row["gated"]]
     for row in found.rows:
         row["verdict"] = _verdict(row, found.margins.get(row["metric"], 0), len(gated))
-    _doubt_rises(found)
+    _doubt_rises(found, len(gated))
     found.notes += [
         f"{NAMES[row['metric']].capitalize()} fell by {-row['estimate']:.2f} in {row['part']} "
-        f"under {row['protocol']}, but with so few words or sounds that may be noise."
+        f"under {row['protocol']}, but that may be noise."
         for row in gated
         if row["verdict"] in ("unsure", "no interval") and row["estimate"] is not None
     ]
@@ -113,7 +116,10 @@ def _compare_run(
             f"The runs differ in crop seed ({run.crop_seed} in BASE, {twin.crop_seed} in NEW). "
             "Run both with the same --seed."
         )
-    table, lost = DIFFERENCES[run.experiment](Side(first, base), Side(second, new))
+    try:
+        table, lost = DIFFERENCES[run.experiment](Side(first, base), Side(second, new))
+    except UnavailableError as error:  # its exit status would read as a regression
+        raise InputError(f"The suite's ratings are needed. {error}") from error
     if lost:
         found.lost.append(f"{model} has {lost}, which BASE has, in {what}.")
     if table.empty:
@@ -131,24 +137,27 @@ def _verdict(row: dict[str, Any], margin: float, gates: int) -> str:
     if row["high"] is None:
         fell = row["estimate"] is None or row["estimate"] < -margin
         return "no interval" if fell else "ok"
-    # The p-value is halved, as only a fall fails. ALPHA is divided among the gates (Bonferroni),
-    # or more gates would fail equal models more often. On few units no p-value can be that small,
-    # so the smallest that they can give is enough.
-    sure = row["p_value"] / 2 <= max(ALPHA / gates, 0.5 ** row["n"])
+    sure = _is_sure(row, gates)
     if row["estimate"] < -margin:
         return "regression" if sure and row["high"] < 0 else "unsure"
     return "improvement" if row["estimate"] > margin and sure and row["low"] > 0 else "ok"
 
 
-def _doubt_rises(found: Comparison) -> None:
+def _is_sure(row: dict[str, Any], gates: int) -> bool:
+    # The p-value is halved, as only a fall fails. ALPHA is divided among the gates (Bonferroni),
+    # or more gates would fail equal models more often. On few units no p-value can be that small,
+    # so the smallest that they can give is enough.
+    return bool(row["p_value"] / 2 <= max(ALPHA / gates, 0.5 ** row["n"]))
+
+
+def _doubt_rises(found: Comparison, gates: int) -> None:
     """Keep "improvement" for a rise in mean r only where pairing accuracy rose beyond the noise."""
 
     def place(row: dict[str, Any]) -> list[str]:
         return [row[key] for key in ("new", "protocol", "experiment", "part")]
 
-    paired = [
-        place(row) for row in found.rows if row["metric"] == ACCURACY and (row["low"] or 0) > 0
-    ]
+    risen = (row for row in found.rows if row["metric"] == ACCURACY and (row["low"] or 0) > 0)
+    paired = [place(row) for row in risen if _is_sure(row, gates)]
     for row in found.rows:
         if row["verdict"] == "improvement" and place(row) not in paired:
             row["verdict"] = "not borne out"

@@ -80,7 +80,7 @@ def _instruments(base: Side, new: Side) -> Differences:
 def _suite(base: Side, new: Side) -> Differences:
     before, after = (suite_draws(side.rows, semantic_fm_ratings) for side in (base, new))
     parts = []
-    for task in filter((before.keys() & after.keys()).__contains__, (OVERALL, *TASKS)):
+    for task in [task for task in (OVERALL, *TASKS) if task in before and task in after]:
         # A model can gain by giving up on words, so say if it did.
         was, now = (known_words(side.rows, task).sum() for side in (base, new))
         note = "" if was == now else f"words known: {was} in BASE, {now} in NEW"

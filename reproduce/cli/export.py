@@ -14,7 +14,7 @@ def export(
     split: SplitName = None,
     task: Tasks = None,
     model: Annotated[
-        str | None, Option(metavar="NAME", help="Also write this model's vectors.npz.")
+        list[str] | None, Option(metavar="NAME", help="Also write this model's vectors.npz.")
     ] = None,
     device: Device = None,
 ) -> None:
@@ -31,6 +31,6 @@ def export(
         say(
             "Embed each row of clips.csv and texts.csv, and save numpy.savez(FILE, **{id: vector})."
         )
-    choices = [f" --split {split}"] * bool(split) + [f" --task {name}" for name in task or ()]
+    choices = [f" --split {split}" if split else "", *(f" --task {name}" for name in task or ())]
     say(f"Score the vectors with: reproduce suite --model vectors:FILE.npz{''.join(choices)}")
     say("The audio and words keep their makers' terms, and some state none: do not publish them.")

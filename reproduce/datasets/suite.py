@@ -1,5 +1,6 @@
 """What the suite is made of: its version, and the words and sources of each split."""
 
+from dataclasses import replace
 from hashlib import sha256
 
 from reproduce.datasets.sources import load_sources
@@ -64,4 +65,5 @@ def split_sources(split: Split) -> list[AudioFile]:
         return load_sources("recordings")
     local = fetch_all(dict(TRAINING_RECORDINGS.values()))
     more = [AudioFile(name, local[path], sha) for name, (path, sha) in TRAINING_RECORDINGS.items()]
-    return [*load_sources("bundled"), *more]
+    bundled = [replace(each, name=f"bundled {each.name}") for each in load_sources("bundled")]
+    return [*bundled, *more]

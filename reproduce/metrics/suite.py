@@ -23,8 +23,10 @@ def suite_draws(scores: pd.DataFrame, ratings: Ratings) -> dict[str, Draws]:
     Any two models get the same draws, so subtracting them gives a paired difference.
     """
     draws = {}
-    for task in filter(set(scores["task"]).__contains__, TASKS):
+    for task in TASKS:
         rows = scores[scores["task"] == task]
+        if rows.empty:
+            continue
         matrix = rows.pivot(index="clip", columns="descriptor", values="similarity")
         if task == RATED_TASK:
             draws[task] = _against_ratings(matrix, ratings())

@@ -51,9 +51,10 @@ class Factory:
             "Give its other parameters defaults."
         )
 
-    def model(self, argument: str | None) -> Model:
+    def model(self, argument: str | None, stem_is_shared: bool = False) -> Model:
         """Call the function, with `argument` unless that is None, and return its encoder's model.
 
+        With `stem_is_shared`, the name holds the whole argument, whatever the encoder is called.
         Raises InputError as `check` does, or if what it returns is no encoder.
         """
         self.check(argument)
@@ -65,7 +66,9 @@ class Factory:
             if argument is None:
                 return own_model(encoder, name, self._code)
             model = own_model(encoder, name, digest(self._code, argument))
-            return replace(model, name=_checkpoint_name(encoder, name, argument))
+            name = _checkpoint_name(encoder, name, argument, stem_is_shared)
+            provenance = {"argument": shareable_name(argument, digest(argument))}
+            return replace(model, name=name, provenance=provenance)
         except InputError:
             raise
         except (Exception, SystemExit) as error:
@@ -83,11 +86,16 @@ def default_name(spec: str, argument: str | None) -> str:
     return name if argument is None else f"{name}={shareable_name(argument, digest(argument))}"
 
 
-def _checkpoint_name(encoder: Any, default: str, argument: str) -> str:
+def argument_stem(argument: str) -> str:
+    """Return the last part of `argument`, taken as a path, without its suffix."""
+    # A suffix starts with a letter, so that "0.5" is its own stem.
+    return re.sub(r"\.[A-Za-z]\w*$", "", re.split(r"[/\\]", argument.rstrip("/\\"))[-1])
+
+
+def _checkpoint_name(encoder: Any, default: str, argument: str, stem_is_shared: bool) -> str:
     own, sha256 = getattr(encoder, "name", None), digest(argument)
     name = shareable_name(str(own or default), sha256)
-    # A suffix starts with a letter, so that "0.5" is its own stem.
-    stem = re.sub(r"\.[A-Za-z]\w*$", "", re.split(r"[/\\]", argument.rstrip("/\\"))[-1])
+    stem = "" if stem_is_shared else argument_stem(argument)
     set_by_factory = own and own != getattr(type(encoder), "name", None)
     if set_by_factory and stem and stem in name and name not in RESERVED_NAMES:
         return name

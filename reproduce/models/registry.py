@@ -14,7 +14,7 @@ from reproduce.models import acoustic
 from reproduce.models.base import Encoder, Model, failing_model
 from reproduce.models.catalog import CATALOG
 from reproduce.models.devices import resolve_device
-from reproduce.models.factory import Factory, default_name
+from reproduce.models.factory import Factory, argument_stem, default_name
 from reproduce.models.hub_clap import hub_clap_model
 from reproduce.models.mteb_model import mteb_model
 from reproduce.models.reported import reported_model
@@ -113,11 +113,15 @@ def each_model(specs: Sequence[str], device: str) -> Iterator[Model]:
     names = [model.name for model in ready]
     _refuse_repeats(names)
 
+    stems = [argument_stem(argument or "") for _, argument in waiting.values()]
+
     def make(spec: str) -> Model:
         gc.collect()  # the network before this one may hold reference cycles
         function, argument = waiting[spec]
         try:
-            model = factory(function).model(argument)
+            model = factory(function).model(
+                argument, stems.count(argument_stem(argument or "")) > 1
+            )
         except InputError as error:
             model = failing_model(default_name(function, argument), UnavailableError(str(error)))
         if model.name in names:

@@ -76,3 +76,8 @@ def as_text(table: pd.DataFrame) -> pd.DataFrame:
     """Return `table` with `heading` for its columns and `cell_text` for its cells, unescaped."""
     columns = map(str, table.columns)
     return pd.DataFrame({heading(c): [cell_text(each, c) for each in table[c]] for c in columns})
+
+
+def is_numeric(cells: "pd.Series[str]") -> bool:
+    """Return whether a column of `as_text` holds only numbers, and so is aligned to the right."""
+    return bool(cells.str.fullmatch(r"n/a|[-+\[\d][-+\d.,%/e \[\]]*").all())

@@ -29,19 +29,19 @@ class Leaderboard:
 
 def leaderboard_note(board: Leaderboard) -> str:
     """Return the sentences that go under the leaderboard, in any form."""
-    table = board.table
-    notes = {
-        "Models that cannot be told from the best of them share its rank, and go by name.": True,
-        "There is no overall figure, so ranks follow the mean of the tasks shown.": (
-            table[OVERALL].isna().all()
-        ),
-        "A model that lacks a task has no rank.": table["rank"].isna().any(),
-        "Self-reported vectors were computed elsewhere, so nothing shows what made them.": (
-            table["self_reported"].any()
-        ),
-        f"Failed, so not shown: {', '.join(board.not_run)}.": board.not_run,
-    }
-    return " ".join([suite_note(board.suite), *(note for note, holds in notes.items() if holds)])
+    table, notes = board.table, [suite_note(board.suite)]
+    notes.append("Models that cannot be told from the best of them share its rank, and go by name.")
+    if table[OVERALL].isna().all():
+        notes.append("There is no overall figure, so ranks follow the mean of the tasks shown.")
+    if table["rank"].isna().any():
+        notes.append("A model that lacks a task has no rank.")
+    if table["self_reported"].any():
+        notes.append(
+            "Self-reported vectors were computed elsewhere, by means that we cannot check."
+        )
+    if board.not_run:
+        notes.append(f"Failed, so not shown: {', '.join(board.not_run)}.")
+    return " ".join(notes)
 
 
 def write_leaderboard(board: Leaderboard, folder: Path) -> None:

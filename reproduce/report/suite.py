@@ -13,12 +13,12 @@ def suite_cells(models: pd.DataFrame) -> pd.DataFrame:
         cells["Rank"] = [cell_text(rank, "rank") for rank in models["rank"]]
     reported = models.get("self_reported", [False] * len(models))
     cells["Model"] = [
-        cell_text(model, "model") + " (self-reported)" * is_reported
+        cell_text(model, "model") + (" (self-reported)" if is_reported else "")
         for model, is_reported in zip(models["model"], reported, strict=True)
     ]
     if models[OVERALL].notna().any():
         cells[heading(OVERALL)] = with_interval(models, OVERALL, "low", "high")
-    for task in filter(models.__contains__, TASKS):
+    for task in [task for task in TASKS if task in models]:
         cells[heading(task)] = with_interval(models, task, f"{task}_low", f"{task}_high")
     cells[heading("coverage")] = [cell_text(share, "coverage") for share in models["coverage"]]
     return pd.DataFrame(cells)

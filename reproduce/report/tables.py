@@ -10,7 +10,8 @@ from reproduce.io.files import atomic_path
 from reproduce.io.tabular import write_csv
 from reproduce.metrics.effects.registry import METRICS
 from reproduce.metrics.leaderboard import by_model
-from reproduce.report.formats import as_text, with_interval
+from reproduce.report.formats import as_text, is_numeric, with_interval
+from reproduce.report.latex import latex_table
 from reproduce.report.suite import suite_cells, suite_note
 from reproduce.terms import RUN_KEYS, Tables
 
@@ -46,18 +47,6 @@ TOP_WORDS = 6
 _LABELS = [*RUN_KEYS, "dataset", "effect", "model", "group", "variant"]
 _NUMBERS = ["positive", *METRICS, "accuracy", "sd_pearson", "n_trajectories"]
 
-_LATEX = str.maketrans(
-    {character: "\\" + character for character in "&%$#_{}"}
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-    }
-)
-
 
 def write_tables(tables: Tables, folder: Path) -> None:
     """Write NAME.csv for every table, and NAME.md and NAME.tex for those in TITLES."""
@@ -71,7 +60,7 @@ def write_tables(tables: Tables, folder: Path) -> None:
 
 def write_readable(shown: pd.DataFrame, title: str, note: str, folder: Path, name: str) -> None:
     """Write the text cells `shown` to NAME.md and NAME.tex in `folder`, with `title` and `note`."""
-    for suffix, render in (("md", _markdown), ("tex", _latex)):
+    for suffix, render in (("md", _markdown), ("tex", latex_table)):
         with atomic_path(folder / f"{name}.{suffix}") as scratch:
             text = "\n".join(render(shown, title, note)) + "\n"
             scratch.write_text(text, encoding="utf-8", newline="\n")
@@ -106,7 +95,7 @@ def _escape_markdown(text: str) -> str:
 
 def _markdown_section(title: str, shown: pd.DataFrame) -> str:
     header, *body = ([_escape_markdown(cell) for cell in row] for row in _rows(shown))
-    rule = ["--:" if _is_numeric(shown[heading]) else ":--" for heading in shown]
+    rule = ["--:" if is_numeric(shown[heading]) else ":--" for heading in shown]
     rows = (f"| {' | '.join(row)} |" for row in (header, rule, *body))
     return "\n".join([f"**{_escape_markdown(title)}**", "", *rows])
 
@@ -117,46 +106,8 @@ def markdown_findings(tables: Tables, lines: Sequence[str]) -> str:
     return "\n\n".join([*parts, "\n".join(f"- {_escape_markdown(line)}" for line in lines)])
 
 
-def _is_numeric(cells: "pd.Series[str]") -> bool:
-    return bool(cells.str.fullmatch(r"n/a|[-+\[\d][-+\d.,%/e \[\]]*").all())
-
-
 def _markdown(shown: pd.DataFrame, title: str, note: str) -> list[str]:
     return [_markdown_section(title, shown), *(["", _escape_markdown(note)] if note else [])]
-
-
-def _latex(shown: pd.DataFrame, title: str, note: str) -> list[str]:
-    def escape(text: str) -> str:
-        escaped = " ".join(text.split()).translate(_LATEX)
-        return re.sub(r"^-(?=\d\.\d+$)", "$-$", escaped)
-
-    def stacked_words(heading: str) -> str:
-        if not _is_numeric(shown[heading]) or len(heading) <= len("Mean r"):
-            return escape(heading)
-        return r"\shortstack[r]{" + r"\\".join(map(escape, heading.split())) + "}"
-
-    rows = [map(stacked_words, shown.columns), *(map(escape, row) for row in _rows(shown)[1:])]
-    header, *body = (" & ".join(row) + r" \\" for row in rows)
-    # The ranking's lists are too long for one line.
-    wrapped = {"Models", "Top words"}
-    columns = "".join(
-        r"p{0.3\linewidth}" if heading in wrapped else "r" if _is_numeric(shown[heading]) else "l"
-        for heading in shown
-    )
-    caption = re.sub(r"^Table \d: a", "A", title)  # LaTeX numbers tables itself
-    return [
-        r"\begin{table*}",
-        r"\centering\small\setlength{\tabcolsep}{4pt}",
-        rf"\caption{{{escape(caption + '. ' + note)}}}",
-        rf"\begin{{tabular}}{{{columns}}}",
-        r"\hline",
-        header,
-        r"\hline",
-        *body,
-        r"\hline",
-        r"\end{tabular}",
-        r"\end{table*}",
-    ]
 
 
 def _rows(shown: pd.DataFrame) -> list[list[str]]:

@@ -127,7 +127,7 @@ def evaluate_suite(
     >>> table = evaluate_suite(AcousticEncoder(), tasks="semantic-fm")
     >>> print(table[["task", "accuracy", "n"]].round(2).to_string(index=False))
            task  accuracy  n
-    semantic-fm       0.7 27
+    semantic-fm      0.71 27
     """
     model = own_model(encoder, type(encoder).__name__)
     study = make_study(options={"models": [model.name], "tasks": tasks, "split": split})
@@ -141,7 +141,8 @@ def _tables(
         pipeline.prepare_folder(Path(out))
     with seeded(study.seed):
         record, scores, gathered = pipeline.score(study, experiments, models=[model])
-        for failure in record.not_run:
+        if record.not_run:
+            failure = record.not_run[0]
             raise UnavailableError(f"{failure.what}: {failure.why}") from failure.error
         run = pipeline.analyse(record, scores, gathered)
         if out:

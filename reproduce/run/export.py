@@ -26,11 +26,17 @@ def export_suite(study: Study, folder: Path, track: Track) -> list[str]:
     The train split adds its word-to-clip pairs, and a model in the study adds its vectors. `track`
     shows progress.
     """
-    listing, facts = folder / "export.json", {"version": SUITE_VERSION, "split": study.split}
-    if (earlier := read_listing(listing)["facts"]) and earlier != facts:
-        raise InputError(f"{folder} holds an export of another split or version. Choose another.")
+    listing = folder / "export.json"
+    facts = {"version": SUITE_VERSION, "split": study.split, "tasks": ", ".join(study.suite_tasks)}
+    earlier = read_listing(listing)["facts"]
+    if earlier and not facts.items() <= earlier.items():
+        raise InputError(
+            f"{folder} holds an export of another split, version or set of tasks. Choose another."
+        )
+    if len(study.models or ()) > 1:
+        raise InputError("An export holds the vectors of one model. Give --model only once.")
     tasks = [suite.load_task(name, study.split) for name in study.suite_tasks]
-    models = list(each_model(study.models or (), study.device))
+    model = next(each_model(study.models or (), study.device), None)
     # In the order of their ids, which tells nothing of which text goes with which clip.
     audio = {key: f"audio/{key}.wav" for key in sorted(suite.task_clips(tasks))}
     tables = {
@@ -41,7 +47,7 @@ def export_suite(study: Study, folder: Path, track: Track) -> list[str]:
         tables["pairs.csv"] = _pairs(tasks)
 
     def fill(scratch: Path) -> None:
-        for model in models:
+        if model:
             embedder = Embedder(model, cache_folder() / "embeddings", study.seed, track)
             vectors = dict(sorted(suite.embed_tasks(tasks, embedder).items()))
             np.savez(scratch / "vectors.npz", allow_pickle=False, **vectors)
@@ -55,8 +61,11 @@ def export_suite(study: Study, folder: Path, track: Track) -> list[str]:
         for name, table in tables.items():
             write_csv(table, scratch / name)
 
-    names = [*tables, *["vectors.npz"] * len(models)]
-    write_listed(listing, [*audio.values(), *names], facts, fill)
+    names = list(tables)
+    if model:
+        names.append("vectors.npz")
+        facts["vectors of"] = model.name
+    write_listed(listing, [*audio.values(), *names], earlier | facts, fill)
     return ["audio", *names, listing.name]
 
 

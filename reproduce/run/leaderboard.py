@@ -1,5 +1,6 @@
 """From suite folders to a leaderboard. Every number is computed again from their scores."""
 
+import os
 from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
@@ -11,12 +12,16 @@ import pandas as pd
 from reproduce.checks.matching import check_same_suite, read_stored_run
 from reproduce.datasets.rated.semantic_fm import semantic_fm_ratings
 from reproduce.errors import InputError, join_names
+from reproduce.io.files import digest
+from reproduce.io.paths import shareable_name
 from reproduce.metrics.leaderboard import by_model, ranks
 from reproduce.metrics.stats.groups import stacked
 from reproduce.metrics.suite import model_table, suite_draws
 from reproduce.report.leaderboard import FILES, Leaderboard, write_leaderboard
 from reproduce.results.listed import write_listed
 from reproduce.results.scores import SAME_SCORE
+
+LISTING = "leaderboard.json"
 
 
 class _Entry(NamedTuple):
@@ -33,9 +38,15 @@ def make_leaderboard(folders: Sequence[Path], out: Path) -> Leaderboard:
 
     Raises InputError if a folder has no suite scores, or another version or split than the rest.
     """
-    runs = [read_stored_run(folder, ["suite"]) for folder in folders]
-    if empty := [str(run.folder) for run in runs if run.scores["suite"].empty]:
-        raise InputError(f"No suite scores in {join_names(empty)}. `reproduce suite` writes them.")
+    # A pattern such as runs/* also matches an earlier leaderboard in there.
+    is_board = [(each / LISTING).exists() and not (each / "run.json").exists() for each in folders]
+    runs = [
+        read_stored_run(f, ["suite"]) for f, skip in zip(folders, is_board, strict=True) if not skip
+    ]
+    lacking = [str(run.folder) for run in runs if not run.record.suite]
+    if lacking or all(run.scores["suite"].empty for run in runs):
+        names = join_names(lacking or map(str, folders))
+        raise InputError(f"No suite scores in {names}. `reproduce suite` writes them.")
     check_same_suite(runs)
     entries: list[_Entry] = []
     for run in runs:
@@ -56,7 +67,7 @@ def make_leaderboard(folders: Sequence[Path], out: Path) -> Leaderboard:
     failed = {gap.what for run in runs for gap in run.record.not_run}
     board = Leaderboard(table, suite, sorted(failed - {entry.name for entry in entries}))
     facts = {label: labelled[label].facts for label in ranked}
-    write_listed(out / "leaderboard.json", FILES, facts, partial(write_leaderboard, board))
+    write_listed(out / LISTING, FILES, facts, partial(write_leaderboard, board))
     return board
 
 
@@ -68,16 +79,15 @@ def _repeats(entry: _Entry, other: _Entry) -> bool:
 
 
 def _labelled(entries: list[_Entry]) -> dict[str, _Entry]:
-    """Return each entry by its name, with the end of its folder's path if others share the name."""
+    """Return each entry by its name, with its folder's if others have that name too."""
     labelled: dict[str, _Entry] = {}
     for entry in entries:
-        label, path = entry.name, entry.folder.resolve().parts
-        others = [e.folder.resolve().parts for e in entries if e.name == label and e is not entry]
-        if others:
-            # The last part that tells it apart, as results get shared and a path can name a user.
-            ends = (path[-n:] for n in range(1, len(path) + 1))
-            end = next(end for end in ends if all(each[-len(end) :] != end for each in others))
-            label += f" ({'/'.join(end)})"
+        label, folder = entry.name, entry.folder.resolve()
+        namesakes = [each.folder.resolve().name for each in entries if each.name == label]
+        if namesakes.count(folder.name) > 1:
+            label += f" ({shareable_name(os.path.relpath(folder), digest(str(folder)))})"
+        elif len(namesakes) > 1:
+            label += f" ({folder.name})"
         if labelled.setdefault(label, entry) is not entry:
             raise InputError(f"Two models would be called '{label}'. Rename {entry.folder}.")
     return labelled

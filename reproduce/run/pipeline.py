@@ -17,6 +17,7 @@ from reproduce.metrics.flat import flat_metrics
 from reproduce.metrics.stats.groups import published_first
 from reproduce.models.base import Model
 from reproduce.models.registry import each_model, reported_models
+from reproduce.models.reported import suite_only_error
 from reproduce.report.figures.paper import FIGURES, write_figures
 from reproduce.report.page.writing import write_page
 from reproduce.report.tables import TITLES, write_tables
@@ -69,9 +70,10 @@ def score(
     The study's defaults must be filled in. `track` shows progress, and `say` is given lines about
     the inputs and the cache.
     """
-    read = SUITE_KEYS if tuple(experiments) == ("suite",) else None
-    for reported in () if read else reported_models(study.models or ()):
-        reported.load()  # says that it is for the suite alone, before any other model's work
+    is_suite = tuple(experiments) == ("suite",)
+    if not is_suite and (reported := next(reported_models(study.models or ()), None)):
+        raise suite_only_error(reported.name)  # before any other model's work
+    read = SUITE_KEYS if is_suite else None
     record = RunRecord(study=study.model_dump(mode="json", include=read), seed=study.seed)
     gathered = gather(study, experiments, record, say)  # first, as a factory loads at once
     parts = []

@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 from reproduce.checks.comparison import compare_folders
+from reproduce.errors import UnavailableError
 from tests.helpers import call
 from tests.made_up_suite import write_suite
 
@@ -43,3 +44,13 @@ def test_a_lost_task_fails_and_an_added_one_passes():
     assert "reverb, semantic-fm" in lost
     assert compare_folders(part, whole).passed
     assert not compare_folders(part, write_suite(Path("c"), {"m": 9}, ["reverb"])).passed
+
+
+def test_a_failed_download_is_no_regression(capsys, monkeypatch):
+    def refuse():
+        raise UnavailableError("No network.")
+
+    monkeypatch.setattr("reproduce.checks.differences.semantic_fm_ratings", refuse)
+    folder = write_suite(Path("a"), {"m": 0})
+    done = call(capsys, "compare", folder, folder)
+    assert (done.status, "No network." in done.err) == (2, True)

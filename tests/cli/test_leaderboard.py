@@ -47,12 +47,25 @@ def test_its_numbers_are_the_folders_own_from_scores_alone(capsys):
     assert (row["coverage"], row["self_reported"]) == (pytest.approx(14 / 15), False)
 
 
-def test_one_model_in_two_folders_is_one_row_and_two_of_one_name_are_told_apart(capsys):
+def test_a_repeated_model_is_one_row_and_two_of_one_name_are_told_apart(capsys, monkeypatch):
     folders = [write_suite(Path("runs", name), {"mine": 0}) for name in ("step10", "step3")]
     folders.append(shutil.copytree(folders[0], "copy"))
     assert list(board(capsys, *folders)["model"]) == ["mine (step3)", "mine (step10)"]
     same_ends = [write_suite(Path(f"{n}/results").resolve(), {"m": n}) for n in (0, 1)]
     assert set(board(capsys, *same_ends)["model"]) == {"m (0/results)", "m (1/results)"}
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    assert board(capsys, *same_ends)["model"].str.fullmatch(r"m \(results@\w+\)").all()
+
+
+def test_a_failed_run_and_an_earlier_leaderboard_among_the_folders_stop_nothing(capsys):
+    Path("broken.py").write_text("def factory(): raise RuntimeError('no weights')")
+    assert call(capsys, "suite", "--model", "broken.py:factory", "--out", "failed").status == 1
+    good = write_suite(Path("good"), {"m": 0})
+    board(capsys, good)
+    assert list(board(capsys, good, "failed", "leaderboard")["model"]) == ["m"]
+    assert "not shown: broken:factory" in Path("leaderboard/leaderboard.md").read_text()
+    assert call(capsys, "leaderboard", "failed").status == 2
 
 
 def test_numbers_in_names_sort_by_value():

@@ -51,7 +51,7 @@ def paste(monkeypatch, capsys):
     def paste(message):
         studies = []
         monkeypatch.setattr(
-            cli.run, "_run", lambda *given: studies.append(make_study(None, given[3]))
+            cli.run, "run_experiments", lambda *given: studies.append(make_study(None, given[3]))
         )
         program, *arguments = shlex.split(message.splitlines()[-1])
         assert (program, call(capsys, *arguments).status) == ("reproduce", 0), message

@@ -71,7 +71,8 @@ def test_descriptors_are_columns_and_profiles_are_rows_of_the_rating_matrix():
         for name in ("rating", "similarity")
     )
     tables = summarise({"instruments": rated})
-    assert set(tables) == {"descriptors", "descriptor_summary", "profiles", "profile_summary"}
+    summaries = {"descriptor_summary", "profile_summary", "instrument_pairing"}
+    assert set(tables) == {"descriptors", "profiles", *summaries}
     assert list(tables["descriptors"]["n"]) == [7, 8, 8]
     np.testing.assert_allclose(tables["descriptors"]["pearson"], human.corrwith(model))
     by_sound = human.corrwith(model, axis=1)

@@ -197,3 +197,8 @@ def test_a_bad_checkpoint_fails_alone():
         with pytest.raises(UnavailableError, match=cause):
             model.load()
     assert (none.name, weights(good)) == ("mine:picky=none", "base")
+
+
+def test_checkpoints_of_one_file_name_have_the_same_names_in_any_order():
+    specs = [f"mine.py:by_stem={run}/best.pt" for run in "ab"]
+    assert names(*specs) == names(*specs[::-1])[::-1] == [f"my-best={r}/best.pt" for r in "ab"]

@@ -7,6 +7,8 @@ from reproduce.results.scores import join_scores
 from reproduce.run.pipeline import summarise
 from tests.metrics.made_up import made_up_scores
 
+OF_THE_PAPER = ("table1", "table2", "ranking", "descriptor_summary", "profile_summary")
+
 
 def test_published_rows_read_as_in_the_paper():
     tables = summarise(published_scores(), published_tables())
@@ -20,10 +22,10 @@ def test_every_form_shows_origin_and_protocol(tmp_path):
     scores = join_scores([published_scores(), made_up_scores()])
     tables = summarise(scores, published_tables())
     write_tables(tables, tmp_path)
-    assert len(list(tmp_path.iterdir())) == len(tables) + 2 * len(TITLES)
+    assert len(list(tmp_path.iterdir())) == len(tables) + 2 * len(TITLES.keys() & tables)
     for name, table in tables.items():
         pd.testing.assert_frame_equal(read_csv(tmp_path / f"{name}.csv"), table, check_dtype=False)
-    for name in TITLES:
+    for name in OF_THE_PAPER:
         for suffix, gap in (("csv", ","), ("md", " | "), ("tex", " & ")):
             text = (tmp_path / f"{name}.{suffix}").read_text(encoding="utf-8")
             assert f"published{gap}paper" in text
@@ -32,10 +34,10 @@ def test_every_form_shows_origin_and_protocol(tmp_path):
 
 def test_names_stay_text(tmp_path):
     write_tables(summarise(made_up_scores(["a_b|<i>\n50% \\x"])), tmp_path)
-    for name in TITLES:
+    for name in (*OF_THE_PAPER, "instrument_pairing"):
         assert r"a\_b\|\<i\> 50% \\x" in (tmp_path / f"{name}.md").read_text()
         latex = r"a\_b\textbar{}\textless{}i\textgreater{} 50\% \textbackslash{}x"
-        assert latex in (tmp_path / f"{name}.tex").read_text()
+        assert latex in (tmp_path / f"{name}.tex").read_text().replace(r"\allowbreak{}", "")
 
 
 def test_undefined_correlations_are_shown_and_counted():

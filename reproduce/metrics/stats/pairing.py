@@ -47,19 +47,23 @@ def rating_pairing(
     first, second = np.triu_indices(n_units)
     unit_pairs = weights(n_units)[:, first] * weights(n_units)[:, second]
     drawn, n = _word_weights(words)
-    agreed, total = np.zeros((2, len(drawn)))
-    for u in range(len(words) - 1):
-        tables = []
-        for v in range(u + 1, len(words)):
-            rated = ~np.isnan(ratings[:, u] + ratings[:, v])
-            human, model = (each[rated, u] - each[rated, v] for each in (ratings, similarity))
-            for order in (model, human):
-                table = _signed_gaps(human, order, members[rated])
-                tables.append((table + np.tril(table, -1).T)[first, second])
-        sums = unit_pairs @ np.transpose(tables)
-        word_pairs = drawn[:, [u]] * drawn[:, u + 1 :]
-        agreed += (word_pairs * sums[:, 0::2]).sum(axis=1)
-        total += (word_pairs * sums[:, 1::2]).sum(axis=1)
+
+    def signed_sum(order: Floats) -> Floats:
+        """Return the sum of h * sign(m) in each draw, where m is taken from `order`."""
+        total = np.zeros(len(drawn))
+        for u in range(len(words) - 1):
+            by_unit_pair = []
+            for v in range(u + 1, len(words)):
+                rated = ~np.isnan(ratings[:, u] + ratings[:, v])
+                human, model = (each[rated, u] - each[rated, v] for each in (ratings, order))
+                table = _signed_gaps(human, model, members[rated])
+                both_ways = table + np.tril(table, -1).T
+                by_unit_pair.append(both_ways[first, second])
+            sums = unit_pairs @ np.transpose(by_unit_pair)
+            total += drawn[:, u] * (drawn[:, u + 1 :] * sums).sum(axis=1)
+        return total
+
+    agreed, total = signed_sum(similarity), signed_sum(ratings)  # h * sign(h) is |h|
     note = unreliable_note(n, "word families") or unreliable_note(n_units, "listeners or sounds")
     return _ratio((total + agreed) / 2, total, min(n, n_units), note)
 
