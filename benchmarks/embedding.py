@@ -119,7 +119,7 @@ def run_ours(name: str, folder: Path, checkpoint: Path) -> Run:
     run = timed([partial(embed, clip) for clip in clips])
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     peak_gb = peak / 1e9 if sys.platform == "darwin" else peak * 1024 / 1e9
-    gflop = count_gflop(partial(encoder.embed_recording, clips[0].render(), SEED))
+    gflop = count_gflop(partial(encoder.embed_recordings, [clips[0].render()], [SEED]))
     return replace(run, gflop=gflop, peak_gb=peak_gb)
 
 

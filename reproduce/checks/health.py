@@ -163,7 +163,7 @@ class _Probe:
             # One clip as in each experiment: long stereo, and short mono.
             for samples in (stereo.samples.T, stereo.samples[0, : 3 * stereo.sample_rate]):
                 soundfile.write(path, samples, stereo.sample_rate, subtype="PCM_16")
-                ours = encoder.embed_recording(read_audio(audio_file(path, "clip")), 1)
+                ours = encoder.embed_recordings([read_audio(audio_file(path, "clip"))], [1])
                 theirs = encoder.embed_file(path, 1)
                 first, second = (unit(checked(each, 1, "embed_audio")) for each in (ours, theirs))
                 found.append(float((first * second).sum()))

@@ -28,6 +28,10 @@ class Encoder(Protocol):
         The length at which clips are to arrive, from 0.01 to 600 seconds. A longer clip is split
         into windows whose vectors are averaged, and a shorter one is padded with zeros. Without
         it, clips arrive whole.
+    batch_size : int, optional
+        The most clips that one `embed_audio` call may get; 1 without it. They are of equal length,
+        and each row must be what its clip gives alone. After a MemoryError, or an error that says
+        "out of memory", the call is made again with half as many.
     fingerprint : str, optional
         Turns the cache on. It must change whenever the weights do, as a checkpoint's hash does.
     covers : function of a word, optional
@@ -96,11 +100,15 @@ class LibraryEncoder(Encoder, Protocol):
     def notes(self) -> dict[str, str]:
         """Return facts for run.json: the device, the variant, whether a fast path is in use."""
 
-    def embed_recording(self, audio: Audio, crop_seed: int) -> ArrayLike:
-        """Return the (1, dimensions) vector that `embed_file` gives for a file of `audio`."""
+    def embed_recordings(self, recordings: Sequence[Audio], crop_seeds: Sequence[int]) -> ArrayLike:
+        """Return (recordings, dimensions): what `embed_file` gives for a file of each and its seed.
+
+        It gets up to `batch_size` recordings, of equal shape and rate, and must leave the global
+        random state as it found it.
+        """
 
     def embed_file(self, path: Path, crop_seed: int) -> ArrayLike:
         """Return the file's (1, dimensions) vector, by the library's own calls alone.
 
-        `crop_seed` seeds any random crop. `embed_recording` is checked against this method.
+        `crop_seed` seeds any random crop. `embed_recordings` is checked against this method.
         """

@@ -44,7 +44,7 @@ def test_a_model_that_tells_only_one_word_apart_passes_as_it_does_in_a_run():
 
 def test_a_departure_from_the_library_fails_parity():
     toy = Toy()
-    toy.embed_recording = lambda audio, seed: [[1.0, 0.0]]
+    toy.embed_recordings = lambda audio, seed: [[1.0, 0.0]]
     toy.embed_file = lambda path, seed: [[1.0, 0.01]]
     assert failures(toy, has_file_call=True) == {"parity with its library"}
 
@@ -52,7 +52,7 @@ def test_a_departure_from_the_library_fails_parity():
 def test_a_device_that_computes_something_else_fails():
     gpu, cpu = Toy(), Toy()
     gpu.notes = {"device": "cuda:0"}
-    gpu.embed_recording = gpu.embed_file = lambda *_: [[1.0]]
+    gpu.embed_recordings = gpu.embed_file = lambda *_: [[1.0]]
 
     def status():
         return list(check_model(gpu.model(has_file_call=True), cpu.model))[-1].status

@@ -47,8 +47,11 @@ class FlamEncoder:
             vectors.append(self._embed_window(window))
         return np.concatenate(vectors)
 
-    def embed_recording(self, audio: Audio, crop_seed: int) -> Array:
-        """Return the (1, dimensions) vector that `embed_file` gives for a file of `audio`."""
+    def embed_recordings(self, recordings: Sequence[Audio], crop_seeds: Sequence[int]) -> Array:
+        """Return (recordings, dimensions): what `embed_file` gives for a file of each."""
+        return np.concatenate(list(map(self._embed_recording, recordings, crop_seeds)))
+
+    def _embed_recording(self, audio: Audio, crop_seed: int) -> Array:
         return self.embed_audio([librosa_mono(audio, self.sample_rate)])
 
     def embed_file(self, path: Path, crop_seed: int) -> Array:

@@ -55,8 +55,11 @@ class LaionEncoder:
             rows = [embed([tensor], use_tensor=True).cpu().numpy() for tensor in tensors]
         return np.concatenate(rows, dtype=np.float32)
 
-    def embed_recording(self, audio: Audio, crop_seed: int) -> Array:
-        """Return the (1, dimensions) vector that `embed_file` gives for a file of `audio`."""
+    def embed_recordings(self, recordings: Sequence[Audio], crop_seeds: Sequence[int]) -> Array:
+        """Return (recordings, dimensions): what `embed_file` gives for a file of each."""
+        return np.concatenate(list(map(self._embed_recording, recordings, crop_seeds)))
+
+    def _embed_recording(self, audio: Audio, crop_seed: int) -> Array:
         mono = librosa_mono(audio, SAMPLE_RATE)
         with _audio_inference(), seeded(crop_seed):
             return np.asarray(self._clap.get_audio_embedding_from_data([mono]), np.float32)

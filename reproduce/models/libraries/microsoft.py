@@ -36,8 +36,11 @@ class MicrosoftEncoder:
             network = self._wrapper.clap.audio_encoder
             return to_array(torch.cat([network(window[None])[0] for window in windows]))
 
-    def embed_recording(self, audio: Audio, crop_seed: int) -> Array:
-        """Return the (1, dimensions) vector that `embed_file` gives for a file of `audio`."""
+    def embed_recordings(self, recordings: Sequence[Audio], crop_seeds: Sequence[int]) -> Array:
+        """Return (recordings, dimensions): what `embed_file` gives for a file of each."""
+        return np.concatenate(list(map(self._embed_recording, recordings, crop_seeds)))
+
+    def _embed_recording(self, audio: Audio, crop_seed: int) -> Array:
         from torchaudio.transforms import Resample
 
         channels = Resample(audio.sample_rate, self.sample_rate)(torch.tensor(audio.samples))

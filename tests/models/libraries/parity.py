@@ -33,10 +33,10 @@ def saved(audio, folder, subtype="FLOAT"):
 def probe(encoder):
     """A few numbers for each of an encoder's calls, which depend on its whole vector."""
     rows = [*encoder.embed_audio(sweep(1.3, encoder.sample_rate).samples)]
-    if hasattr(encoder, "embed_recording"):
+    if hasattr(encoder, "embed_recordings"):
         # Long, stereo, at another rate and over full scale: all that `paper` treats in its own way.
         loud = Audio(3 * sweep(11, 44_100, 2).samples, 44_100)
-        rows += [*encoder.embed_recording(loud, 5)]
+        rows += [*encoder.embed_recordings([loud], [5])]
     rows = np.array([*rows, *encoder.embed_text(["warm", "A bright, thin sound!"])], float)
     lengths = np.linalg.norm(rows, axis=1, keepdims=True)
     directions = np.cos(np.arange(rows.shape[1])[:, None] ** 2 / np.arange(11, 27, 2))

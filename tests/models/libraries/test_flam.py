@@ -30,14 +30,14 @@ def test_a_long_recording_is_its_first_ten_seconds_whatever_the_seed(encoder, ve
         vendor.wrapper.get_global_audio_features(torch.tensor(audio.samples))
     expected = encoder.embed_audio([audio.samples[0, :480_000]])
     for seed in (1, 2):
-        np.testing.assert_array_equal(encoder.embed_recording(audio, seed), expected)
+        np.testing.assert_array_equal(encoder.embed_recordings([audio], [seed]), expected)
 
 
 def test_stereo_is_mixed_where_the_library_sees_two_clips(encoder, vendor):
     audio = sweep(1, 48_000, channels=2)
     assert len(vendor.wrapper.get_global_audio_features(torch.tensor(audio.samples))) == 2
     expected = encoder.embed_audio([audio.samples.mean(axis=0)])
-    np.testing.assert_array_equal(encoder.embed_recording(audio, 0), expected)
+    np.testing.assert_array_equal(encoder.embed_recordings([audio], [0]), expected)
 
 
 def test_a_short_clip_is_padded_not_stretched(encoder, vendor, tmp_path):

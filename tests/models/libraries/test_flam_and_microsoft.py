@@ -42,7 +42,7 @@ def vendor(files):
 def test_recordings_equal_the_librarys(encoder, vendor, tmp_path, seconds, rate, channels, subtype):
     path = saved(sweep(seconds, rate, channels), tmp_path, subtype)
     expected = vendor.audio(path, seed=5)
-    assert error(encoder.embed_recording(read_audio(audio_file(path, "")), 5), expected) < SAME
+    assert error(encoder.embed_recordings([read_audio(audio_file(path, ""))], [5]), expected) < SAME
     assert error(encoder.embed_file(path, 5), expected) < SAME
 
 

@@ -71,7 +71,7 @@ def test_paper_equals_the_library(ours, vendor, tmp_path, duration_s, rate, chan
     audio = sound(duration_s, rate, channels)
     path = saved(audio, tmp_path)
     expected = vendor.audio(path, seed=7)
-    assert distance(ours.embed_recording(audio, 7), expected) < SAME
+    assert distance(ours.embed_recordings([audio], [7]), expected) < SAME
     assert distance(ours.embed_file(path, 7), expected) < SAME
 
 
@@ -94,7 +94,7 @@ def test_only_the_seed_decides_the_crop(ours, vendor, tmp_path):
     assert distance(first, again) > DIFFERENT
 
     np.random.seed(5)
-    one, two, repeated = (ours.embed_recording(audio, seed) for seed in (1, 2, 1))
+    one, two, repeated = (ours.embed_recordings([audio], [seed]) for seed in (1, 2, 1))
     assert np.array_equal(one, repeated)
     assert distance(one, two) > DIFFERENT
     assert np.random.random() == np.random.RandomState(5).random_sample()
@@ -115,14 +115,14 @@ def test_controlled_avoids_the_sample_that_librosa_adds(ours):
 def test_only_paper_clips_and_quantises(ours, vendor, tmp_path, gain, as_heard):
     clip = gain * sound(2).samples[0]
     expected = vendor.audio(saved(Audio(as_heard(clip)[None], RATE), tmp_path))
-    assert distance(ours.embed_recording(Audio(clip[None], RATE), 0), expected) < SAME
+    assert distance(ours.embed_recordings([Audio(clip[None], RATE)], [0]), expected) < SAME
     assert distance(*ours.embed_audio([clip, as_heard(clip)])) > DIFFERENT
 
 
 def test_level_matters_only_under_paper(ours):
     loud = sound(2)
     pair = (loud, Audio(loud.samples / 2, RATE))
-    assert distance(*(ours.embed_recording(audio, 0) for audio in pair)) > DIFFERENT
+    assert distance(*(ours.embed_recordings([audio], [0]) for audio in pair)) > DIFFERENT
     clips = [encoder_input(audio, "controlled", RATE, 10)[0] for audio in pair]
     assert distance(*ours.embed_audio(clips)) < SAME
 
@@ -162,7 +162,7 @@ def test_variants_are_recognised(files, large_files, recwarn, network, fusion, v
     assert not recwarn.list
     for audio in (sound(11, 44_100, 2), sound(3)):
         expected = vendor.audio(saved(audio, large_files), seed=3)
-        assert distance(ours.embed_recording(audio, 3), expected) < SAME
+        assert distance(ours.embed_recordings([audio], [3]), expected) < SAME
     assert distance(ours.embed_text(["warm"]), vendor.text(["warm"])) < SAME
 
 

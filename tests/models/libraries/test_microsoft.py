@@ -28,7 +28,7 @@ def vendor(files):
 def test_the_seed_alone_chooses_the_crop(encoder, vendor, tmp_path):
     audio = sweep(11, 44_100)
     assert error(*(vendor.audio(saved(audio, tmp_path), seed) for seed in (1, 2))) > DIFFERENT
-    np.testing.assert_array_equal(*(encoder.embed_recording(audio, 1) for _ in range(2)))
+    np.testing.assert_array_equal(*(encoder.embed_recordings([audio], [1]) for _ in range(2)))
 
 
 def test_stereo_is_left_then_right_and_short_clips_repeat(encoder, vendor, tmp_path):

@@ -79,7 +79,7 @@ def error(found, expected):
 def test_audio_equals_the_library(encoder, vendor, wav, duration_s, rate, channels, route):
     audio = sound(duration_s, rate, channels)
     expected = vendor.audio(wav(audio))
-    assert error(encoder.embed_recording(audio, 1), expected) < ROUNDING
+    assert error(encoder.embed_recordings([audio], [1]), expected) < ROUNDING
     assert error(encoder.embed_file(wav(audio), 2), expected) < ROUNDING
     assert encoder.notes[route] == "used"
 
@@ -111,7 +111,7 @@ def test_paper_wraps_the_second_window_around(encoder):
     mono = audio.samples[0]
     windows = [mono[: 10 * RATE], np.concatenate([mono[10 * RATE :], mono[: 9 * RATE]])]
     expected = encoder.embed_audio(windows).mean(axis=0, keepdims=True)
-    assert error(encoder.embed_recording(audio, 0), expected) < ROUNDING
+    assert error(encoder.embed_recordings([audio], [0]), expected) < ROUNDING
 
 
 def test_the_sample_that_librosa_adds_reaches_only_paper(encoder, vendor, wav):
@@ -119,7 +119,7 @@ def test_the_sample_that_librosa_adds_reaches_only_paper(encoder, vendor, wav):
     samples, _ = librosa.load(wav(audio), sr=RATE)
     assert len(samples) == 10 * RATE + 1
     two_windows = vendor.audio(wav(audio))
-    assert error(encoder.embed_recording(audio, 0), two_windows) < ROUNDING
+    assert error(encoder.embed_recordings([audio], [0]), two_windows) < ROUNDING
     assert error(encoder.embed_audio([samples[:-1]]), two_windows) > 10 * ROUNDING
     assert [len(part) for part in encoder_input(audio, "controlled", RATE, 10)] == [10 * RATE]
 
@@ -146,8 +146,8 @@ def test_clips_too_short_for_the_library_are_repeated(encoder, vendor, wav):
 def test_results_do_not_depend_on_which_clip_was_checked(files):
     clips = [sound(duration_s) for duration_s in (11, 12, 3, 10)]
     one, other = files.load(), files.load()
-    forwards = [one.embed_recording(clip, 0) for clip in clips]
-    backwards = [other.embed_recording(clip, 0) for clip in clips[::-1]]
+    forwards = [one.embed_recordings([clip], [0]) for clip in clips]
+    backwards = [other.embed_recordings([clip], [0]) for clip in clips[::-1]]
     np.testing.assert_array_equal(forwards, backwards[::-1])
     assert error(forwards[0], forwards[2]) > 1e-2
 
@@ -162,7 +162,7 @@ def test_a_faulty_fast_path_is_dropped(files, vendor, wav, monkeypatch, duration
     monkeypatch.setattr(mulan_fast, "convolution", faulty)
     encoder = files.load()
     for audio in (sound(duration_s), sound(duration_s, noise=0.1)):
-        assert error(encoder.embed_recording(audio, 0), vendor.audio(wav(audio))) < ROUNDING
+        assert error(encoder.embed_recordings([audio], [0]), vendor.audio(wav(audio))) < ROUNDING
     assert encoder.notes[route] == "failed its check"
 
 
@@ -202,10 +202,10 @@ def test_loading_and_embedding_leave_no_trace(files, capfd):
     def state():
         return random.getstate(), torch.get_rng_state().tolist(), list(warnings.filters)
 
-    files.encoder.embed_recording(sound(1, 16_000), 0)  # librosa imports lazily
+    files.encoder.embed_recordings([sound(1, 16_000)], [0])  # librosa imports lazily
     before = state()
     encoder = files.load()
-    encoder.embed_recording(sound(11), 0)
+    encoder.embed_recordings([sound(11)], [0])
     encoder.embed_text(["warm"])
     assert state() == before
     assert capfd.readouterr() == ("", "")
