@@ -16,7 +16,8 @@ from reproduce.checks.comparison import compare_folders
 from reproduce.datasets.sources import load_sources
 from reproduce.datasets.suite import split_settings
 from reproduce.embedding.cache import Vector
-from reproduce.embedding.embedder import Clip, Embedder
+from reproduce.embedding.clip import Clip
+from reproduce.embedding.embedder import Embedder
 from reproduce.embedding.vectors import unit
 from reproduce.experiments.clips import SourceClips
 from reproduce.io.files import cache_folder, digest

@@ -1,10 +1,12 @@
 """Audealize's equalizer: 40 peaking filters in series."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
+import scipy  # loads its modules on first use
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
-from scipy import fft, signal
 
 from dsp.signals import Samples, checked_audio, checked_rate
 
@@ -19,6 +21,7 @@ RANGE_DB = 5.0
 MAX_AMOUNT = 10.0
 MAX_CHANNELS = 32
 TAIL_FLOOR = 1e-7  # -140 dB, about the resolution of float32
+KEPT_RESPONSES, KEPT_TAPS = 192, 72_000  # 110 MB at most
 
 
 def equalize(audio: ArrayLike, sample_rate: int, curve: ArrayLike, amount: float) -> Samples:
@@ -94,27 +97,47 @@ def peaking_sections(gains_db: NDArray[np.float64], sample_rate: int) -> NDArray
 
 
 class Equalizer:
-    """Applies many curves to the same audio, faster than `equalize`, by keeping its spectrum."""
+    """Applies many curves to the same audio, faster than `equalize`, by keeping its spectra.
+
+    Several threads may use one at once.
+    """
 
     def __init__(self, audio: ArrayLike, sample_rate: int) -> None:
         self._audio = checked_audio(audio, MAX_CHANNELS)
         self._sample_rate = checked_rate(sample_rate)
-        self._fft_size = 0
-        self._spectrum = np.zeros(0, dtype=np.complex128)
+        self._spectra: dict[int, NDArray[np.complex128]] = {}  # for the latest number of taps
 
     def apply(self, curve: ArrayLike, amount: float) -> Samples:
         """Return the audio under a (40,) `curve` at `amount`, exactly as `equalize` does."""
-        sections = peaking_sections(band_gains_db(curve, amount), self._sample_rate)
-        frames = self._audio.shape[-1]
+        gains_db, frames = band_gains_db(curve, amount), self._audio.shape[-1]
+        sections = peaking_sections(gains_db, self._sample_rate)
         if not len(sections) or not frames:
             return self._audio.copy()
-        impulse = np.zeros(min(frames, _ring_frames(sections, self._sample_rate)))
-        impulse[0] = 1.0
-        size = fft.next_fast_len(frames + len(impulse) - 1, real=True)
-        if size != self._fft_size:
-            self._fft_size, self._spectrum = size, fft.rfft(self._audio, size)
-        response = fft.rfft(signal.sosfilt(sections, impulse), size)
-        return fft.irfft(self._spectrum * response, size)[..., :frames]
+        taps = min(frames, _ring_frames(sections, self._sample_rate))
+        # Overlap-save, in blocks of thrice the response: short transforms are the quicker.
+        size = scipy.fft.next_fast_len(taps + min(frames, 2 * taps), real=True)
+        if (spectra := self._spectra.get(taps)) is None:
+            spectra = _block_spectra(self._audio, size, taps)
+            self._spectra = {taps: spectra}
+        keep = taps <= KEPT_TAPS
+        impulse = (_kept_response if keep else _response)(sections.tobytes(), taps)
+        blocks = scipy.fft.irfft(spectra * scipy.fft.rfft(impulse, size), size)[..., taps:]
+        return np.asarray(blocks.reshape(*self._audio.shape[:-1], -1)[..., :frames])
+
+
+def _block_spectra(audio: Samples, size: int, taps: int) -> NDArray[np.complex128]:
+    """Return the spectra of blocks of `size` frames, each begun `taps` before the last one ends."""
+    hop = size - taps
+    padding = [(0, 0)] * (audio.ndim - 1) + [(taps, -audio.shape[-1] % hop)]
+    return scipy.fft.rfft(sliding_window_view(np.pad(audio, padding), size, -1)[..., ::hop, :])
+
+
+def _response(sections: bytes, taps: int) -> Samples:
+    impulse = scipy.signal.unit_impulse(taps)
+    return scipy.signal.sosfilt(np.frombuffer(sections).reshape(-1, 6).copy(), impulse)
+
+
+_kept_response = lru_cache(KEPT_RESPONSES)(_response)  # every source gets the same curves
 
 
 def _ring_frames(sections: NDArray[np.float64], sample_rate: int) -> int:

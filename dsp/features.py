@@ -5,9 +5,9 @@ a value, silence around a sound does not count, and only `level` depends on gain
 """
 
 import numpy as np
+import scipy  # loads its modules on first use
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy import fft, ndimage
 
 Floats = NDArray[np.floating]
 
@@ -30,7 +30,7 @@ def timbre_features(audio: Floats) -> dict[str, float]:
     if audio.ndim != 1 or not np.isfinite(audio).all():
         raise ValueError("Timbre features need a mono clip of finite samples.")
     peak = float(np.abs(audio).max(initial=TINY))
-    steps = fft.next_fast_len((audio.size + 4 * FRAME) // STEP + 1)
+    steps = scipy.fft.next_fast_len((audio.size + 4 * FRAME) // STEP + 1)
     padded = np.zeros(steps * STEP, np.float32)
     padded[2 * FRAME : 2 * FRAME + audio.size] = audio / peak
     spectrum, flatness_db = _short_time_spectra(padded)
@@ -61,7 +61,7 @@ def _short_time_spectra(audio: Floats) -> tuple[Floats, float]:
     spectrum = np.full(FREQUENCIES_HZ.size, TINY)
     flatness, weight = 0.0, TINY
     for first in range(0, len(frames), 64):  # in blocks, to stay in the processor's cache
-        power = np.abs(fft.rfft(frames[first : first + 64] * window)[:, 2:]) ** 2
+        power = np.abs(scipy.fft.rfft(frames[first : first + 64] * window)[:, 2:]) ** 2
         spectrum += power.sum(axis=0, dtype=np.float64)
         # Within bands, or flatness would only measure the spectrum's tilt.
         power = power[:, : edges[-1]]
@@ -88,13 +88,13 @@ def _band_modulation(audio: Floats) -> dict[str, float]:
     """Return the shares in dB of the band envelopes' energy near 70 Hz and near 6 Hz."""
     steps = audio.size // STEP
     half = round(300 * audio.size / SAMPLE_RATE)  # bands are 600 Hz wide and overlap by half
-    spectrum = np.concatenate([np.zeros(half, np.complex64), fft.rfft(audio)[: 21 * half]])
+    spectrum = np.concatenate([np.zeros(half, np.complex64), scipy.fft.rfft(audio)[: 21 * half]])
     taper = np.sin(np.pi * np.arange(2 * half) / (2 * half)).astype(np.float32)
-    energy = np.zeros(steps // 2 + 1)
-    for band in sliding_window_view(spectrum, 2 * half)[::half]:
-        energy += np.abs(fft.rfft(np.abs(fft.ifft(band * taper, steps)))) ** 2
+    bands = sliding_window_view(spectrum, 2 * half)[::half] * taper
+    envelopes = np.abs(scipy.fft.ifft(bands, steps))
+    energy = (np.abs(scipy.fft.rfft(envelopes)) ** 2).sum(axis=0, dtype=np.float64)
     total = energy[0] / 2 + energy[1:].sum() + TINY  # a one-sided spectrum holds 0 Hz twice over
-    rates_hz = fft.rfftfreq(steps, 1 / ENVELOPE_RATE)[1:]
+    rates_hz = scipy.fft.rfftfreq(steps, 1 / ENVELOPE_RATE)[1:]
 
     def share_db(centre_hz: float, width_octaves: float) -> float:
         weights = np.exp(-0.5 * (np.log2(rates_hz / centre_hz) / width_octaves) ** 2)
@@ -105,7 +105,7 @@ def _band_modulation(audio: Floats) -> dict[str, float]:
 
 def _dynamics(audio: Floats, peak: float) -> dict[str, float]:
     power = np.square(audio).reshape(-1, STEP).mean(axis=1, dtype=np.float64)
-    power = ndimage.gaussian_filter1d(power, 0.006 * ENVELOPE_RATE, mode="constant")
+    power = scipy.ndimage.gaussian_filter1d(power, 0.006 * ENVELOPE_RATE, mode="constant")
     amplitude = np.sqrt(power)
     rise = np.maximum(np.diff(amplitude), 0)
     # For a linear ramp this ratio is the ramp's length.

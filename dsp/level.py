@@ -3,12 +3,14 @@
 import math
 
 import numpy as np
-import pyloudnorm
+import scipy  # loads its modules on first use
 from numpy.typing import ArrayLike, NDArray
 
 from dsp.signals import Samples, checked_audio, checked_rate
 
-BLOCK_S = 0.4
+BLOCK_S, HOP = 0.4, 0.25  # the hop is a share of the block
+ABSOLUTE_GATE_LUFS, RELATIVE_GATE_DB, OFFSET_DB = -70.0, -10.0, -0.691
+CHANNEL_WEIGHTS = np.array([1, 1, 1, 1.41, 1.41])
 METERING_RMS_DB = -23.0
 MAX_CHANNELS = 5
 MIN_SAMPLE_RATE = 4000  # the meter's 1.5 kHz shelf must lie below Nyquist
@@ -36,8 +38,8 @@ def loudness_lufs(audio: ArrayLike, sample_rate: int) -> float:
 
     Notes
     -----
-    The standard ignores blocks below -70 LUFS. Here the audio is brought to a fixed RMS level
-    before it is measured, so a gain of x dB always adds x to the result, however quiet it is.
+    The standard ignores blocks below -70 LUFS. Here that gate follows the audio's RMS level,
+    so a gain of x dB always adds x to the result, however quiet it is.
 
     Examples
     --------
@@ -48,16 +50,47 @@ def loudness_lufs(audio: ArrayLike, sample_rate: int) -> float:
     """
     channels = np.atleast_2d(checked_audio(audio, MAX_CHANNELS))
     rate, frames = checked_rate(sample_rate, MIN_SAMPLE_RATE), channels.shape[1]
-    power = float(np.square(channels).sum()) / max(frames, 1)
+    power = float(np.einsum("ij,ij", channels, channels)) / max(frames, 1)
     if power == 0:
         return -math.inf
-    gain_db = METERING_RMS_DB - 10 * math.log10(power)
     # A clip shorter than one block is padded to it, and its energy divided by its own length.
     padding = max(0, math.ceil(BLOCK_S * rate) - frames)
     dilution_db = 10 * math.log10((frames + padding) / frames)
-    metered = np.pad(channels * 10 ** (gain_db / 20), ((0, 0), (0, padding)))
-    meter = pyloudnorm.Meter(rate, block_size=BLOCK_S)
-    return float(meter.integrated_loudness(metered.T)) - gain_db + dilution_db
+    powers = _block_powers(np.pad(channels, ((0, 0), (0, padding))) if padding else channels, rate)
+    silence_lufs = ABSOLUTE_GATE_LUFS - METERING_RMS_DB + 10 * math.log10(power)
+    powers = powers[powers >= 10 ** ((silence_lufs - OFFSET_DB) / 10)]
+    if not len(powers):
+        return -math.inf
+    powers = powers[powers > powers.mean() * 10 ** (RELATIVE_GATE_DB / 10)]
+    return OFFSET_DB + 10 * math.log10(powers.mean()) + dilution_db
+
+
+def _block_powers(channels: Samples, rate: int) -> Samples:
+    """Return the K-weighted power of each block, summed over the channels."""
+    weighted = scipy.signal.sosfilt(_k_weighting(rate), channels)
+    np.square(weighted, out=weighted)
+    frames = channels.shape[1]
+    # Rounded as pyloudnorm rounds them, which the tests compare with.
+    offsets = np.arange(round((frames / rate - BLOCK_S) / (BLOCK_S * HOP)) + 1) * HOP
+    edges = (BLOCK_S * np.column_stack([offsets, offsets + 1]) * rate).astype(int)
+    edges = np.minimum(edges, frames)
+    cuts = np.unique(edges[edges < frames])
+    pieces = CHANNEL_WEIGHTS[: len(channels)] @ np.add.reduceat(weighted, cuts, axis=1)
+    passed = np.append(0, np.cumsum(pieces))[np.searchsorted(cuts, edges)]
+    return np.asarray((passed[:, 1] - passed[:, 0]) / (BLOCK_S * rate))
+
+
+def _k_weighting(rate: int) -> Samples:
+    """Return a shelf of +4 dB from 1.5 kHz and a high-pass at 38 Hz, as (2, 6) sections."""
+    height, omega = 10 ** (4 / 40), 2 * math.pi * 1500 / rate
+    up, down, cosine = height + 1, height - 1, math.cos(omega)
+    width = math.sqrt(2 * height) * math.sin(omega)
+    zeros = [up + down * cosine + width, -2 * (down + up * cosine), up + down * cosine - width]
+    poles = [up - down * cosine + width, 2 * (down - up * cosine), up - down * cosine - width]
+    alpha, cosine = math.sin(2 * math.pi * 38 / rate), math.cos(2 * math.pi * 38 / rate)
+    high_pass = [*(1 + cosine) * np.array([0.5, -1, 0.5]), 1 + alpha, -2 * cosine, 1 - alpha]
+    sections = np.array([[*height * np.array(zeros), *poles], high_pass])
+    return np.asarray(sections / sections[:, [3]])
 
 
 def match_loudness(audio: ArrayLike, sample_rate: int, target_lufs: float) -> Samples:
@@ -125,8 +158,8 @@ def to_pcm16(audio: ArrayLike) -> NDArray[np.float32]:
     [-32768.0, 0.0, 16383.0, 32767.0]
     """
     # The browser holds float32 samples and scales them in float64.
-    scaled = np.clip(np.asarray(audio, dtype=np.float32), -1, 1).astype(np.float64)
-    if np.isnan(scaled).any():
+    clipped = np.clip(np.asarray(audio, dtype=np.float32), -1, 1)
+    if np.isnan(clipped).any():
         raise ValueError("Audio holds NaN samples. Replace or remove them.")
-    scaled *= 32767.0 + (scaled < 0)
-    return scaled.astype(np.int16).astype(np.float32) / np.float32(32768)
+    scaled = np.multiply(clipped, np.float32(32767) + (clipped < 0), dtype=np.float64)
+    return np.divide(scaled.astype(np.int16), np.float32(32768), dtype=np.float32)

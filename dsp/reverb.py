@@ -5,8 +5,8 @@ from dataclasses import astuple, dataclass
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # loads its modules on first use
 from numpy.typing import ArrayLike
-from scipy import signal
 
 from dsp.signals import Samples, checked_audio, checked_rate
 
@@ -210,8 +210,9 @@ def _loop(x: Samples, delay: _Delay, direct: float, feedback: float) -> Samples:
     line = np.concatenate([np.zeros(lead), x, np.zeros(QUANTUM_FRAMES)])
     returns = line[lead + QUANTUM_FRAMES :]
     y = direct * x
-    for start in range(0, len(x), trip):
-        block = slice(start, min(start + trip, len(x)))
+    step = trip if feedback else len(x)
+    for start in range(0, len(x), step):
+        block = slice(start, min(start + step, len(x)))
         older, newer = line[block], line[1:][block]
         y[block] += newer + delay.fraction[block] * (older - newer)
         returns[block] += feedback * y[block]
@@ -226,4 +227,4 @@ def lowpass(x: Samples, sample_rate: int, cutoff_hz: float) -> Samples:
     alpha, cosine = math.sin(omega) / (2 * LOWPASS_Q), math.cos(omega)
     b = (1 - cosine) * np.array([0.5, 1.0, 0.5])
     a = np.array([1 + alpha, -2 * cosine, 1 - alpha])
-    return np.asarray(signal.lfilter(b, a, x), dtype=np.float64)
+    return np.asarray(scipy.signal.lfilter(b, a, x), dtype=np.float64)

@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from reproduce.embedding.keeping import KEPT
+
 pytest_plugins = ["tests.serving", "tests.small_suite"]
 pytest.register_assert_rewrite("tests.datasets.ccmusic_copy")
 
@@ -15,10 +17,11 @@ MIRROR = os.environ.get("REPRODUCE_MIRROR")
 
 @pytest.fixture(autouse=True)
 def cache(tmp_path_factory, monkeypatch):
-    """Every test starts with an empty cache and no mirror."""
+    """Every test starts with an empty cache, no kept clips and no mirror."""
     folder = tmp_path_factory.mktemp("cache")
     monkeypatch.setenv("REPRODUCE_CACHE", str(folder))
     monkeypatch.delenv("REPRODUCE_MIRROR", raising=False)
+    KEPT.next_model(keep=False)
     return folder
 
 

@@ -10,7 +10,8 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.table import Column, Table
 
-from reproduce.embedding.embedder import Clip, Track
+from reproduce.embedding.clip import Clip
+from reproduce.embedding.embedder import Track
 from reproduce.terms import Tables
 
 

@@ -34,7 +34,8 @@ class Effect:
     label: str  # for people
     schema: Any  # the type, for pydantic, of one word's entry under that key
     values: Callable[[Any], Values]  # from such an entry
-    # Given a source as (channels, frames) and its rate in Hz. It may keep work between calls.
+    # Given a source as (channels, frames) and its rate in Hz. It may keep work between calls,
+    # which come from several threads at once unless `revision` is None.
     renderer: Callable[[Samples, int], Apply]
     curve: Callable[[Values], Curve]
     # Change it when the sound changes. With None, clips are rendered on every run, and cached
@@ -42,6 +43,7 @@ class Effect:
     revision: str | None
     identity: Callable[[Values], tuple[Any, ...]] = tuple  # JSON values, equal for equal settings
     tail_s: Callable[[Values, int], float] = lambda values, sample_rate: 0.0  # for `render`
+    is_linear: bool = False  # mixing to mono before it gives what mixing afterwards would
     max_channels: int = 2  # more are mixed to mono first
 
 

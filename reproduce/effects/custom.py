@@ -5,8 +5,8 @@ from functools import partial
 from typing import Annotated
 
 import numpy as np
+import scipy  # loads its modules on first use
 from pydantic import BeforeValidator
-from scipy import signal
 
 from dsp.signals import Samples
 from reproduce.effects.base import CURVE_HZ, Effect, gain_curve
@@ -70,7 +70,7 @@ class _Function:
 
 
 def _spectrum_db(samples: Samples) -> Samples:
-    hertz, power = signal.welch(samples, EXCERPT_RATE_HZ, nperseg=2048)
+    hertz, power = scipy.signal.welch(samples, EXCERPT_RATE_HZ, nperseg=2048)
     return np.asarray(10 * np.log10(np.interp(CURVE_HZ, hertz, power.mean(axis=0)) + 1e-30))
 
 

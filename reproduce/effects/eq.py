@@ -3,8 +3,8 @@
 from typing import Annotated
 
 import numpy as np
+import scipy  # loads its modules on first use
 from pydantic import AfterValidator, FiniteFloat
-from scipy import signal
 
 from dsp.equalizer import BAND_CENTRES_HZ, MAX_CHANNELS, Equalizer, band_gains_db, peaking_sections
 from reproduce.effects.base import CURVE_HZ, Curve, Effect, gain_curve
@@ -23,7 +23,7 @@ def _response(values: tuple[float, ...]) -> Curve:
     sections = peaking_sections(band_gains_db(values, 1.0), EXCERPT_RATE_HZ)
     response = np.ones(len(CURVE_HZ))
     if len(sections):
-        response = np.abs(signal.freqz_sos(sections, CURVE_HZ, fs=EXCERPT_RATE_HZ)[1])
+        response = np.abs(scipy.signal.freqz_sos(sections, CURVE_HZ, fs=EXCERPT_RATE_HZ)[1])
     return gain_curve("EQ curve (dB)", 20 * np.log10(response))
 
 
@@ -35,5 +35,6 @@ EFFECT = Effect(
     renderer=lambda samples, sample_rate: Equalizer(samples, sample_rate).apply,
     curve=_response,
     revision="",
+    is_linear=True,
     max_channels=MAX_CHANNELS,
 )

@@ -1,50 +1,32 @@
 """One model's unit vectors for clips and texts, from the cache where it has them."""
 
 import gc
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import cached_property, partial
 from hashlib import sha256
+from itertools import chain
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import TypeVar
 
 import numpy as np
 
 from reproduce.effects.words import PAPER_PROMPT, fill_prompt, paper_settings
 from reproduce.embedding.cache import EmbeddingCache, Vector
-from reproduce.embedding.protocols import PROTOCOL_REVISION, encoder_input
+from reproduce.embedding.clip import Clip
+from reproduce.embedding.feeding import Feeder, blaming_the_model, rendered
+from reproduce.embedding.protocols import PROTOCOL_REVISION
 from reproduce.embedding.recall import Recall
 from reproduce.embedding.vectors import checked, is_collapsed, unit
-from reproduce.errors import ReproduceError, UnavailableError, describe_with_location
-from reproduce.io.audio import Audio, AudioFile, decoder_revision, read_audio
+from reproduce.errors import UnavailableError
+from reproduce.io.audio import Audio
 from reproduce.io.files import digest
-from reproduce.io.randomness import seeded
-from reproduce.models.base import Encoder, LibraryEncoder, Model
+from reproduce.models.base import Model
 from reproduce.terms import Protocol
 
 K = TypeVar("K")
-
-
-@dataclass(frozen=True)
-class Clip:
-    """Audio that is rendered only if its embedding is missing.
-
-    Samples differ between processors in their last bits, so a clip is known by what made it.
-    """
-
-    recipe: str  # hash of the source file, settings and strength; also seeds a random crop
-    render: Callable[[], Audio]
-    revision: str | None = ""  # of the code that renders it; None to go by its samples
-
-    def crop_seed(self, run_seed: int) -> int:
-        """Return the seed of this clip's random crop in a run with `run_seed`."""
-        return int(digest(run_seed, self.recipe)[:8], 16)
-
-
-def file_clip(file: AudioFile) -> Clip:
-    """Return the whole of `file`, as it is, as a clip."""
-    return Clip(digest("file", file.sha256), partial(read_audio, file), decoder_revision(file))
 
 
 def _tone(frequency_hz: float) -> Clip:
@@ -90,9 +72,11 @@ class Embedder:
 
     def close(self) -> dict[str, str]:
         """Free the model's memory, and return its notes if it was loaded."""
-        encoder = vars(self).pop("_encoder", None)
-        notes: dict[str, str] = getattr(encoder, "notes", {})
-        del encoder
+        feeder = vars(self).pop("_feeder", None)
+        if feeder is None:
+            return {}
+        notes: dict[str, str] = getattr(feeder.encoder, "notes", {})
+        del feeder
         gc.collect()  # networks hold reference cycles
         return notes
 
@@ -101,20 +85,22 @@ class Embedder:
     ) -> dict[str, Vector]:
         """Return the unit vector of each distinct clip, by its recipe.
 
-        `label` names the clips for `track`, and `seed` replaces the run's. Each clip gets an
-        encoder call of its own, so no result depends on its neighbours.
+        `label` names the clips for `track`, and `seed` replaces the run's.
         """
         distinct = list({clip.recipe: clip for clip in clips}.values())
-        seed = self.seed if seed is None else seed
-        fetch = partial(self._clip_vector, protocol=protocol, seed=seed)
-        tracked = self._track(distinct, f"{self.model.name}, {protocol}: {label}")
+        fetch = partial(self._fetch, protocol=protocol, seed=self.seed if seed is None else seed)
         # Pass over what another run is computing, and come back for it: the two share the work.
-        first_pass = [(clip, fetch(clip, patient=False)) for clip in tracked]
-        vectors = {
-            clip.recipe: cast(Vector, fetch(clip, patient=True)) if vector is None else vector
-            for clip, vector in first_pass
-        }
-        probes = (cast(Vector, fetch(clip, patient=True)) for clip in PROBE_CLIPS)
+        found = fetch(self._track(distinct, f"{self.model.name}, {protocol}: {label}"), wait_s=0)
+
+        def patiently(clip: Clip) -> Vector:
+            return (found if clip.recipe in found else fetch([clip], wait_s=PATIENCE_S))[
+                clip.recipe
+            ]
+
+        vectors, probes = (
+            {clip.recipe: patiently(clip) for clip in distinct},
+            map(patiently, PROBE_CLIPS),
+        )
         self._refuse_collapse("audio", vectors.values(), probes)
         return vectors
 
@@ -166,23 +152,47 @@ class Embedder:
                 "so it is left unranked. Check the weights."
             )
 
-    def _clip_vector(
-        self, clip: Clip, protocol: Protocol, seed: int, patient: bool
-    ) -> Vector | None:
-        """Return the clip's vector, or None if another run is at it and we are not `patient`."""
-        if clip.revision is None and self.model.fingerprint:
-            audio = clip.render()
-            clip = Clip(clip.recipe, lambda: audio, sha256(audio.samples.tobytes()).hexdigest())
-        embed = partial(self._embed_audio, clip, protocol, seed)
+    def _fetch(
+        self, clips: Iterable[Clip], protocol: Protocol, seed: int, wait_s: float
+    ) -> dict[str, Vector]:
+        """Return vectors by recipe. With no `wait_s`, those that another run is at are left out."""
         if not self.model.fingerprint:
-            return embed()
-        key = self._audio_key(clip, protocol, seed)
-        if (vector := self._clips.get(key, embed)) is not None:
-            return vector
-        with self._cache.claim(key, PATIENCE_S if patient else 0) as claimed:
-            if (vector := self._clips.get(key, embed)) is None and (claimed or patient):
-                vector = self._clips.put(key, embed())
-        return vector
+            return {clip.recipe: vector for clip, vector in self._embed(clips, protocol, seed)}
+        found: dict[str, Vector] = {}
+        claims: defaultdict[str, ExitStack] = defaultdict(ExitStack)
+
+        def is_cached(clip: Clip, key: str) -> bool:
+            vector = self._clips.get(key, lambda: next(self._embed([clip], protocol, seed))[1])
+            found.update({} if vector is None else {clip.recipe: vector})
+            return vector is not None
+
+        def missing() -> Iterator[Clip]:
+            for clip in map(_identified, clips):
+                if is_cached(clip, key := self._audio_key(clip, protocol, seed)):
+                    continue
+                is_ours = claims[key].enter_context(self._cache.claim(key, wait_s)) or wait_s
+                if is_ours and not is_cached(clip, key):  # the other run may just have finished
+                    yield clip
+                else:
+                    claims.pop(key).close()
+
+        try:
+            with closing(self._embed(missing(), protocol, seed)) as embedded:
+                for clip, vector in embedded:
+                    key = self._audio_key(clip, protocol, seed)
+                    found[clip.recipe] = self._clips.put(key, vector)
+                    claims.pop(key).close()
+        finally:
+            for claim in claims.values():
+                claim.close()
+        return found
+
+    def _embed(
+        self, clips: Iterable[Clip], protocol: Protocol, seed: int
+    ) -> Generator[tuple[Clip, Vector], None, None]:
+        rest = iter(clips)
+        if first := next(rest, None):  # with nothing to embed, the model is not loaded
+            yield from self._feeder.vectors(chain([first], rest), protocol, seed)
 
     def _text_batch(self, batch: list[str]) -> Vector:
         embed = partial(self._embed_texts, batch)
@@ -193,8 +203,8 @@ class Embedder:
         return self._texts.put(key, embed()) if vectors is None else vectors
 
     def _embed_texts(self, batch: list[str]) -> Vector:
-        with self._blaming_the_model():
-            return unit(checked(self._encoder.embed_text(batch), len(batch), "embed_text"))
+        with blaming_the_model():
+            return unit(checked(self._feeder.encoder.embed_text(batch), len(batch), "embed_text"))
 
     def _audio_key(self, clip: Clip, protocol: Protocol, seed: int) -> str:
         model = self.model
@@ -202,31 +212,14 @@ class Embedder:
         preprocessing = (PROTOCOL_REVISION, protocol, model.window_s, crop)
         return digest("audio", model.fingerprint, preprocessing, clip.recipe, clip.revision)
 
-    def _embed_audio(self, clip: Clip, protocol: Protocol, seed: int) -> Vector:
-        audio = clip.render()
-        # Under `controlled`, a source and its effects get the same draws.
-        crop_seed = clip.crop_seed(seed) if protocol == "paper" else 0
-        with self._blaming_the_model():
-            encoder = self._encoder
-            if protocol == "paper" and self.model.has_file_call:
-                output = cast(LibraryEncoder, encoder).embed_recording(audio, crop_seed)
-                return unit(checked(output, 1, "embed_audio")[0])
-            parts = encoder_input(audio, protocol, encoder.sample_rate, self.model.window_s)
-            with seeded(crop_seed):
-                vectors = checked(encoder.embed_audio(parts), len(parts), "embed_audio")
-            return unit(unit(vectors).mean(axis=0))
-
     @cached_property
-    def _encoder(self) -> Encoder:
-        return self.model.load()
+    def _feeder(self) -> Feeder:
+        return Feeder(self.model)
 
-    @contextmanager
-    def _blaming_the_model(self) -> Iterator[None]:
-        try:
-            yield
-        except ReproduceError:
-            raise
-        except Exception as error:
-            raise UnavailableError(
-                f"The model failed with {describe_with_location(error)}"
-            ) from error
+
+def _identified(clip: Clip) -> Clip:
+    """Return `clip`, with the hash of its samples as the revision if a user's code makes it."""
+    if clip.revision is not None:
+        return clip
+    clip = rendered(clip)
+    return replace(clip, revision=sha256(clip.render().samples.tobytes()).hexdigest())

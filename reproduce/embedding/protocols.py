@@ -18,15 +18,20 @@ PROTOCOL_REVISION = "9e9b2ae42f8bc5626bdaf2ebe73284f1ab02f5d58ed58f47052dedba600
 def encoder_input(
     audio: Audio, protocol: Protocol, sample_rate: int, window_s: float | None
 ) -> list[NDArray[np.float32]]:
-    """Return `audio` as mono windows at `sample_rate` Hz, whose embeddings are to be averaged.
+    """Return `as_heard` of `audio` as windows, whose embeddings are to be averaged.
 
-    Under `controlled` it is first brought to TARGET_LUFS. Without `window_s` it stays whole.
+    Without `window_s` it stays whole.
     """
+    samples = as_heard(audio, protocol, sample_rate)
+    return [samples] if window_s is None else windows(samples, round(window_s * sample_rate))
+
+
+def as_heard(audio: Audio, protocol: Protocol, sample_rate: int) -> NDArray[np.float32]:
+    """Return `audio` as (frames,) at `sample_rate` Hz, and under `controlled` at TARGET_LUFS."""
     mono = audio.samples.mean(axis=0, keepdims=True)
     if protocol == "controlled":
         mono = dsp.match_loudness(mono, audio.sample_rate, TARGET_LUFS).astype(np.float32)
-    samples = resample(Audio(mono, audio.sample_rate), sample_rate).samples[0]
-    return [samples] if window_s is None else windows(samples, round(window_s * sample_rate))
+    return np.asarray(resample(Audio(mono, audio.sample_rate), sample_rate).samples[0])
 
 
 def windows(samples: NDArray[np.float32], window_frames: int) -> list[NDArray[np.float32]]:
@@ -34,4 +39,4 @@ def windows(samples: NDArray[np.float32], window_frames: int) -> list[NDArray[np
     spare_frames = max(0, len(samples) - window_frames)
     count = 1 + math.ceil(spare_frames / window_frames)
     starts = np.linspace(0, spare_frames, count).round().astype(int)
-    return [samples[start : start + window_frames].copy() for start in starts]
+    return [samples[start : start + window_frames] for start in starts]

@@ -1,6 +1,6 @@
 """The clips of Experiment 2, as each protocol hears them."""
 
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -10,10 +10,11 @@ from reproduce.effects.excerpts import EXCERPT_RATE_HZ, EXCERPT_REVISION, EXCERP
 from reproduce.effects.registry import EFFECTS
 from reproduce.effects.rendering import Renderer
 from reproduce.effects.words import WordSetting
-from reproduce.embedding.embedder import Clip
+from reproduce.embedding.clip import Clip
 from reproduce.errors import InputError
 from reproduce.io.audio import Audio, AudioFile, decoder_revision
 from reproduce.io.files import digest
+from reproduce.io.threads import shared
 from reproduce.terms import Protocol
 
 FULL_GAIN_DB = -15.0  # of the level control at strength 1: about the most that a reverb takes away
@@ -26,38 +27,40 @@ class SourceClips:
     def __init__(self, source: AudioFile, protocol: Protocol) -> None:
         self._source, self._protocol = source, protocol
         self._decoder = decoder_revision(source)
+        self._dry = shared(partial(_excerpt, source, protocol))
+        dry = self._dry  # not `self`: a cycle would hold the audio until the collector came by
+        self._renderer = shared(lambda in_mono: Renderer(dry(in_mono)))
 
     def clip(self, setting: WordSetting, strength: float) -> Clip:
-        """Return the source under `setting` at `strength`, in stereo. At 0 it is untouched."""
+        """Return the source under `setting` at `strength`. At 0 it is untouched."""
         change = (setting.effect, setting.identity, strength) if strength else None
         recipe = digest("effect", self._source.sha256, self._source.start_s, change)
         own = EFFECTS[setting.effect].revision if strength else ""
         revision = None if own is None else own + EXCERPT_REVISION + self._decoder
         return Clip(recipe, partial(self._render, setting, strength), revision)
 
-    @cached_property
-    def _dry(self) -> Audio:
-        return excerpt(self._source, EXCERPT_S[self._protocol])
-
-    @cached_property
-    def _renderer(self) -> Renderer:
-        return Renderer(self._dry)
-
     def _render(self, setting: WordSetting, strength: float) -> Audio:
-        stereo = self._wet(setting, strength) if strength else self._dry.samples[[0, -1]]
+        samples = self._wet(setting, strength) if strength else self._dry(False).samples[[0, -1]]
         if self._protocol == "paper":
-            stereo = dsp.to_pcm16(stereo)
-        return Audio(np.asarray(stereo, dtype=np.float32), EXCERPT_RATE_HZ)
+            samples = dsp.to_pcm16(samples)
+        return Audio(np.asarray(samples, dtype=np.float32), EXCERPT_RATE_HZ)
 
     def _wet(self, setting: WordSetting, strength: float) -> Samples:
         where = f"'{setting.word}' on {self._source.name}, at strength {strength:g}"
+        # Only `paper` rounds each channel before the mix, or hands both to a library.
+        in_mono = self._protocol == "controlled" and EFFECTS[setting.effect].is_linear
         try:
-            stereo = self._renderer.render(setting, strength)
+            stereo = self._renderer(in_mono).render(setting, strength)
         except InputError as error:
             raise InputError(f"{error}\nThat was for {where}.") from error
         if not np.ptp(stereo[0] + stereo[1]):
             raise InputError(f"The clip for {where}, is silent in mono. Weaken the effect.")
         return stereo
+
+
+def _excerpt(source: AudioFile, protocol: Protocol, in_mono: bool) -> Audio:
+    audio = excerpt(source, EXCERPT_S[protocol])
+    return Audio(audio.samples.mean(axis=0, keepdims=True), audio.sample_rate) if in_mono else audio
 
 
 def quieter(source: Clip, strength: float) -> Clip:

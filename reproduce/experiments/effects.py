@@ -12,7 +12,8 @@ from reproduce.effects.excerpts import EXCERPT_S
 from reproduce.effects.registry import EFFECTS
 from reproduce.effects.words import WordSetting, choose_settings, fill_prompt
 from reproduce.embedding.cache import Vector
-from reproduce.embedding.embedder import Clip, Embedder
+from reproduce.embedding.clip import Clip
+from reproduce.embedding.embedder import Embedder
 from reproduce.embedding.prompts import Prompter, Texts, Variant
 from reproduce.embedding.vectors import cosine, cosines
 from reproduce.errors import InputError

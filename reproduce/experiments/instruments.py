@@ -8,7 +8,8 @@ import pandas as pd
 from reproduce.datasets.rated.base import RatedSet
 from reproduce.datasets.rated.registry import load_dataset, require_ratings_file
 from reproduce.embedding.cache import Vector
-from reproduce.embedding.embedder import Embedder, file_clip
+from reproduce.embedding.clip import file_clip
+from reproduce.embedding.embedder import Embedder
 from reproduce.embedding.prompts import Prompter, Texts
 from reproduce.embedding.vectors import cosines
 from reproduce.errors import InputError

@@ -11,7 +11,8 @@ from reproduce.datasets.rated.semantic_fm import load_semantic_fm, semantic_fm_r
 from reproduce.datasets.suite import SUITE_VERSION, split_settings, split_sources
 from reproduce.effects.words import PAPER_PROMPT, fill_prompt
 from reproduce.embedding.cache import Vector
-from reproduce.embedding.embedder import Clip, Embedder, file_clip
+from reproduce.embedding.clip import Clip, file_clip
+from reproduce.embedding.embedder import Embedder
 from reproduce.embedding.vectors import cosines, is_collapsed, unit
 from reproduce.errors import InputError, join_names
 from reproduce.experiments.base import Experiment, Stimuli

@@ -1,5 +1,6 @@
 """Seeds for an encoder that draws random numbers."""
 
+import pickle
 import random
 import sys
 from collections.abc import Iterator
@@ -26,3 +27,10 @@ def seeded(seed: int) -> Iterator[None]:
             if torch.backends.mps.is_available():
                 restore.callback(torch.mps.set_rng_state, torch.mps.get_rng_state())
         yield
+
+
+def random_state() -> object:
+    """Return a value that changes whenever a number is drawn from a generator that we seed."""
+    torch = sys.modules.get("torch")
+    of_torch = torch and torch.get_rng_state().numpy().tobytes()
+    return random.getstate(), pickle.dumps(np.random.get_state()), of_torch

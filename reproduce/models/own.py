@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -81,6 +81,9 @@ def _validate(encoder: Any, name: str) -> None:
         if not (isinstance(value, Real) and low <= float(value) <= high):
             has = f"no {attribute}" if value is None else f"{attribute} {value!r}"
             raise InputError(f"{name} has {has}. It must be a number from {low} to {high}.")
+    batch_size = getattr(encoder, "batch_size", None)
+    if batch_size is not None and not (isinstance(batch_size, Integral) and int(batch_size) >= 1):
+        raise InputError(f"{name} has batch_size {batch_size!r}. It must be a whole number from 1.")
 
 
 def _networks(encoder: Any) -> list[Any]:
@@ -104,6 +107,7 @@ class _Adapter:
 
     def __init__(self, encoder: Any, window_s: float | None) -> None:
         self._encoder, self.sample_rate = encoder, int(encoder.sample_rate)
+        self.batch_size = int(getattr(encoder, "batch_size", None) or 1)
         self._window_frames = round((window_s or 0) * self.sample_rate)
 
     def embed_audio(self, clips: Sequence[NDArray[np.float32]]) -> Any:

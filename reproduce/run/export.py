@@ -1,5 +1,6 @@
 """The suite as files, for a model in another environment or behind an API."""
 
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -7,12 +8,14 @@ import pandas as pd
 from scipy.io import wavfile
 
 from reproduce.datasets.suite import SUITE_VERSION
+from reproduce.embedding.clip import Clip
 from reproduce.embedding.embedder import Embedder, Track
-from reproduce.embedding.protocols import encoder_input
+from reproduce.embedding.protocols import as_heard
 from reproduce.errors import InputError
 from reproduce.experiments import suite
 from reproduce.io.files import cache_folder
 from reproduce.io.tabular import write_csv
+from reproduce.io.threads import ahead
 from reproduce.models.registry import each_model
 from reproduce.results.listed import read_listing, write_listed
 from reproduce.study.schema import Study
@@ -37,8 +40,9 @@ def export_suite(study: Study, folder: Path, track: Track) -> list[str]:
         raise InputError("An export holds the vectors of one model. Give --model only once.")
     tasks = [suite.load_task(name, study.split) for name in study.suite_tasks]
     model = next(each_model(study.models or (), study.device), None)
+    clips = suite.task_clips(tasks)
     # In the order of their ids, which tells nothing of which text goes with which clip.
-    audio = {key: f"audio/{key}.wav" for key in sorted(suite.task_clips(tasks))}
+    audio = {key: f"audio/{key}.wav" for key in sorted(clips)}
     tables = {
         "clips.csv": pd.DataFrame(audio.items(), columns=["id", "file"]),
         "texts.csv": pd.DataFrame(sorted(suite.task_texts(tasks).items()), columns=["id", "text"]),
@@ -52,12 +56,14 @@ def export_suite(study: Study, folder: Path, track: Track) -> list[str]:
             vectors = dict(sorted(suite.embed_tasks(tasks, embedder).items()))
             np.savez(scratch / "vectors.npz", allow_pickle=False, **vectors)
         (scratch / "audio").mkdir()
-        for task in tasks:
-            for source, clips in task.clips.items():
-                for clip in track(list(clips.values()), f"Writing {task.name}, {source}"):
-                    [samples] = encoder_input(clip.render(), suite.PROTOCOL, RATE_HZ, None)
-                    # As floats, since a clip at this loudness may peak above full scale.
-                    wavfile.write(scratch / audio[suite.clip_id(clip)], RATE_HZ, samples)
+
+        def write(clip: Clip) -> None:
+            samples = as_heard(clip.render(), suite.PROTOCOL, RATE_HZ)
+            # As floats, since a clip at this loudness may peak above full scale.
+            wavfile.write(scratch / audio[suite.clip_id(clip)], RATE_HZ, samples)
+
+        with closing(ahead(write, track(list(clips.values()), "Writing"))) as written:
+            list(written)
         for name, table in tables.items():
             write_csv(table, scratch / name)
 

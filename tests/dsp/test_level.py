@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pyloudnorm
 import pytest
@@ -28,6 +30,17 @@ def test_a_standard_meter_reads_the_target():
     audio = np.pad(1e-6 * noise(2, 16_000), ((0, 0), (0, 32_000)))
     matched = dsp.match_loudness(audio, 16_000, -23)
     assert pyloudnorm.Meter(16_000).integrated_loudness(matched.T) == pytest.approx(-23)
+
+
+@given(
+    st.integers(1, 5), st.sampled_from([4000, 11_025, 44_100]), st.floats(0.4, 3), st.floats(0, 9)
+)
+def test_it_agrees_with_pyloudnorm_through_both_gates(channels, rate, seconds, decay):
+    frames = math.ceil(seconds * rate)
+    audio = noise(channels, frames) * np.exp(-decay * np.arange(frames) / rate)
+    audio *= 10 ** (-23 / 20) / np.sqrt(np.square(audio).sum() / frames)  # our gate is then -70
+    expected = pyloudnorm.Meter(rate).integrated_loudness(audio.T)
+    assert dsp.loudness_lufs(audio, rate) == pytest.approx(expected, abs=1e-9)
 
 
 @pytest.mark.parametrize("shape", [(0,), (10,), (2, 8000)])

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dsp
-from reproduce.embedding.embedder import Clip, Embedder
+from reproduce.embedding.clip import Clip
+from reproduce.embedding.embedder import Embedder
 from reproduce.embedding.protocols import TARGET_LUFS, encoder_input, windows
 from reproduce.errors import UnavailableError
 from reproduce.io.audio import Audio

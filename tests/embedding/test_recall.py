@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from reproduce.embedding.embedder import Clip, Embedder
+from reproduce.embedding.clip import Clip
+from reproduce.embedding.embedder import Embedder
 from reproduce.io.audio import Audio
 from reproduce.models.own import own_model
 from tests.helpers import Toy

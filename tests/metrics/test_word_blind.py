@@ -10,7 +10,7 @@ import pytest
 import reproduce
 from reproduce.checks.comparison import compare_folders
 from reproduce.datasets.sources import load_sources
-from reproduce.effects.words import choose_settings
+from reproduce.effects.words import choose_settings, paper_settings
 from reproduce.io.tabular import read_csv
 from reproduce.metrics.effects.registry import METRICS
 from reproduce.models.acoustic import AcousticEncoder
@@ -89,7 +89,8 @@ def run(tmp_path, monkeypatch):
     shutil.copy(load_sources("bundled")[0].path, tmp_path / "one")
 
     def run(encoder, name):
-        choices = {"strengths": [0.3, 1], "templates": [], "axes": [], "quick": False}
+        choices = {"strengths": [0.2, 0.6, 1], "templates": [], "axes": []}
+        choices["eq"] = {each.word: each.values for each in paper_settings()[:20]}
         reproduce.evaluate(encoder, sources=tmp_path / "one", out=tmp_path / name, **choices)
         return tmp_path / name
 
@@ -99,14 +100,14 @@ def run(tmp_path, monkeypatch):
 def test_a_rise_in_mean_r_is_an_improvement_only_if_pairing_rises_too(run):
     base, blind = run(Opposite(), "opposite"), run(Remembering(1), "blind")
     known = run(AcousticEncoder(), "known")
-    assert verdicts(base, known)[0]["all"] == "improvement"
+    assert verdicts(base, known)[0]["eq"] == "improvement"
     for before in (run(Remembering(-1), "reversed"), known):
         assert read_csv(blind / "tables/table1.csv")["mean_pearson"][0] > 0.9
         found, comparison = verdicts(before, blind)
-        assert (found["all"], "improvement" in found.values()) == ("not borne out", False)
+        assert (found["eq"], "improvement" in found.values()) == ("not borne out", False)
         assert any("does not bear it out" in note for note in comparison.notes)
     (known / "scores/cross.csv").unlink()  # as a user may, to keep a repository small
-    assert verdicts(base, known)[0]["all"] == "not borne out"
+    assert verdicts(base, known)[0]["eq"] == "not borne out"
 
 
 def test_a_rated_set_gets_the_suites_formula(capsys, tmp_path, mirror):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reproduce.embedding.embedder import Embedder
+from reproduce.embedding.feeding import Feeder
 from reproduce.io.tabular import read_csv
 from reproduce.models.catalog import CATALOG
 from reproduce.models.registry import find_model
@@ -26,13 +26,13 @@ def stored(tmp_path, monkeypatch):
 @pytest.fixture
 def embedded(monkeypatch):
     """The model's name for each clip that reaches an encoder."""
-    names, real = [], Embedder._embed_audio
+    names, real = [], Feeder._embed
 
-    def counting(self, *arguments):
-        names.append(self.model.name)
-        return real(self, *arguments)
+    def counting(self, batch, *arguments):
+        names.extend([self._model.name] * len(batch))
+        return real(self, batch, *arguments)
 
-    monkeypatch.setattr(Embedder, "_embed_audio", counting)
+    monkeypatch.setattr(Feeder, "_embed", counting)
     return names
 
 

@@ -1,0 +1,146 @@
+"""Keeping an encoder busy: clips are prepared on other threads, and reach it in batches."""
+
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from reproduce.embedding.cache import Vector
+from reproduce.embedding.clip import USUAL_S, Clip
+from reproduce.embedding.keeping import KEPT, Samples
+from reproduce.embedding.protocols import as_heard, windows
+from reproduce.embedding.vectors import checked, unit
+from reproduce.errors import ReproduceError, UnavailableError, describe_with_location
+from reproduce.io.randomness import random_state, seeded
+from reproduce.io.threads import ahead
+from reproduce.models.base import LibraryEncoder, Model
+from reproduce.terms import Protocol
+
+MAX_BATCH = 64  # each clip under way holds memory, and a file that claims it in the cache
+
+
+class _Ready(NamedTuple):
+    """A clip as its encoder takes it."""
+
+    clip: Clip
+    seed: int
+    inputs: list[Any]  # its windows, or else the one `Audio` for a library's own preprocessing
+    shape: object  # of an input; a batch has only one
+
+
+@contextmanager
+def blaming_the_model() -> Iterator[None]:
+    """Turn any error in the block that is not one of ours into an UnavailableError."""
+    try:
+        yield
+    except ReproduceError:
+        raise
+    except Exception as error:
+        raise UnavailableError(f"The model failed with {describe_with_location(error)}") from error
+
+
+def rendered(clip: Clip) -> Clip:
+    """Return `clip` with its audio ready. A user's effect must run on the caller's thread."""
+    audio = clip.render()
+    return replace(clip, render=lambda: audio)
+
+
+class Feeder:
+    """Loads the encoder of `model`, and embeds clips with it."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        # A user's encoder comes back with other weights. The networks that we load need the memory.
+        self._keeps = model.fingerprint_may_lag
+        KEPT.next_model(self._keeps)
+        with blaming_the_model():
+            self.encoder = model.load()
+        self._batch_size = min(getattr(self.encoder, "batch_size", 1), MAX_BATCH)
+        self._draws_numbers = False
+
+    def vectors(
+        self, clips: Iterable[Clip], protocol: Protocol, seed: int
+    ) -> Generator[tuple[Clip, Vector], None, None]:
+        """Yield each of `clips` with its unit vector, in order. `seed` is the run's."""
+        safe = (clip if clip.revision is not None else rendered(clip) for clip in clips)
+        prepare = partial(self._prepare, protocol=protocol, seed=seed)
+        stream = ahead(prepare, safe, self._batch_size, lambda c: max(1, c.duration_s / USUAL_S))
+        with closing(stream):
+            for batch in self._batches(ready for _, ready in stream):
+                with blaming_the_model():
+                    vectors = self._embed(batch, protocol)
+                yield from zip((ready.clip for ready in batch), vectors, strict=True)
+
+    def _is_file_call(self, protocol: Protocol) -> bool:
+        return protocol == "paper" and self._model.has_file_call
+
+    def _prepare(self, clip: Clip, protocol: Protocol, seed: int) -> _Ready:
+        # Under `controlled`, a source and its effects get the same draws.
+        crop_seed = clip.crop_seed(seed) if protocol == "paper" else 0
+        if self._is_file_call(protocol):
+            audio = clip.render()
+            return _Ready(clip, crop_seed, [audio], (audio.samples.shape, audio.sample_rate))
+        rate = self.encoder.sample_rate
+
+        def hear() -> Samples:
+            audio = clip.render()
+            with blaming_the_model():
+                return as_heard(audio, protocol, rate)
+
+        keeps = self._keeps and clip.revision is not None
+        samples = KEPT.get((clip.recipe, clip.revision, protocol, rate), hear) if keeps else hear()
+        window_s = self._model.window_s
+        inputs = [samples] if window_s is None else windows(samples, round(window_s * rate))
+        return _Ready(clip, crop_seed, inputs, inputs[0].shape)
+
+    def _batches(self, stream: Iterable[_Ready]) -> Iterator[list[_Ready]]:
+        """Yield runs of clips with inputs of one shape, each as soon as no more would fit."""
+        batch: list[_Ready] = []
+        for ready in stream:
+            if batch and ready.shape != batch[0].shape:
+                yield batch
+                batch = []
+            batch.append(ready)
+            if sum(len(each.inputs) for each in (*batch, ready)) > self._batch_size:
+                yield batch
+                batch = []
+        if batch:
+            yield batch
+
+    def _embed(self, batch: list[_Ready], protocol: Protocol) -> list[Vector]:
+        if len(batch) > 1 and self._draws_numbers:
+            return [vector for ready in batch for vector in self._embed([ready], protocol)]
+        inputs = [(each, ready.seed) for ready in batch for each in ready.inputs]
+        if self._is_file_call(protocol):  # it seeds each crop itself
+            return list(unit(self._encode(inputs, protocol)))
+        with seeded(batch[0].seed):
+            before = random_state() if len(batch) > 1 else None
+            rows = unit(self._encode(inputs, protocol))
+            # Its draws for a clip would depend on that clip's place in the batch.
+            self._draws_numbers |= len(batch) > 1 and random_state() != before
+        if len(batch) > 1 and self._draws_numbers:
+            return self._embed(batch, protocol)
+        ends = np.cumsum([len(ready.inputs) for ready in batch])
+        return [unit(each.mean(axis=0)) for each in np.split(rows, ends[:-1])]
+
+    def _encode(self, inputs: Sequence[tuple[Any, int]], protocol: Protocol) -> Vector:
+        """Return a row for each (input, crop seed). The batch is halved if memory runs out."""
+        rows: list[Vector] = []
+        while some := inputs[len(rows) : len(rows) + self._batch_size]:
+            given, seeds = [each for each, _ in some], [seed for _, seed in some]
+            try:
+                if self._is_file_call(protocol):
+                    output = cast(LibraryEncoder, self.encoder).embed_recordings(given, seeds)
+                else:  # copies, since an encoder may write into them and we may use them again
+                    output = self.encoder.embed_audio([each.copy() for each in given])
+            except Exception as error:
+                is_full = isinstance(error, MemoryError) or "out of memory" in str(error).lower()
+                if not is_full or len(some) == 1:
+                    raise
+                self._batch_size = len(some) // 2
+            else:
+                rows += list(checked(output, len(some), "embed_audio"))
+        return np.array(rows)
