@@ -1,10 +1,12 @@
 """Write and read our own CSV files, so that labels stay text and numbers keep every bit."""
 
+import gzip
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from reproduce.errors import InputError, first_line
@@ -13,11 +15,8 @@ from reproduce.terms import TEXT_COLUMNS
 
 # A spreadsheet runs a cell that starts like this. A leading apostrophe makes it text.
 _FORMULA = re.compile(r"^(?=\s*[=+\-@]|['\t\r])")
-_CHUNK_ROWS = 500_000
-
-
-def _as_text(cell: object) -> object:
-    return _FORMULA.sub("'", cell) if isinstance(cell, str) else cell
+_NEEDS_QUOTES = re.compile(r'[,"\r\n]')
+_CHUNK_ROWS = 100_000
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
@@ -26,15 +25,40 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
     A name that ends in .gz is compressed. Text that a spreadsheet would run as a formula gets a
     leading apostrophe.
     """
-    text = frame.select_dtypes(exclude=["number", "bool"])
-    # Most columns need nothing, and can have millions of rows.
-    risky = [name for name in text if any(_as_text(cell) != cell for cell in text[name].unique())]
-    safe = frame.assign(**{str(name): text[name].map(_as_text) for name in risky})
-    # No time or name in the header, so that equal tables are equal files.
-    packing: Any = {"method": "gzip", "mtime": 0, "filename": "", "compresslevel": 6}
-    packing = packing if path.suffix == ".gz" else None
     with atomic_path(path) as scratch, scratch.open("wb") as file:
-        safe.to_csv(file, index=False, encoding="utf-8", lineterminator="\n", compression=packing)
+        if path.suffix != ".gz":
+            file.writelines(_blocks(frame))
+            return
+        # No time or name in the header, so that equal tables are equal files.
+        with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
+            packed.writelines(_blocks(frame))
+            packed.flush()
+
+
+def _blocks(frame: pd.DataFrame) -> Iterator[bytes]:
+    """Yield the lines of `frame`, many at a time. `to_csv` would check each label in every row."""
+    yield (",".join(_quoted(str(name)) for name in frame) + "\n").encode()
+    for start in range(0, len(frame), _CHUNK_ROWS):
+        columns = [_cells(column) for _, column in frame[start : start + _CHUNK_ROWS].items()]
+        lines = [",".join(row) or '""' for row in zip(*columns, strict=True)]
+        yield ("\n".join(lines) + "\n").encode()
+
+
+def _cells(column: "pd.Series[Any]") -> list[str]:
+    """Return `column` as it is written, where each distinct value is turned into text once."""
+    if column.dtype == float:  # told apart by their bits, or else -0.0 would be 0.0
+        codes, bits = pd.factorize(column.to_numpy().view(np.int64))
+        codes[column.isna()] = -1
+        texts = list(map(repr, bits.view(float).tolist()))
+    else:
+        codes, values = pd.factorize(column)
+        texts = [_quoted(_FORMULA.sub("'", v)) if isinstance(v, str) else str(v) for v in values]
+    cells: list[str] = np.array([*texts, ""], object)[codes].tolist()  # -1 is a missing value
+    return cells
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def read_csv(
@@ -64,8 +88,11 @@ def read_csv(
 
 def _values(cells: "pd.Series[str]", is_text: bool) -> "pd.Series[Any]":
     if is_text:
-        return cells.str.removeprefix("'")
-    if cells.str.isdecimal().all():
+        # Most columns need nothing, and can have millions of rows.
+        marked = any(label.startswith("'") for label in cells.unique())
+        return cells.str.removeprefix("'") if marked else cells
+    texts = cells.tolist()
+    if all(map(str.isdecimal, texts)):
         return cells.astype(int)
     # Python's float restores every bit, which the parser of pandas 2 does not.
-    return cells.map(lambda cell: float(cell or "nan"))
+    return pd.Series([float(text or "nan") for text in texts])

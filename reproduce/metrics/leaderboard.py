@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reproduce.metrics.stats.pairing import mean_accuracy
-from reproduce.metrics.stats.resampling import ALPHA, Draws, holm
+from reproduce.metrics.stats.resampling import ALPHA, Draws, holm, summaries
 from reproduce.terms import OVERALL, TASKS
 
 
@@ -25,7 +25,8 @@ def ranks(models: dict[str, dict[str, Draws]]) -> dict[str, int | None]:
     }
     best_first = sorted(sorted(means, key=natural_order), key=lambda m: -means[m].values[0, 0])
     pairs = list(combinations(best_first, 2))
-    p_values = [(means[better] - means[worse]).summary()["p_value"][0] for better, worse in pairs]
+    gaps = summaries(({}, means[better] - means[worse]) for better, worse in pairs)
+    p_values = gaps["p_value"] if pairs else []
     apart = {pair for pair, p in zip(pairs, holm(np.array(p_values)), strict=True) if p < ALPHA}
     found: dict[str, int | None] = dict.fromkeys(models)
     leader = 0

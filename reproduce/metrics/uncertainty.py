@@ -1,22 +1,25 @@
 """Paired differences between models or runs. docs/uncertainty.md has the methods."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, partial
 from itertools import combinations
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
-from reproduce.metrics.effects.intervals import PAIR_KEYS, UNITS, Unit, effect_draws, effect_table
+from reproduce.metrics.effects.intervals import PAIR_KEYS, UNITS, Unit, effect_draws, effect_labels
 from reproduce.metrics.effects.registry import COMPARED
 from reproduce.metrics.instruments.intervals import instrument_draws, rated_rows
-from reproduce.metrics.stats.groups import by_group, stacked
-from reproduce.metrics.stats.resampling import ALPHA, holm
+from reproduce.metrics.stats.groups import by_group
+from reproduce.metrics.stats.resampling import ALPHA, Draws, holm, summaries
 from reproduce.terms import MODEL_KEYS, RATING_KEYS, RUN_KEYS, Tables
 
 UNDECIDED = "not distinguishable"
 _DIFFERENCE = ["estimate", "low", "high", "p_value", "n", "note"]
 _VERDICT = ["estimate", "low", "high", "p_value", "p_holm", "verdict", "note", "n"]
+Part = TypeVar("Part")  # what a model's draws are filed under, such as an effect
+Sides = tuple[pd.DataFrame, pd.DataFrame]
 
 
 def compare_effects(first: pd.DataFrame, second: pd.DataFrame, unit: Unit = "word") -> pd.DataFrame:
@@ -71,14 +74,12 @@ def compare_effects(first: pd.DataFrame, second: pd.DataFrame, unit: Unit = "wor
        all       0.2 0.17  0.23 12
         eq       0.2 0.17  0.23 12
     """
-    first, second = (run.sort_values(PAIR_KEYS) for run in shared_rows(first, second, PAIR_KEYS))
+    first, second = _shared_trajectories(first, second)
     columns = ["metric", "effect", *_DIFFERENCE]
     if first.empty:
         return pd.DataFrame(columns=columns)
-    # A pair needs the same units on both sides.
-    second = second.assign(setting=first["setting"].to_numpy())
-    before, after = effect_draws(first, unit), effect_draws(second, unit)
-    return effect_table({effect: after[effect] - before[effect] for effect in before})[columns]
+    changes = _minus(effect_draws(second, unit), effect_draws(first, unit))
+    return summaries((effect_labels(effect), each) for effect, each in changes.items())[columns]
 
 
 def compare_instruments(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
@@ -131,19 +132,16 @@ def compare_instruments(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFra
           metric  estimate  low  high  n
     mean_pearson       2.0  2.0   2.0 12
     """
-    first, second = shared_rows(rated_rows(first), rated_rows(second), RATING_KEYS)
+    first, second = _shared_ratings(rated_rows(first), rated_rows(second))
     columns = ["metric", "group", *_DIFFERENCE]
     if first.empty:
         return pd.DataFrame(columns=columns)
     if first["dataset"].nunique() > 1:
         raise ValueError("Compare one data set at a time.")
-    before, after = instrument_draws(first), instrument_draws(second)
-    parts = [
-        (after[metric, group] - draws).summary().assign(metric=metric, group=group)
-        for (metric, group), draws in before.items()
-        if (metric, group) in after
-    ]
-    return pd.concat(parts, ignore_index=True)[columns]
+    changes = _minus(instrument_draws(second), instrument_draws(first))
+    return summaries(
+        ({"metric": metric, "group": group}, each) for (metric, group), each in changes.items()
+    )[columns]
 
 
 def effect_differences(trajectories: pd.DataFrame) -> Tables:
@@ -153,13 +151,16 @@ def effect_differences(trajectories: pd.DataFrame) -> Tables:
     protocol. To `compare_effects`' columns they add `p_holm` and a `verdict`, such as "higher".
     """
 
-    def compare(unit: Unit, first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
-        table = compare_effects(first, second, unit)
-        return table[table["metric"].isin(COMPARED)]
+    def compare(unit: Unit, rows: pd.DataFrame) -> pd.DataFrame:
+        design, draw = [*PAIR_KEYS, "setting"], partial(effect_draws, unit=unit)
+        table = summaries(
+            ({**effect_labels(effect), **models}, change)
+            for models, effect, change in _pairs(rows, design, _shared_trajectories, draw)
+        )
+        return table if table.empty else _judged(table[table["metric"].isin(COMPARED)], ["effect"])
 
     by_word, by_setting = (
-        by_group(trajectories, RUN_KEYS, partial(_pairs, partial(compare, unit), ["effect"]))
-        for unit in UNITS
+        by_group(trajectories, RUN_KEYS, partial(compare, unit)) for unit in UNITS
     )
     if not by_word.empty:  # two models differ only if they do both by word and by setting
         split = by_word["verdict"] != by_setting["verdict"]
@@ -172,36 +173,85 @@ def instrument_differences(instruments: pd.DataFrame) -> pd.DataFrame:
 
     The values are those of `compare_instruments` over all sounds, with `p_holm` and a `verdict`.
     """
-    pairs = partial(_pairs, lambda *runs: compare_instruments(*runs).query("group == ''"), [])
-    return by_group(instruments, [*RUN_KEYS, "dataset"], pairs)
+
+    def compare(rows: pd.DataFrame) -> pd.DataFrame:
+        pairs = _pairs(rated_rows(rows), RATING_KEYS, _shared_ratings, instrument_draws)
+        table = summaries(
+            ({"metric": metric, **models}, change)
+            for models, (metric, group), change in pairs
+            if group == ""
+        )
+        return table if table.empty else _judged(table, [])
+
+    return by_group(instruments, [*RUN_KEYS, "dataset"], compare)
 
 
 def _pairs(
-    compare: Callable[[pd.DataFrame, pd.DataFrame], pd.DataFrame],
-    parts: list[str],
     rows: pd.DataFrame,
-) -> pd.DataFrame:
-    """Return `model` minus `other` for each pair, Holm-corrected within each part and metric."""
-    runs, family = {str(model): run for model, run in rows.groupby("model")}, [*parts, "metric"]
-    table = stacked(
-        compare(runs[other], runs[model]).assign(model=model, other=other)
-        for model, other in combinations(runs, 2)
-    )
-    if table.empty:
-        return table
-    table["p_holm"] = table.groupby(family)["p_value"].transform(lambda p: holm(p.to_numpy()))
-    significant = table["p_holm"] < ALPHA
-    table["verdict"] = np.select(
+    design: list[str],
+    share: Callable[[pd.DataFrame, pd.DataFrame], Sides],
+    draw: Callable[[pd.DataFrame], Mapping[Part, Draws]],
+) -> Iterator[tuple[dict[str, str], Part, Draws]]:
+    """Yield the labels, each part and its draws of `model` minus `other`, for each pair in `rows`.
+
+    `share` cuts two models' rows to those that both have, going by the columns `design` alone. So
+    a model is drawn once for all its partners that have one design, which most often is all.
+    """
+    runs = {str(model): run for model, run in rows.groupby("model")}
+    if len(runs) < 2:
+        return
+    firsts: dict[bytes, str] = {}
+    codes = rows.groupby(design, dropna=False).ngroup().to_numpy()
+    alike = {  # the first model that has the same design
+        str(model): firsts.setdefault(np.sort(codes[places]).tobytes(), str(model))
+        for model, places in rows.groupby("model").indices.items()
+    }
+
+    @cache
+    def draws(model: str, first: str, second: str) -> Mapping[Part, Draws]:
+        if first == second:
+            own = runs[model]
+        elif alike[model] == first:
+            own, _ = share(runs[model], runs[second])
+        else:
+            _, own = share(runs[first], runs[model])
+        return {} if own.empty else draw(own)
+
+    for model, other in combinations(runs, 2):
+        after, before = (draws(name, alike[other], alike[model]) for name in (model, other))
+        for part, change in _minus(after, before).items():
+            yield {"model": model, "other": other}, part, change
+
+
+def _minus(after: Mapping[Part, Draws], before: Mapping[Part, Draws]) -> dict[Part, Draws]:
+    return {part: after[part] - draws for part, draws in before.items() if part in after}
+
+
+def _judged(table: pd.DataFrame, parts: list[str]) -> pd.DataFrame:
+    """Return the pairs in `table` with a verdict, Holm-corrected within each part and metric."""
+    family = [*parts, "metric"]
+    p_holm = table.groupby(family)["p_value"].transform(lambda p: holm(p.to_numpy()))
+    significant = p_holm < ALPHA
+    verdict = np.select(
         [significant & (table["low"] > 0), significant & (table["high"] < 0)],
         ["higher", "lower"],
         UNDECIDED,
     )
+    table = table.assign(p_holm=p_holm, verdict=verdict)
     return table.sort_values(family, kind="stable")[[*family, "model", "other", *_VERDICT]]
 
 
-def shared_rows(
-    first: pd.DataFrame, second: pd.DataFrame, keys: list[str]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _shared_trajectories(first: pd.DataFrame, second: pd.DataFrame) -> Sides:
+    first, second = (run.sort_values(PAIR_KEYS) for run in shared_rows(first, second, PAIR_KEYS))
+    # A pair needs the same units on both sides.
+    return first, second.assign(setting=first["setting"].to_numpy())
+
+
+def _shared_ratings(first: pd.DataFrame, second: pd.DataFrame) -> Sides:
+    return shared_rows(first, second, RATING_KEYS)
+
+
+def shared_rows(first: pd.DataFrame, second: pd.DataFrame, keys: list[str]) -> Sides:
     """Return the rows of each side whose `keys` the other side has too."""
     if any(len(run[MODEL_KEYS].drop_duplicates()) > 1 for run in (first, second)):
         raise ValueError("Each side of a pair must be one origin, protocol and model.")

@@ -1,18 +1,21 @@
 """Bootstrap intervals of Experiment 2's metrics. Words or settings are drawn; sources are not."""
 
-from typing import Literal
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from reproduce.metrics.effects.registry import METRICS, metric_terms
 from reproduce.metrics.stats.correlation import Codes, Floats
-from reproduce.metrics.stats.groups import stacked
 from reproduce.metrics.stats.resampling import (
     ALPHA,
     SUMMARY,
     Draws,
+    Labels,
     means,
+    summaries,
     unreliable_note,
     weights,
 )
@@ -21,6 +24,17 @@ from reproduce.terms import PAPER_EFFECTS
 Unit = Literal["word", "setting"]
 UNITS: tuple[Unit, ...] = ("word", "setting")  # what the bootstrap draws
 PAIR_KEYS = ["effect", "descriptor", "source"]  # of a trajectory, within one model's rows
+
+
+class _Codes(NamedTuple):
+    """The labels of one model's trajectories, each numbered in sorted order."""
+
+    effect: Codes
+    word: Codes
+    setting: Codes
+
+    def take(self, chosen: NDArray[np.bool_]) -> "_Codes":
+        return _Codes(*(codes[chosen] for codes in self))
 
 
 def names_by_unit(name: str) -> dict[str, str]:
@@ -33,7 +47,8 @@ def effect_intervals(trajectories: pd.DataFrame, unit: Unit = "word") -> pd.Data
 
     The columns are `effect` (each one, and "all"), `metric` and SUMMARY. `unit` is what is drawn.
     """
-    table = effect_table(effect_draws(trajectories, unit))
+    draws = effect_draws(trajectories, unit)
+    table = summaries((effect_labels(effect), each) for effect, each in draws.items())
     return _widen_unanimous(table)[["effect", "metric", *SUMMARY]]
 
 
@@ -44,36 +59,40 @@ def reverb_minus_eq(trajectories: pd.DataFrame) -> pd.DataFrame:
     source has both effects. A word that has both effects is drawn with both.
     """
     both = trajectories[trajectories["effect"].isin(PAPER_EFFECTS)].sort_values(PAIR_KEYS)
-    parts = []
-    for source, rows in [("", both), *both.groupby("source")]:
-        for unit in UNITS if rows["effect"].nunique() == 2 else ():
-            (drawn, units), terms = _draw(rows, unit), metric_terms(rows)
-            reverb, eq = (
-                means(drawn, units[chosen], terms[chosen], _note(rows[chosen]))
-                for chosen in ((rows["effect"] == name).to_numpy() for name in ("reverb", "eq"))
-            )
-            gap = (reverb - eq).summary()
-            parts.append(gap.assign(source=str(source), metric=list(METRICS), unit=unit))
     columns = ["source", "metric", "unit", "estimate", "low", "high", "note", "n"]
-    return stacked(parts).reindex(columns=columns)
+    return summaries(_gaps(both)).reindex(columns=columns)
+
+
+def _gaps(both: pd.DataFrame) -> Iterator[tuple[Labels, Draws]]:
+    for source, rows in [("", both), *both.groupby("source")]:
+        is_reverb = (rows["effect"] == "reverb").to_numpy()
+        if is_reverb.all() or not is_reverb.any():
+            continue
+        codes, terms = _codes(rows), metric_terms(rows)
+        for unit in UNITS:
+            drawn, units = _draw(codes, unit)
+            reverb, eq = (
+                means(drawn, units[chosen], terms[chosen], _note(codes.take(chosen)))
+                for chosen in (is_reverb, ~is_reverb)
+            )
+            yield {"source": str(source), "metric": list(METRICS), "unit": unit}, reverb - eq
 
 
 def effect_draws(trajectories: pd.DataFrame, unit: Unit) -> dict[str, Draws]:
     """Return draws of one model's metrics, a column for each, for "all" and for each effect."""
     rows = trajectories.sort_values(PAIR_KEYS)
-    parts = {"all": rows} | {str(effect): part for effect, part in rows.groupby("effect")}
+    codes, terms = _codes(rows), metric_terms(rows)
+    parts = {"all": np.ones(len(rows), bool)}
+    parts |= {name: codes.effect == code for code, name in enumerate(rows["effect"].unique())}
     return {
-        effect: means(*_draw(part, unit), metric_terms(part), _note(part))
-        for effect, part in parts.items()
+        effect: means(*_draw(codes.take(chosen), unit), terms[chosen], _note(codes.take(chosen)))
+        for effect, chosen in parts.items()
     }
 
 
-def effect_table(draws: dict[str, Draws]) -> pd.DataFrame:
-    """Return `Draws.summary` of what `effect_draws` gave, labelled by `effect` and `metric`."""
-    parts = [
-        each.summary().assign(effect=name, metric=list(METRICS)) for name, each in draws.items()
-    ]
-    return pd.concat(parts, ignore_index=True)
+def effect_labels(effect: str) -> Labels:
+    """Return the `effect` and `metric` labels of the draws that `effect_draws` gave for it."""
+    return {"effect": effect, "metric": list(METRICS)}
 
 
 def _widen_unanimous(table: pd.DataFrame) -> pd.DataFrame:
@@ -90,16 +109,23 @@ def _widen_unanimous(table: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _draw(rows: pd.DataFrame, unit: Unit) -> tuple[Floats, Codes]:
+def _codes(rows: pd.DataFrame) -> _Codes:
+    names = ("effect", "descriptor", "setting")
+    return _Codes(*(pd.factorize(rows[name], sort=True)[0] for name in names))
+
+
+def _draw(codes: _Codes, unit: Unit) -> tuple[Floats, Codes]:
     """Return the `weights` of the units, and each row's unit. Settings are drawn by effect."""
     if unit == "word":
-        units, words = pd.factorize(rows["descriptor"], sort=True)
+        words, units = np.unique(codes.word, return_inverse=True)
         return weights(len(words)), units
-    strata = rows.groupby("effect")["setting"].nunique().tolist()
+    settings = codes.effect * (codes.setting.max() + 1) + codes.setting
+    _, first_rows, units = np.unique(settings, return_index=True, return_inverse=True)
+    strata = np.unique(codes.effect[first_rows], return_counts=True)[1].tolist()
     if min(strata) == 1:  # a lone setting would be in every draw, and look certain
         strata = [sum(strata)]
-    return weights(*strata), np.asarray(rows.groupby(["effect", "setting"]).ngroup(), np.intp)
+    return weights(*strata), units
 
 
-def _note(rows: pd.DataFrame) -> str:
-    return unreliable_note(rows["setting"].nunique(), "distinct settings")
+def _note(codes: _Codes) -> str:
+    return unreliable_note(len(np.unique(codes.setting)), "distinct settings")

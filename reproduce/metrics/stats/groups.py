@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
+import numpy as np
 import pandas as pd
 
 from reproduce.terms import MODEL_KEYS, RUN_KEYS
@@ -12,7 +13,8 @@ Run = tuple[str, str]  # an origin and a protocol, as in RUN_KEYS
 
 def where(table: pd.DataFrame, **labels: str) -> pd.DataFrame:
     """Return the rows of `table` that have each of `labels` in the column of that name."""
-    return table[(table[list(labels)] == list(labels.values())).all(axis=1)]
+    matches = [(table[name] == label).to_numpy() for name, label in labels.items()]
+    return table[np.logical_and.reduce(matches)]
 
 
 def sort_runs(runs: Iterable[Run]) -> list[Run]:

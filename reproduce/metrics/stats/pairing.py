@@ -5,6 +5,7 @@ chance is 0.5, however well it hears that an effect is present. docs/suite.md ha
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from reproduce.terms import word_families
 
 TIE = 1e-12  # a margin within this of zero counts a half
 MAX_UNITS = 64  # more listeners or sounds are drawn in this many groups, to bound the work
+WORD_PAIRS_AT_ONCE = 128  # enough for a fast matrix product, and few enough to bound the memory
 
 
 def setting_pairing(similarity: Floats, own: Codes, words: Sequence[str]) -> Draws:
@@ -43,27 +45,9 @@ def rating_pairing(
     listener or sound, numbered from 0.
     """
     n_units = min(int(units.max()) + 1, MAX_UNITS)
-    members = np.eye(n_units)[units % MAX_UNITS]
-    first, second = np.triu_indices(n_units)
-    unit_pairs = weights(n_units)[:, first] * weights(n_units)[:, second]
     drawn, n = _word_weights(words)
-
-    def signed_sum(order: Floats) -> Floats:
-        """Return the sum of h * sign(m) in each draw, where m is taken from `order`."""
-        total = np.zeros(len(drawn))
-        for u in range(len(words) - 1):
-            by_unit_pair = []
-            for v in range(u + 1, len(words)):
-                rated = ~np.isnan(ratings[:, u] + ratings[:, v])
-                human, model = (each[rated, u] - each[rated, v] for each in (ratings, order))
-                table = _signed_gaps(human, model, members[rated])
-                both_ways = table + np.tril(table, -1).T
-                by_unit_pair.append(both_ways[first, second])
-            sums = unit_pairs @ np.transpose(by_unit_pair)
-            total += drawn[:, u] * (drawn[:, u + 1 :] * sums).sum(axis=1)
-        return total
-
-    agreed, total = signed_sum(similarity), signed_sum(ratings)  # h * sign(h) is |h|
+    agreed = _signed_sum(ratings, similarity, drawn, units % MAX_UNITS)
+    total = _all_gaps(np.asarray(ratings, float).tobytes(), tuple(words), tuple(units % MAX_UNITS))
     note = unreliable_note(n, "word families") or unreliable_note(n_units, "listeners or sounds")
     return _ratio((total + agreed) / 2, total, min(n, n_units), note)
 
@@ -73,6 +57,38 @@ def mean_accuracy(parts: Sequence[Draws]) -> Draws:
     note = next((part.note for part in parts if part.note), "")
     n = np.min([part.n for part in parts], axis=0)
     return Draws(np.mean([part.values for part in parts], axis=0), n, note)
+
+
+@lru_cache(maxsize=2)  # it is the same for every model
+def _all_gaps(ratings: bytes, words: tuple[str, ...], units: tuple[int, ...]) -> Floats:
+    """Return the sum of |h| in each draw, which is that of h * sign(h)."""
+    table = np.frombuffer(ratings).reshape(len(units), len(words))
+    return _signed_sum(table, table, _word_weights(words)[0], np.array(units))
+
+
+def _signed_sum(ratings: Floats, order: Floats, drawn: Floats, units: Codes) -> Floats:
+    """Return the sum of h * sign(m) in each draw, where m is taken from `order`.
+
+    `drawn` has the weights of the words, and `units` is each row's listener or sound.
+    """
+    n_units = int(units.max()) + 1
+    members = np.eye(n_units)[units]
+    first, second = np.triu_indices(n_units)
+    unit_pairs = weights(n_units).T[first] * weights(n_units).T[second]
+
+    def by_unit_pair(u: int, v: int) -> Floats:
+        rated = ~np.isnan(ratings[:, u] + ratings[:, v])
+        human, model = (each[rated, u] - each[rated, v] for each in (ratings, order))
+        table = _signed_gaps(human, model, members[rated])
+        return np.asarray(table[first, second] + table[second, first] * (first != second))
+
+    word_pairs = np.column_stack(np.triu_indices(ratings.shape[1], 1))
+    total = np.zeros(len(drawn))
+    for start in range(0, len(word_pairs), WORD_PAIRS_AT_ONCE):
+        pairs = word_pairs[start : start + WORD_PAIRS_AT_ONCE]
+        sums = np.array([by_unit_pair(u, v) for u, v in pairs]) @ unit_pairs
+        total += np.einsum("pd,pd,pd->d", sums, drawn.T[pairs[:, 0]], drawn.T[pairs[:, 1]])
+    return total
 
 
 def _signed_gaps(values: Floats, order: Floats, members: Floats) -> Floats:

@@ -1,12 +1,12 @@
 """The bootstrap: draws of whole units (words, settings, sounds, listeners), and their summary."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import stdtr  # scipy.stats takes several times as long to import
 
 from reproduce.metrics.stats.correlation import ROUNDING, Codes, Floats
 
@@ -15,6 +15,7 @@ DRAWS = 4000
 ALPHA = 0.05
 FEWEST_RELIABLE = 10  # units; intervals on fewer are too narrow
 SUMMARY = ["estimate", "low", "high", "n", "note"]
+Labels = Mapping[str, str | list[str]]
 
 
 @dataclass(frozen=True)
@@ -35,28 +36,48 @@ class Draws:
 
         `low` and `high` bound its 95% percentile interval. The p-value is two-sided, against zero.
         """
-        low, high, p_value = np.array(
-            [_limits(column, n) for column, n in zip(self.values.T, self.n, strict=True)]
-        ).T
-        notes = [self.note or unreliable_note(n, "units with a value") for n in self.n]
-        limits = {"estimate": self.values[0], "low": low, "high": high, "p_value": p_value}
-        return pd.DataFrame({**limits, "n": self.n, "note": notes})
+        return summaries([({}, self)])
 
 
-def _limits(column: Floats, n: int) -> tuple[float, float, float]:
-    """Return the low limit, high limit and p-value of one column of `Draws.values`."""
-    estimate, draws = column[0], column[1:][~np.isnan(column[1:])]
-    # One unit resamples to itself, which would look like certainty.
-    if n < 2 or np.isnan(estimate) or len(draws) == 0:
-        return np.nan, np.nan, np.nan
-    low, high = np.quantile(draws, [ALPHA / 2, 1 - ALPHA / 2])
-    if estimate == 0:
-        return low, high, 1.0
+def summaries(labelled: Iterable[tuple[Labels, Draws]]) -> pd.DataFrame:
+    """Return the `Draws.summary` of each of `labelled` as one table, with its labels as columns.
+
+    A label is one text for all of its statistics, or a list with one for each.
+    """
+    # Plain lists, as a frame for each pair of models would cost more than its statistics.
+    columns: dict[str, list[object]] = {}
+    for labels, draws in labelled:
+        low, high, p_value = _limits(draws)
+        notes = [draws.note or unreliable_note(n, "units with a value") for n in draws.n]
+        found = {"estimate": draws.values[0], "low": low, "high": high, "p_value": p_value}
+        for name, cells in {**found, "n": draws.n, "note": notes, **labels}.items():
+            column = columns.setdefault(name, [])
+            column += [cells] * len(notes) if isinstance(cells, str) else list(cells)
+    return pd.DataFrame(columns)
+
+
+def _limits(draws: Draws) -> Floats:
+    """Return the low limit, high limit and p-value of each statistic, shaped (3, statistics)."""
+    estimate, values, n = draws.values[0], np.ascontiguousarray(draws.values[1:].T), draws.n
+    low, high, spread = _spread(values)
+    for gappy in np.flatnonzero(np.isnan(spread)):
+        if len(defined := values[gappy][~np.isnan(values[gappy])]):
+            low[gappy], high[gappy], spread[gappy] = _spread(defined)
     # Counting draws beyond zero rejects too often on few units; Student's t allows for them.
-    error = draws.std() * np.sqrt(n / (n - 1))
-    p_value = 2 * stats.t.sf(abs(estimate) / error, n - 1) if error else 0.0
+    with np.errstate(divide="ignore", invalid="ignore"):
+        error = spread * np.sqrt(n / (n - 1))
+        p_value = 2 * stdtr(n - 1, -np.abs(estimate) / error)
     # Never claim less than a sign test's smallest p: the chance that n coin tosses all agree.
-    return low, high, max(float(p_value), 0.5 ** (int(n) - 1))
+    p_value = np.where(estimate == 0, 1.0, np.maximum(p_value, 0.5 ** (n - 1)))
+    # One unit resamples to itself, which would look like certainty.
+    return np.where((n < 2) | np.isnan(estimate + spread), np.nan, [low, high, p_value])
+
+
+def _spread(values: Floats) -> Floats:
+    """Return the two limits and the standard deviation of `values`, along their last axis."""
+    # NumPy sorts faster than it selects, and selects fastest from what is sorted.
+    low, high = np.quantile(np.sort(values), [ALPHA / 2, 1 - ALPHA / 2], -1, overwrite_input=True)
+    return np.array([low, high, values.std(axis=-1)])
 
 
 def unreliable_note(count: int, what: str) -> str:
