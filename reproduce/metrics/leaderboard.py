@@ -26,8 +26,8 @@ def ranks(models: dict[str, dict[str, Draws]]) -> dict[str, int | None]:
     best_first = sorted(sorted(means, key=natural_order), key=lambda m: -means[m].values[0, 0])
     pairs = list(combinations(best_first, 2))
     gaps = summaries(({}, means[better] - means[worse]) for better, worse in pairs)
-    p_values = gaps["p_value"] if pairs else []
-    apart = {pair for pair, p in zip(pairs, holm(np.array(p_values)), strict=True) if p < ALPHA}
+    p_values = np.array(gaps.get("p_value", []))
+    apart = {pair for pair, p in zip(pairs, holm(p_values), strict=True) if p < ALPHA}
     found: dict[str, int | None] = dict.fromkeys(models)
     leader = 0
     for place, name in enumerate(best_first):

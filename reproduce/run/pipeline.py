@@ -18,8 +18,7 @@ from reproduce.metrics.stats.groups import published_first
 from reproduce.models.base import Model
 from reproduce.models.registry import each_model, reported_models
 from reproduce.models.reported import suite_only_error
-from reproduce.report.figures.paper import FIGURES, write_figures
-from reproduce.report.page.writing import write_page
+from reproduce.report.figures import FIGURES
 from reproduce.report.tables import TITLES, write_tables
 from reproduce.results.folder import check_writable, write_run
 from reproduce.results.record import RunRecord
@@ -106,6 +105,10 @@ def analyse(record: RunRecord, fresh: Scores, gathered: Sequence[Stimuli] = ()) 
 
 def write(run: AnalysedRun, out: Path) -> list[str]:
     """Write the result folder `out`. Return lines that say what became of the run before."""
+    # Imported here, so that what writes no folder does not wait for Matplotlib.
+    from reproduce.report.figures.paper import write_figures
+    from reproduce.report.page.writing import write_page
+
     settings = [setting for stimuli in run.gathered for setting in stimuli.settings]
     # A page gets shared, so it holds a bundled source unless the study names another.
     played = [stimuli.played for stimuli in run.gathered if stimuli.played]

@@ -83,8 +83,8 @@ def verdicts(base, new):
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):
-    for slow in ("write_page", "write_figures"):
-        monkeypatch.setattr(f"reproduce.run.pipeline.{slow}", lambda *arguments: None)
+    for slow in ("page.writing.write_page", "figures.paper.write_figures"):
+        monkeypatch.setattr(f"reproduce.report.{slow}", lambda *arguments: None)
     (tmp_path / "one").mkdir()
     shutil.copy(load_sources("bundled")[0].path, tmp_path / "one")
 

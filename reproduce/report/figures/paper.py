@@ -30,7 +30,6 @@ from reproduce.report.style import (
 from reproduce.terms import Scores, Tables
 
 PAPER_WORDS = [("haunting", "reverb"), ("deep", "reverb")]
-FIGURES = ("intervals", "figure2", "figure3", "figure4", "suite")
 MAX_WIDTH_IN = 20
 MAX_WORDS = 40  # in a panel of Figure 2
 MAX_GROUPS = 8  # in a panel of Figure 3

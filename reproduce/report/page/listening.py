@@ -1,9 +1,10 @@
 """What each setting sounds like, as short MP3 files."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+import av
 import numpy as np
 
 import dsp
@@ -13,6 +14,7 @@ from reproduce.effects.rendering import Renderer
 from reproduce.effects.words import WordSetting
 from reproduce.errors import InputError
 from reproduce.io.audio import Audio, AudioFile
+from reproduce.io.threads import ahead
 
 DRY = "dry"
 PLAYED_S = 2.5
@@ -20,6 +22,8 @@ TAIL_S = 1.0  # of silence, in which a reverb can ring
 FADE_S = 0.03
 LOUDNESS_LUFS = -20.0
 MAX_PEAK = 0.7  # decoding an MP3 overshoots the peaks that went in
+MP3_QUALITY = 4  # LAME's -V: from 0, the best, to 9
+FFMPEG_QUALITY_STEP = 118  # FF_QP2LAMBDA
 
 
 def mp3_clips(source: AudioFile, settings: Sequence[WordSetting]) -> dict[str, bytes]:
@@ -27,18 +31,23 @@ def mp3_clips(source: AudioFile, settings: Sequence[WordSetting]) -> dict[str, b
 
     Effects are at full strength, and all clips are equally loud. One that fails is left out.
     """
-    dry = _liveliest(source)
-    renderer = Renderer(Audio(dry.astype(np.float32), EXCERPT_RATE_HZ))
-    distinct = {setting.setting_id: setting for setting in settings}
-    clips = {DRY: dry[[0, -1]]}
-    for key, setting in distinct.items():
-        with suppress(InputError):  # a user's effect may fail here alone, which must not lose a run
-            clips[key] = renderer.render(setting, 1.0)
-    for key, clip in clips.items():
-        clips[key] = dsp.match_loudness(_faded(clip), EXCERPT_RATE_HZ, LOUDNESS_LUFS)
+    rendered = _rendered(_liveliest(source), settings)
+    clips = {key: clip for (key, _), clip in ahead(lambda each: _levelled(each[1]), rendered)}
     # One gain for all, so that making room for a peak keeps them equally loud.
     peak = max(MAX_PEAK, *(float(np.abs(clip).max()) for clip in clips.values()))
-    return {key: _mp3(clip * (MAX_PEAK / peak)) for key, clip in clips.items()}
+    return dict(ahead(lambda key: _mp3(clips[key] * (MAX_PEAK / peak)), clips))
+
+
+def _rendered(dry: Samples, settings: Sequence[WordSetting]) -> Iterator[tuple[str, Samples]]:
+    yield DRY, dry[[0, -1]]
+    renderer = Renderer(Audio(dry.astype(np.float32), EXCERPT_RATE_HZ))
+    for key, setting in {setting.setting_id: setting for setting in settings}.items():
+        with suppress(InputError):  # a user's effect may fail here alone, which must not lose a run
+            yield key, renderer.render(setting, 1.0)
+
+
+def _levelled(clip: Samples) -> Samples:
+    return dsp.match_loudness(_faded(clip), EXCERPT_RATE_HZ, LOUDNESS_LUFS)
 
 
 def _liveliest(source: AudioFile) -> Samples:
@@ -59,10 +68,12 @@ def _faded(clip: Samples) -> Samples:
 
 
 def _mp3(clip: Samples) -> bytes:
-    import soundfile
-
+    # PyAV's build of LAME is over twice as fast as soundfile's.
+    frame = av.AudioFrame.from_ndarray(np.array(clip, "f4", order="C"), "fltp", "stereo")
+    frame.sample_rate = EXCERPT_RATE_HZ
+    options = {"flags": "+qscale", "global_quality": str(MP3_QUALITY * FFMPEG_QUALITY_STEP)}
     file = io.BytesIO()
-    soundfile.write(
-        file, clip.T, EXCERPT_RATE_HZ, format="MP3", bitrate_mode="VARIABLE", compression_level=0.4
-    )
+    with av.open(file, "w", "mp3", container_options={"id3v2_version": "0"}) as container:
+        stream = container.add_stream("libmp3lame", EXCERPT_RATE_HZ, options, layout="stereo")
+        container.mux([*stream.encode(frame), *stream.encode(None)])
     return file.getvalue()

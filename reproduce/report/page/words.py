@@ -1,5 +1,6 @@
 """The page's view of single words: a heat map, and a card with curves for each."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,13 +13,15 @@ from reproduce.effects.base import Curve
 from reproduce.effects.registry import EFFECTS
 from reproduce.effects.words import WordSetting
 from reproduce.metrics.effects.summary import deltas
-from reproduce.metrics.stats.groups import Run, split_by_run
+from reproduce.metrics.stats.groups import Run, sort_runs, split_by_run
 from reproduce.report.page.charts import Chart, chart
 from reproduce.report.style import drawing_order
 from reproduce.terms import BASELINE, MODEL_KEYS
 
 MAX_WORDS_PER_EFFECT = 30
+_COLOURS = matplotlib.colormaps["RdBu_r"]
 _WORD_KEYS = ["effect", "descriptor", "setting"]
+_Lines = dict[str, dict[float, float]]  # each model's mean delta at each strength
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,7 @@ def heat_map(trajectories: pd.DataFrame, settings: Sequence[WordSetting]) -> Hea
 def _cell(r: float | None) -> tuple[str, str]:
     if r is None or np.isnan(r):
         return ("·" if r is None else "n/a"), ""
-    colour = to_hex(matplotlib.colormaps["RdBu_r"]((r + 1) / 2))
+    colour = to_hex(_COLOURS((r + 1) / 2))
     return f"{r:z.2f}", f"background:{colour};color:{'#fff' if abs(r) > 0.65 else '#000'}"
 
 
@@ -89,7 +92,9 @@ def cards(
     """
     rows = deltas(effects[effects["descriptor"].isin([each.word for each in shown])])
     means = rows.groupby([*_WORD_KEYS, *MODEL_KEYS, "strength"])["delta"].mean()
-    by_word = means.reset_index().groupby(_WORD_KEYS)
+    lines: dict[tuple[str, ...], dict[Run, _Lines]] = defaultdict(lambda: defaultdict(dict))
+    for (*word, origin, protocol, model, strength), delta in zip(means.index, means, strict=True):
+        lines[tuple(word)][origin, protocol].setdefault(model, {})[strength] = delta
     sharing: dict[str, list[str]] = {}
     for each in dict.fromkeys(settings):
         sharing.setdefault(each.setting_id, []).append(each.word)
@@ -101,26 +106,27 @@ def cards(
             [name for name in sharing[each.setting_id] if name != each.word],
             curves[each.setting_id].title,
             _curve_chart(curves[each.setting_id]),
-            _panels(by_word.get_group(_key(each))),
+            _panels(lines[_key(each)]),
         )
         for each in shown
     ]
 
 
-def _panels(means: pd.DataFrame) -> list[tuple[Run, Chart]]:
+def _panels(runs: dict[Run, _Lines]) -> list[tuple[Run, Chart]]:
     # The baseline's similarities have another scale, and would flatten every other line.
     return [
-        (run, _delta_chart(panel))
-        for run, rows in split_by_run(means).items()
-        for _, panel in rows.groupby(rows["model"] == BASELINE)
+        (run, _delta_chart(lines))
+        for run in sort_runs(runs)
+        for baseline in (False, True)
+        if (lines := {m: line for m, line in runs[run].items() if (m == BASELINE) == baseline})
     ]
 
 
-def _delta_chart(means: pd.DataFrame) -> Chart:
-    strengths = sorted(set(means["strength"]))
+def _delta_chart(lines: _Lines) -> Chart:
+    strengths = sorted({strength for line in lines.values() for strength in line})
     ticks = strengths if len(strengths) <= 6 else [strengths[0], strengths[-1]]
-    lines = {str(model): (own["strength"], own["delta"]) for model, own in means.groupby("model")}
-    return chart(lines, "Effect strength", {x: f"{x:g}" for x in ticks})
+    points = {model: (list(line), list(line.values())) for model, line in lines.items()}
+    return chart(points, "Effect strength", {x: f"{x:g}" for x in ticks})
 
 
 def _curve_chart(curve: Curve) -> Chart:

@@ -12,7 +12,7 @@ from reproduce.io.audio import AudioFile
 from reproduce.io.files import DATA
 from reproduce.metrics.stats.groups import Run, sort_runs
 from reproduce.models.weights import INSTALL
-from reproduce.report.figures.paper import FIGURES
+from reproduce.report.figures import FIGURES
 from reproduce.report.page.listening import mp3_clips
 from reproduce.report.page.rendering import as_base64, embedded_figure, write_html
 from reproduce.report.page.sections import blocks
