@@ -31,17 +31,22 @@ def word_matrices(
     words = effects[[*EFFECT_KEYS, "setting", "descriptor"]].drop_duplicates()
     words = words.sort_values(["setting", "descriptor"])
     clips = cross.groupby(EFFECT_KEYS, observed=True).indices
-    values = cross[["setting", "descriptor", "similarity"]]
+    values = cross["similarity"].to_numpy(float)
+    setting, all_settings = pd.factorize(cross["setting"])
+    word, all_words = pd.factorize(cross["descriptor"])
+    cells = setting * len(all_words) + word
     for key, own in words.groupby(EFFECT_KEYS):
         if key not in clips:
             continue
         codes, settings = pd.factorize(own["setting"])
         # Sums depend on their order in the last bits, so fix the order.
-        scored = values.iloc[clips[key]].sort_values("similarity")
-        means = (
-            scored.groupby(["setting", "descriptor"], observed=True)["similarity"].mean().unstack()
-        )
-        matrix = means.reindex(index=settings, columns=own["descriptor"]).to_numpy(float)
+        scored = clips[key][np.argsort(values[clips[key]])]
+        means = pd.Series(values[scored]).groupby(cells[scored], sort=False).mean()
+        # The last row and column stay empty, for a label that `cross` lacks.
+        table = np.full((len(all_settings) + 1, len(all_words) + 1), np.nan)
+        table[np.divmod(means.index.to_numpy(), len(all_words))] = means.to_numpy()
+        rows = all_settings.get_indexer(settings)
+        matrix = table[np.ix_(rows, all_words.get_indexer(own["descriptor"]))]
         if np.isnan(matrix).any():
             raise ValueError("The cross scores lack a word or a setting of the main design.")
         yield key, WordMatrix(matrix, codes, list(own["descriptor"]))

@@ -30,10 +30,15 @@ class Metric:
 
 
 def _rises_on_every_source(rows: pd.DataFrame) -> Floats:
-    words = rows.groupby([*MODEL_KEYS, "effect", "descriptor"]).ngroup().to_numpy()
-    _, first_rows = np.unique(words, return_index=True)
+    # Called for each model and source, on rows too few to repay setting up a groupby.
+    labels = zip(
+        *(rows[key].tolist() for key in [*MODEL_KEYS, "effect", "descriptor"]), strict=True
+    )
+    firsts: dict[tuple[str, ...], int] = {}
+    first_rows = [firsts.setdefault(word, row) for row, word in enumerate(labels)]
     rises = np.full(len(rows), np.nan)  # a word counts once, in its first row
-    rises[first_rows] = np.bincount(words, ~(rows["slope"] > 0)) == 0
+    falls = np.bincount(first_rows, ~(rows["slope"].to_numpy(float) > 0))
+    rises[first_rows] = falls[first_rows] == 0
     return rises
 
 

@@ -1,7 +1,10 @@
 """Does a word's own effect raise its similarity more than other words' effects do?"""
 
+from functools import lru_cache
+
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from reproduce.metrics.effects.cross import EFFECT_KEYS, word_matrices
 from reproduce.metrics.stats import permutation
@@ -37,13 +40,24 @@ def own_advantage(similarity: Floats, own: Codes) -> tuple[float, float]:
     # Settings weigh the same, so one that raises every word gains as much as it costs the rest.
     score = np.mean(np.bincount(own, at_own - at_others) / sizes)
 
+    lead = (similarity - at_own).ravel()
+    gains = [lead[cells].mean(axis=1) for cells in _shuffles(tuple(sizes), BATCHES)]
+    return float(score), permutation.p_value(np.concatenate(gains))
+
+
+@lru_cache(maxsize=4)  # they are the same for every model
+def _shuffles(sizes: tuple[int, ...], batches: int) -> list[NDArray[np.int32]]:
+    """Return batches of draws, as places in a flat (settings, words) matrix.
+
+    `sizes` says how many words each setting has.
+    """
     # Each draw takes one word of each setting. Single words can change places under the null
     # hypothesis; the means of large and small groups cannot, as they differ in variance.
     random = np.random.default_rng(permutation.SEED)
     first = np.cumsum(sizes) - sizes
-    gains = []
-    for _ in range(BATCHES):
-        order = random.permuted(np.tile(np.arange(n), (BATCH, 1)), axis=1)
+    cells = []
+    for _ in range(batches):
+        order = random.permuted(np.tile(np.arange(len(sizes)), (BATCH, 1)), axis=1)
         words = first + random.integers(sizes, size=order.shape)
-        gains.append((similarity[order, words] - at_own[words]).mean(axis=1))
-    return float(score), permutation.p_value(np.concatenate(gains))
+        cells.append((order * sum(sizes) + words).astype(np.int32))
+    return cells

@@ -75,9 +75,15 @@ def _limits(draws: Draws) -> Floats:
 
 def _spread(values: Floats) -> Floats:
     """Return the two limits and the standard deviation of `values`, along their last axis."""
-    # NumPy sorts faster than it selects, and selects fastest from what is sorted.
-    low, high = np.quantile(np.sort(values), [ALPHA / 2, 1 - ALPHA / 2], -1, overwrite_input=True)
-    return np.array([low, high, values.std(axis=-1)])
+    # What np.quantile gives, to the last bit. Sorting is several times faster than its selection.
+    rising, last = np.sort(values), values.shape[-1] - 1
+    limits = []
+    for share in (ALPHA / 2, 1 - ALPHA / 2):
+        place, part = divmod(last * share, 1)
+        below, above = rising[..., int(place)], rising[..., min(int(place) + 1, last)]
+        gap = above - below
+        limits.append(below + gap * part if part < 0.5 else above - gap * (1 - part))
+    return np.array([*limits, values.std(axis=-1)])
 
 
 def unreliable_note(count: int, what: str) -> str:
@@ -104,8 +110,12 @@ def named_weights(names: Sequence[str]) -> Floats:
     So two statistics draw a unit that they share together, whatever other units each has. Each
     count is Poisson with mean 1, which is what the counts of `weights` tend to.
     """
-    counts = {n: np.random.default_rng([SEED, *n.encode()]).poisson(1, DRAWS) for n in set(names)}
-    return np.vstack([np.ones(len(names)), np.column_stack([counts[name] for name in names])])
+    return np.vstack([np.ones(len(names)), np.column_stack([_counts(name) for name in names])])
+
+
+@lru_cache(maxsize=512)
+def _counts(name: str) -> Codes:
+    return np.random.default_rng([SEED, *name.encode()]).poisson(1, DRAWS)
 
 
 def _totals(units: Codes, values: Floats, n_units: int) -> Floats:
