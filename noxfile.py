@@ -135,12 +135,11 @@ def mteb(session: nox.Session) -> None:
 @nox.session(python=LOCK_PYTHON)
 def benchmark(session: nox.Session) -> None:
     """Speed, as ratios within one run. Name some after `--` to run only those."""
-    names = session.posargs or ["rendering", "scaling", "embedding"]
-    if "embedding" in names:
-        install_models(session)
-    else:
-        session.install("-e", ".")
-    for name in names:
+    names = session.posargs or ["harness", "commands", "rendering", "embedding"]
+    session.install("-e", ".[dvc]")
+    for name in sorted(names, key=lambda name: name == "embedding"):
+        if name == "embedding":  # last, as the extra changes what the commands run by default
+            install_models(session)
         session.run("python", "-m", f"benchmarks.{name}")
 
 

@@ -48,6 +48,11 @@ def rendered(clip: Clip) -> Clip:
     return replace(clip, render=lambda: audio)
 
 
+def _weight(clip: Clip) -> float:
+    """Return how many usual clips this one counts as, so that long ones cannot fill the memory."""
+    return max(1, clip.duration_s / USUAL_S)
+
+
 class Feeder:
     """Loads the encoder of `model`, and embeds clips with it."""
 
@@ -67,7 +72,7 @@ class Feeder:
         """Yield each of `clips` with its unit vector, in order. `seed` is the run's."""
         safe = (clip if clip.revision is not None else rendered(clip) for clip in clips)
         prepare = partial(self._prepare, protocol=protocol, seed=seed)
-        stream = ahead(prepare, safe, self._batch_size, lambda c: max(1, c.duration_s / USUAL_S))
+        stream = ahead(prepare, safe, self._batch_size, _weight)
         with closing(stream):
             for batch in self._batches(ready for _, ready in stream):
                 with blaming_the_model():
@@ -104,7 +109,7 @@ class Feeder:
                 yield batch
                 batch = []
             batch.append(ready)
-            if sum(len(each.inputs) for each in (*batch, ready)) > self._batch_size:
+            if sum(max(len(r.inputs), _weight(r.clip)) for r in (*batch, ready)) > self._batch_size:
                 yield batch
                 batch = []
         if batch:

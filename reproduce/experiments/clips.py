@@ -27,9 +27,9 @@ class SourceClips:
     def __init__(self, source: AudioFile, protocol: Protocol) -> None:
         self._source, self._protocol = source, protocol
         self._decoder = decoder_revision(source)
-        self._dry = shared(partial(_excerpt, source, protocol))
-        dry = self._dry  # not `self`: a cycle would hold the audio until the collector came by
-        self._renderer = shared(lambda in_mono: Renderer(dry(in_mono)))
+        # No reference to `self`: a cycle would hold the audio until the collector came by.
+        self._dry = dry = partial(shared(partial(excerpt, source)), EXCERPT_S[protocol])
+        self._renderer = shared(lambda in_mono: Renderer(_mono(dry()) if in_mono else dry()))
 
     def clip(self, setting: WordSetting, strength: float) -> Clip:
         """Return the source under `setting` at `strength`. At 0 it is untouched."""
@@ -40,7 +40,7 @@ class SourceClips:
         return Clip(recipe, partial(self._render, setting, strength), revision)
 
     def _render(self, setting: WordSetting, strength: float) -> Audio:
-        samples = self._wet(setting, strength) if strength else self._dry(False).samples[[0, -1]]
+        samples = self._wet(setting, strength) if strength else self._dry().samples[[0, -1]]
         if self._protocol == "paper":
             samples = dsp.to_pcm16(samples)
         return Audio(np.asarray(samples, dtype=np.float32), EXCERPT_RATE_HZ)
@@ -58,9 +58,8 @@ class SourceClips:
         return stereo
 
 
-def _excerpt(source: AudioFile, protocol: Protocol, in_mono: bool) -> Audio:
-    audio = excerpt(source, EXCERPT_S[protocol])
-    return Audio(audio.samples.mean(axis=0, keepdims=True), audio.sample_rate) if in_mono else audio
+def _mono(audio: Audio) -> Audio:
+    return Audio(audio.samples.mean(axis=0, keepdims=True), audio.sample_rate)
 
 
 def quieter(source: Clip, strength: float) -> Clip:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from dsp.features import SAMPLE_RATE, timbre_features
 from reproduce.errors import InputError
 from reproduce.io.files import DATA
+from reproduce.io.threads import ahead
 
 # Each feature's (typical value, size of one unit). These are round figures, not fitted to data.
 SCALES = {
@@ -112,6 +113,7 @@ class AcousticEncoder:
     name = "acoustic"
     sample_rate = SAMPLE_RATE
     fingerprint = ACOUSTIC_REVISION
+    batch_size = 8  # shared out among the cores
     covers = staticmethod(covers)
 
     def embed_audio(self, clips: Sequence[np.ndarray]) -> NDArray[np.float32]:
@@ -133,8 +135,7 @@ class AcousticEncoder:
             If a clip is not mono, or holds NaN or infinite samples.
         """
         vectors = np.zeros((len(clips), len(SCALES) + 1), np.float32)
-        for vector, clip in zip(vectors, clips, strict=True):
-            features = timbre_features(clip)
+        for vector, (_, features) in zip(vectors, ahead(timbre_features, clips), strict=True):
             units = np.array(
                 [(features[name] - mid) / unit for name, (mid, unit) in SCALES.items()]
             )
