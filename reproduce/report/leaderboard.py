@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from reproduce.io.tabular import write_csv
-from reproduce.report.figures.saving import house_style, save_figure
+from reproduce.report.figures.saving import figure_files, house_style
 from reproduce.report.figures.suite import suite_figure
 from reproduce.report.page.rendering import embedded_figure, write_html
 from reproduce.report.style import model_looks
@@ -51,7 +51,8 @@ def write_leaderboard(board: Leaderboard, folder: Path) -> None:
     write_readable(cells, TITLE, note, folder, "leaderboard")
     with house_style():
         figure = suite_figure(board.suite, model_looks(board.table["model"]))
-        save_figure(figure, folder, "leaderboard")
+        for name, content in figure_files(figure, "leaderboard").items():
+            (folder / name).write_bytes(content)
     plot = embedded_figure(folder, "leaderboard.png")
     write_html(
         folder / "leaderboard.html", "leaderboard.html", {}, cells=cells, note=note, plot=plot

@@ -19,6 +19,8 @@ from reproduce.models.base import Model
 from reproduce.models.registry import each_model, reported_models
 from reproduce.models.reported import suite_only_error
 from reproduce.report.figures import FIGURES
+from reproduce.report.figures.aside import figures_aside
+from reproduce.report.page.writing import write_page
 from reproduce.report.tables import TITLES, write_tables
 from reproduce.results.folder import check_writable, write_run
 from reproduce.results.record import RunRecord
@@ -105,10 +107,6 @@ def analyse(record: RunRecord, fresh: Scores, gathered: Sequence[Stimuli] = ()) 
 
 def write(run: AnalysedRun, out: Path) -> list[str]:
     """Write the result folder `out`. Return lines that say what became of the run before."""
-    # Imported here, so that what writes no folder does not wait for Matplotlib.
-    from reproduce.report.figures.paper import write_figures
-    from reproduce.report.page.writing import write_page
-
     settings = [setting for stimuli in run.gathered for setting in stimuli.settings]
     # A page gets shared, so it holds a bundled source unless the study names another.
     played = [stimuli.played for stimuli in run.gathered if stimuli.played]
@@ -116,11 +114,11 @@ def write(run: AnalysedRun, out: Path) -> list[str]:
     def fill(folder: Path) -> None:
         if not run.tables:  # run.json still tells that the latest run failed
             return
-        write_scores(run.scores, folder / "scores")
-        write_tables(run.tables, folder / "tables")
-        write_figures(run.scores, run.tables, folder / "figures")
-        source = (played or load_sources("bundled"))[0]
-        write_page(folder, run.record, run.scores, run.tables, settings, source)
+        with figures_aside(run.scores, run.tables, folder / "figures") as finish_figures:
+            write_scores(run.scores, folder / "scores")
+            write_tables(run.tables, folder / "tables")
+            source = (played or load_sources("bundled"))[0]
+            write_page(folder, run.record, run.scores, run.tables, settings, source, finish_figures)
         write_json(folder / "metrics.json", flat_metrics(run.tables))
 
     return write_run(out, run.record, fill)

@@ -83,8 +83,8 @@ def verdicts(base, new):
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):
-    for slow in ("page.writing.write_page", "figures.paper.write_figures"):
-        monkeypatch.setattr(f"reproduce.report.{slow}", lambda *arguments: None)
+    monkeypatch.setattr("reproduce.run.pipeline.write_page", lambda *arguments: None)
+    monkeypatch.setenv("REPRODUCE_WORKERS", "1")  # or another process would draw the figures
     (tmp_path / "one").mkdir()
     shutil.copy(load_sources("bundled")[0].path, tmp_path / "one")
 

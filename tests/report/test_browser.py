@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from reproduce.datasets.sources import load_sources
-from reproduce.report.figures.paper import write_figures
+from reproduce.report.figures.aside import figures_aside
 from reproduce.results.record import NotRun, RunRecord
 from tests.report.pages import all_tables, page, scored
 
@@ -68,7 +68,8 @@ def test_the_page_works_offline_on_a_phone_and_names_stay_text(tmp_path):
     names = [MARKUP, "long" * 40, "chaud é"]
     scores, words = scored(names, ["acoustic", MARKUP, "m" * 90], dataset=MARKUP)
     tables = all_tables(scores)
-    write_figures(scores, tables, tmp_path / "figures")
+    with figures_aside(scores, tables, tmp_path / "figures") as finish:
+        finish()
     record = RunRecord(not_run=[NotRun(what=MARKUP, why=MARKUP)], sources={MARKUP: "0" * 64})
     source = replace(load_sources("bundled")[0], name=MARKUP)
     found, asked = visit(page(tmp_path, record, scores, tables, words, source), tmp_path / "user")

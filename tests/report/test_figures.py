@@ -1,8 +1,12 @@
+import subprocess
+
 import matplotlib
 import numpy as np
 import pytest
+from fontTools.subset import Options
 
 from reproduce.datasets.published import published_scores, published_tables
+from reproduce.report.figures import aside, saving
 from reproduce.report.figures import paper as figures
 from reproduce.report.style import model_looks
 from reproduce.results.scores import join_scores
@@ -35,17 +39,13 @@ def test_figure4_takes_the_papers_words_then_the_top_ranked():
     assert words == [("deep", "reverb"), ("warm", "eq")]
 
 
-def test_one_word_with_odd_names_gives_the_same_bytes_twice(tmp_path):
+def test_one_word_with_odd_names_gives_the_same_bytes_twice():
     scores = made_up_scores([r"_$\nope$"], words=["$x^$"], dataset="$_$")
     tables = summarise(scores)
-    figures.write_figures(scores, tables, tmp_path / "first")
+    first = figures.draw_figures(scores, tables)
     with matplotlib.rc_context({"font.size": 20}):
-        figures.write_figures(scores, tables, tmp_path / "second")
+        second = figures.draw_figures(scores, tables)
         assert matplotlib.rcParams["font.size"] == 20
-    first, second = (
-        {path.name: path.read_bytes() for path in (tmp_path / run).iterdir()}
-        for run in ("first", "second")
-    )
     # One word makes no profile, so there is no Figure 3.
     assert set(first) == {"figure2.png", "figure2.pdf", "figure4.png", "figure4.pdf"}
     assert first == second
@@ -53,8 +53,46 @@ def test_one_word_with_odd_names_gives_the_same_bytes_twice(tmp_path):
 
 
 def test_no_scores_give_no_figures(tmp_path):
-    figures.write_figures({}, {}, tmp_path)
+    with aside.figures_aside({}, {}, tmp_path / "figures") as finish:
+        finish()
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("fault", ["", "no Python", "a crash", "stray output"])
+def test_a_second_process_draws_the_same_bytes_or_else_this_one_does(tmp_path, monkeypatch, fault):
+    scores = {"effects": made_up_scores(words=["warm"])["effects"]}
+    tables = summarise(scores)
+    expected, drawn_here = figures.draw_figures(scores, tables), []
+    monkeypatch.setattr(figures, "draw_figures", lambda *_: drawn_here.append(1) or expected)
+    monkeypatch.setenv("REPRODUCE_WORKERS", "2")
+    if fault == "no Python":
+        monkeypatch.setattr("sys.executable", str(tmp_path / "missing"))
+    elif fault:
+        start_up = {"a crash": "import os; os._exit(3)", "stray output": "print('Hi', flush=True)"}
+        (tmp_path / "sitecustomize.py").write_text(start_up[fault])
+        monkeypatch.syspath_prepend(tmp_path)
+    with aside.figures_aside(scores, tables, tmp_path / "figures") as finish:
+        finish()
+    assert {path.name: path.read_bytes() for path in tmp_path.glob("figures/*")} == expected
+    assert bool(drawn_here) == bool(fault)
+
+
+def test_a_failed_write_stops_the_second_process(tmp_path, monkeypatch):
+    scores, started, start = made_up_scores(words=["warm"]), [], subprocess.Popen
+    monkeypatch.setenv("REPRODUCE_WORKERS", "2")
+    monkeypatch.setattr(
+        subprocess, "Popen", lambda *a, **k: started.append(start(*a, **k)) or started[-1]
+    )
+    with pytest.raises(OSError, match="full"), aside.figures_aside(scores, {}, tmp_path):
+        raise OSError("full")
+    assert started[0].returncode not in (None, 0)
+
+
+def test_pdf_fonts_lose_their_layout_tables_for_our_figures_alone():
+    before = Options().drop_tables
+    with saving._without_layout_tables():
+        assert "GPOS" in Options().drop_tables
+    assert Options().drop_tables == before
 
 
 def test_models_look_different_and_built_in_ones_never_change():

@@ -46,7 +46,7 @@ def word_matrices(
         table = np.full((len(all_settings) + 1, len(all_words) + 1), np.nan)
         table[np.divmod(means.index.to_numpy(), len(all_words))] = means.to_numpy()
         rows = all_settings.get_indexer(settings)
-        matrix = table[np.ix_(rows, all_words.get_indexer(own["descriptor"]))]
+        matrix = table[np.ix_(rows, all_words.get_indexer(pd.Index(own["descriptor"])))]
         if np.isnan(matrix).any():
             raise ValueError("The cross scores lack a word or a setting of the main design.")
         yield key, WordMatrix(matrix, codes, list(own["descriptor"]))

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr  # scipy.stats takes several times as long to import
+import scipy  # loads its modules on first use
 
 from reproduce.metrics.stats.correlation import ROUNDING, Codes, Floats
 
@@ -66,7 +66,7 @@ def _limits(draws: Draws) -> Floats:
     # Counting draws beyond zero rejects too often on few units; Student's t allows for them.
     with np.errstate(divide="ignore", invalid="ignore"):
         error = spread * np.sqrt(n / (n - 1))
-        p_value = 2 * stdtr(n - 1, -np.abs(estimate) / error)
+        p_value = 2 * scipy.special.stdtr(n - 1, -np.abs(estimate) / error)
     # Never claim less than a sign test's smallest p: the chance that n coin tosses all agree.
     p_value = np.where(estimate == 0, 1.0, np.maximum(p_value, 0.5 ** (n - 1)))
     # One unit resamples to itself, which would look like certainty.

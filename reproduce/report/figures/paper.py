@@ -3,7 +3,6 @@
 import math
 import textwrap
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 import matplotlib
 import numpy as np
@@ -17,7 +16,7 @@ from reproduce.metrics.effects.summary import deltas
 from reproduce.metrics.stats.groups import split_by_run, where
 from reproduce.report.figures.intervals import intervals_figure
 from reproduce.report.figures.lettering import drawable, figure_label
-from reproduce.report.figures.saving import house_style, save_figure
+from reproduce.report.figures.saving import figure_files, house_style
 from reproduce.report.figures.suite import suite_figure
 from reproduce.report.style import (
     Look,
@@ -35,11 +34,13 @@ MAX_WORDS = 40  # in a panel of Figure 2
 MAX_GROUPS = 8  # in a panel of Figure 3
 
 
-def write_figures(scores: Scores, tables: Tables, folder: Path) -> None:
-    """Write each of FIGURES as PNG and PDF, if it has something to show."""
+def draw_figures(scores: Scores, tables: Tables) -> dict[str, bytes]:
+    """Return each of FIGURES that has something to show as PNG and PDF, by file name."""
+    files: dict[str, bytes] = {}
     with house_style():
         for name, figure in _figures(scores, tables):
-            save_figure(figure, folder, name)
+            files |= figure_files(figure, name)
+    return files
 
 
 def _figures(scores: Scores, tables: Tables) -> Iterator[tuple[str, Figure]]:

@@ -1,15 +1,14 @@
 """The style of every figure, and its PNG and PDF files."""
 
+import io
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from pathlib import Path
 
 import matplotlib.style
 from fontTools import subset  # type: ignore[import-untyped]
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from reproduce.io.files import atomic_path
 from reproduce.report.figures.lettering import families
 
 # Laid over Matplotlib's defaults, so a user's own settings change nothing.
@@ -31,17 +30,18 @@ def house_style() -> AbstractContextManager[None]:
     return matplotlib.style.context(STYLE | {"font.family": families()}, after_reset=True)
 
 
-def save_figure(figure: Figure, folder: Path, name: str) -> None:
-    """Write `figure` to NAME.png and NAME.pdf in `folder`, with no date in either."""
+def figure_files(figure: Figure, name: str) -> dict[str, bytes]:
+    """Return the contents of NAME.png and NAME.pdf for `figure`, with no date in either."""
     # Laid out once, and here, since `savefig` would draw the figure an extra time for it.
     FigureCanvasAgg(figure)
     if engine := figure.get_layout_engine():
         engine.execute(figure)
     figure.set_layout_engine(None)
-    with atomic_path(folder / f"{name}.png") as scratch:
-        figure.savefig(scratch, metadata={"Software": None})
-    with atomic_path(folder / f"{name}.pdf") as scratch, _without_layout_tables():
-        figure.savefig(scratch, metadata={"CreationDate": None})
+    png, pdf = io.BytesIO(), io.BytesIO()
+    figure.savefig(png, format="png", metadata={"Software": None})
+    with _without_layout_tables():
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return {f"{name}.png": png.getvalue(), f"{name}.pdf": pdf.getvalue()}
 
 
 @contextmanager

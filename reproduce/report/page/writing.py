@@ -1,7 +1,7 @@
 """report.html: a whole result in one file that opens offline."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +13,7 @@ from reproduce.io.files import DATA
 from reproduce.metrics.stats.groups import Run, sort_runs
 from reproduce.models.weights import INSTALL
 from reproduce.report.figures import FIGURES
-from reproduce.report.page.listening import mp3_clips
-from reproduce.report.page.rendering import as_base64, embedded_figure, write_html
 from reproduce.report.page.sections import blocks
-from reproduce.report.page.words import cards, heat_map, shown_words
 from reproduce.report.style import drawing_order, model_looks, models_in
 from reproduce.report.suite import suite_note
 from reproduce.report.tables import display
@@ -31,14 +28,21 @@ def write_page(
     tables: Tables,
     settings: Sequence[WordSetting],
     source: AudioFile,
+    finish_figures: Callable[[], None] = lambda: None,
 ) -> None:
-    """Write report.html into the result folder `folder`, whose figures must be there already.
+    """Write report.html into the result folder `folder`.
 
     `settings` are those of the fresh scores. Whoever gets the page can hear `source` under each.
+    The figures must be in `folder` once `finish_figures`, which is called late, has returned.
     """
+    # Imported late, so that what writes no page does not wait for Matplotlib, Jinja and PyAV.
+    from reproduce.report.page.rendering import embedded_figure, write_html
+
     record = record.shareable()
     ran = _ran(record, tables)
     looks = model_looks(models_in(tables).union(*(each["models"] for each in ran)))
+    words, laid_out = _words(record, scores, tables, settings, source), blocks(tables)
+    finish_figures()
     write_html(
         folder / "report.html",
         "page.html",
@@ -55,9 +59,9 @@ def write_page(
         install=INSTALL,
         claims=_claims(tables.get("claims", pd.DataFrame())),
         suite=_suite(tables.get("suite")),
-        blocks=blocks(tables),
+        blocks=laid_out,
         figures={name: embedded_figure(folder, f"figures/{name}.png") for name in FIGURES},
-        words=_words(record, scores, tables, settings, source),
+        words=words,
     )
 
 
@@ -120,6 +124,10 @@ def _words(
     settings: Sequence[WordSetting],
     source: AudioFile,
 ) -> dict[str, Any] | None:
+    from reproduce.report.page.listening import mp3_clips
+    from reproduce.report.page.rendering import as_base64
+    from reproduce.report.page.words import cards, heat_map, shown_words
+
     if "trajectories" not in tables:
         return None
     known = [*settings, *(paper_settings() if record.published else ())]
