@@ -9,13 +9,13 @@ from types import ModuleType, SimpleNamespace
 from typing import Any
 from unittest import mock
 
-import numpy as np
 import torch
 
 from reproduce.io.audio import Audio
 from reproduce.io.randomness import seeded
 from reproduce.models.base import LibraryEncoder
 from reproduce.models.catalog import ROBERTA
+from reproduce.models.libraries.batching import BatchedEncoder
 from reproduce.models.libraries.checkpoints import load_weights, read_checkpoint
 from reproduce.models.libraries.runtime import (
     Array,
@@ -28,50 +28,51 @@ from reproduce.models.libraries.runtime import (
 from reproduce.models.weights import ModelFiles
 
 
-class FlamEncoder:
+class FlamEncoder(BatchedEncoder):
     """OpenFLAM as a `LibraryEncoder`. The library reads no files, so we follow the authors."""
 
     def __init__(self, wrapper: Any, device: str) -> None:
-        self._wrapper, self._device = wrapper, device
+        super().__init__(device)
+        self._wrapper = wrapper
         self.sample_rate: int = wrapper.model.audio_cfg.sample_rate
         self._window_frames: int = wrapper.model.audio_cfg.clip_samples
         self.notes = {"device": device, "variant": "v1-base"}
 
     def embed_audio(self, clips: Sequence[Array]) -> Array:
         """Return (clips, dimensions) vectors of mono clips, each cut or zero-padded to 10 s."""
-        vectors = []
-        for clip in clips:
-            # Unpadded, a short clip's spectrogram would be stretched in time.
-            window = torch.zeros(1, self._window_frames)
-            window[0, : len(clip)] = torch.from_numpy(clip[: self._window_frames].copy())
-            vectors.append(self._embed_window(window))
-        return np.concatenate(vectors)
+        return self._embed_batch(self._forward, self._window, clips)
 
     def embed_recordings(self, recordings: Sequence[Audio], crop_seeds: Sequence[int]) -> Array:
         """Return (recordings, dimensions): what `embed_file` gives for a file of each."""
-        return np.concatenate(list(map(self._embed_recording, recordings, crop_seeds)))
-
-    def _embed_recording(self, audio: Audio, crop_seed: int) -> Array:
-        return self.embed_audio([librosa_mono(audio, self.sample_rate)])
+        return self._embed_batch(
+            self._forward,
+            lambda each: self._window(librosa_mono(each, self.sample_rate)),
+            recordings,
+        )
 
     def embed_file(self, path: Path, crop_seed: int) -> Array:
         """Return the (1, dimensions) vector of the file's first 10 s, in mono and zero-padded."""
         import librosa
 
-        with seeded(crop_seed):
+        with exact_inference(), seeded(crop_seed):
             samples, _ = librosa.load(path, sr=self.sample_rate, mono=True)
             window = librosa.util.fix_length(samples, size=self._window_frames)
-            return self._embed_window(torch.tensor(window)[None])
+            return to_array(self._forward([torch.tensor(window)]))
 
     def embed_text(self, texts: Sequence[str]) -> Array:
         """Return (texts, dimensions) vectors."""
         with exact_inference():
             return to_array(self._wrapper.get_text_features(list(texts)))
 
-    def _embed_window(self, window: torch.Tensor) -> Array:
+    def _window(self, clip: Array) -> torch.Tensor:
+        # Unpadded, a short clip's spectrogram would be stretched in time.
+        window = torch.zeros(self._window_frames)
+        window[: len(clip)] = torch.from_numpy(clip[: self._window_frames].copy())
+        return window
+
+    def _forward(self, windows: list[torch.Tensor]) -> torch.Tensor:
         # Move the input here: the library's own copy is asynchronous, which is unsafe on MPS.
-        with exact_inference():
-            return to_array(self._wrapper.get_global_audio_features(window.to(self._device)))
+        return self._wrapper.get_global_audio_features(torch.stack(windows).to(self._device))
 
 
 def load(files: ModelFiles, device: str) -> LibraryEncoder:

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import threading
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -19,6 +20,7 @@ from reproduce.io.audio import Audio
 from reproduce.io.randomness import seeded
 from reproduce.models.base import LibraryEncoder
 from reproduce.models.catalog import ROBERTA
+from reproduce.models.libraries.batching import BatchedEncoder
 from reproduce.models.libraries.checkpoints import load_weights, read_checkpoint
 from reproduce.models.libraries.runtime import (
     Array,
@@ -34,35 +36,31 @@ WINDOW_FRAMES = 10 * SAMPLE_RATE
 PATCH_EMBEDDING = "audio_branch.patch_embed.proj.weight"
 FUSION_LAYER = "audio_branch.patch_embed.mel_conv2d.weight"
 NETWORK_BY_WIDTH = {(96,): "HTSAT-tiny", (128,): "HTSAT-base"}
+_CROPPING = threading.Lock()  # the library draws its crops from NumPy's global generator
 
 
-class LaionEncoder:
+class LaionEncoder(BatchedEncoder):
     """LAION-CLAP as a `LibraryEncoder`, around the library's `CLAP_Module`."""
 
     sample_rate = SAMPLE_RATE
 
     def __init__(self, clap: Any, notes: dict[str, str]) -> None:
+        super().__init__(notes["device"])
         self._clap, self.notes = clap, notes
+        self._library = import_module("laion_clap.hook")
 
     def embed_audio(self, clips: Sequence[Array]) -> Array:
         """Return (clips, dimensions) vectors of mono 48 kHz clips. Over 10 s is a ValueError."""
         if any(len(clip) > WINDOW_FRAMES for clip in clips):
             raise ValueError("a clip of over 10 s would be cropped at random")
-        # The library clips and quantises arrays, but leaves tensors as they are.
-        tensors = (torch.tensor(clip, dtype=torch.float32) for clip in clips)
-        embed = self._clap.get_audio_embedding_from_data
         with _audio_inference():
-            rows = [embed([tensor], use_tensor=True).cpu().numpy() for tensor in tensors]
-        return np.concatenate(rows, dtype=np.float32)
+            return self._embed_batch(self._clap.model.get_audio_embedding, self._features, clips)
 
     def embed_recordings(self, recordings: Sequence[Audio], crop_seeds: Sequence[int]) -> Array:
         """Return (recordings, dimensions): what `embed_file` gives for a file of each."""
-        return np.concatenate(list(map(self._embed_recording, recordings, crop_seeds)))
-
-    def _embed_recording(self, audio: Audio, crop_seed: int) -> Array:
-        mono = librosa_mono(audio, SAMPLE_RATE)
-        with _audio_inference(), seeded(crop_seed):
-            return np.asarray(self._clap.get_audio_embedding_from_data([mono]), np.float32)
+        forward = self._clap.model.get_audio_embedding
+        with _audio_inference():
+            return self._embed_batch(forward, self._cropped_features, recordings, crop_seeds)
 
     def embed_file(self, path: Path, crop_seed: int) -> Array:
         """Return the file's (1, dimensions) vector. `crop_seed` seeds the crop of one over 10 s."""
@@ -73,6 +71,22 @@ class LaionEncoder:
         """Return (texts, dimensions) vectors."""
         with exact_inference():
             return np.asarray(self._clap.get_text_embedding(list(texts)), np.float32)
+
+    def _features(self, clip: Array) -> Any:
+        """Return the network's input for one clip, as `get_audio_embedding_from_data` makes it."""
+        return self._library.get_audio_features(
+            {},
+            torch.tensor(clip, dtype=torch.float32),
+            WINDOW_FRAMES,
+            data_truncating="fusion" if self._clap.enable_fusion else "rand_trunc",
+            data_filling="repeatpad",
+            audio_cfg=self._clap.model_cfg["audio_cfg"],
+        )
+
+    def _cropped_features(self, audio: Audio, crop_seed: int) -> Any:
+        pcm = self._library.float32_to_int16(librosa_mono(audio, SAMPLE_RATE))
+        with _CROPPING, seeded(crop_seed):
+            return self._features(self._library.int16_to_float32(pcm))
 
 
 def load(files: ModelFiles, device: str) -> LibraryEncoder:

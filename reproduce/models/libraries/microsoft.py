@@ -14,41 +14,29 @@ from reproduce.io.audio import Audio
 from reproduce.io.randomness import seeded
 from reproduce.models.base import LibraryEncoder
 from reproduce.models.catalog import GPT2
+from reproduce.models.libraries.batching import BatchedEncoder
 from reproduce.models.libraries.checkpoints import load_weights, read_checkpoint
 from reproduce.models.libraries.runtime import Array, exact_inference, quiet_construction, to_array
 from reproduce.models.weights import ModelFiles
 
 
-class MicrosoftEncoder:
+class MicrosoftEncoder(BatchedEncoder):
     """MS-CLAP as a `LibraryEncoder`, around the library's `CLAP` object."""
 
     def __init__(self, wrapper: Any, device: str) -> None:
-        self._wrapper, self._device = wrapper, device
+        super().__init__(device)
+        self._wrapper = wrapper
         self.sample_rate: int = wrapper.args.sampling_rate
         self._window_frames: int = wrapper.args.duration * self.sample_rate
         self.notes = {"device": device, "variant": "2023"}
 
     def embed_audio(self, clips: Sequence[Array]) -> Array:
         """Return (clips, dimensions) vectors of mono clips, each cut or repeated to 7 s."""
-        # np.resize repeats a short clip, as the library does.
-        windows = (torch.from_numpy(np.resize(clip, self._window_frames)) for clip in clips)
-        with exact_inference():
-            network = self._wrapper.clap.audio_encoder
-            return to_array(torch.cat([network(window[None])[0] for window in windows]))
+        return self._embed_batch(self._forward, self._window, clips)
 
     def embed_recordings(self, recordings: Sequence[Audio], crop_seeds: Sequence[int]) -> Array:
         """Return (recordings, dimensions): what `embed_file` gives for a file of each."""
-        return np.concatenate(list(map(self._embed_recording, recordings, crop_seeds)))
-
-    def _embed_recording(self, audio: Audio, crop_seed: int) -> Array:
-        from torchaudio.transforms import Resample
-
-        channels = Resample(audio.sample_rate, self.sample_rate)(torch.tensor(audio.samples))
-        # The library never mixes channels: it plays them one after another.
-        samples = channels.reshape(-1).numpy()
-        spare_frames = len(samples) - self._window_frames
-        start = random.Random(crop_seed).randrange(spare_frames) if spare_frames > 0 else 0
-        return self.embed_audio([samples[start : start + self._window_frames]])
+        return self._embed_batch(self._forward, self._crop, recordings, crop_seeds)
 
     def embed_file(self, path: Path, crop_seed: int) -> Array:
         """Return the file's (1, dimensions) vector. `crop_seed` picks 7 s of a longer one."""
@@ -59,6 +47,23 @@ class MicrosoftEncoder:
         """Return (texts, dimensions) vectors, embedding each text on its own."""
         with exact_inference():
             return to_array(torch.cat([self._embed_one_text(text) for text in texts]))
+
+    def _window(self, clip: Array) -> torch.Tensor:
+        # np.resize repeats a short clip, as the library does.
+        return torch.from_numpy(np.resize(clip, self._window_frames))
+
+    def _crop(self, audio: Audio, crop_seed: int) -> torch.Tensor:
+        from torchaudio.transforms import Resample
+
+        channels = Resample(audio.sample_rate, self.sample_rate)(torch.tensor(audio.samples))
+        # The library never mixes channels: it plays them one after another.
+        samples = channels.reshape(-1).numpy()
+        spare_frames = len(samples) - self._window_frames
+        start = random.Random(crop_seed).randrange(spare_frames) if spare_frames > 0 else 0
+        return self._window(samples[start : start + self._window_frames])
+
+    def _forward(self, windows: list[torch.Tensor]) -> torch.Tensor:
+        return self._wrapper.clap.audio_encoder(torch.stack(windows))[0]
 
     def _embed_one_text(self, text: str) -> torch.Tensor:
         """Embed `text` by the library's call, or directly if it holds a "!" or is very long.

@@ -17,11 +17,14 @@ from tqdm import tqdm
 from reproduce.errors import UnavailableError, first_line
 from reproduce.io.randomness import seeded
 from reproduce.models.base import Encoder
+from reproduce.models.libraries.batching import BatchedEncoder
 from reproduce.models.libraries.runtime import Array, exact_inference, quiet_construction, to_array
 
 RATE_ATTRIBUTES = ("sampling_rate", "target_sampling_rate", "AUDIO_SAMPLING_RATE")
 # For a wrapper that states no rate. Each clip carries its rate, from which the wrapper resamples.
 DEFAULT_RATE_HZ = 44_100
+# Their source shows that a clip's vector ignores its batch, as they prepare each clip alone.
+STACKING_WRAPPERS = ("ClapZeroShotWrapper",)
 # Wrappers choose by the task: PE-AV its text head for audio, and others their instruction.
 TASK = TaskMetadata(
     name="TimbreRetrieval",
@@ -44,21 +47,23 @@ class MtebEncoder:
         stated = (getattr(wrapper, attribute, None) for attribute in RATE_ATTRIBUTES)
         self.sample_rate = int(next(filter(None, stated), DEFAULT_RATE_HZ))
         self.notes = {"device": device, "sample_rate": str(self.sample_rate)}
+        stacks = device != "cpu" and type(wrapper).__name__ in STACKING_WRAPPERS
+        self.batch_size = BatchedEncoder.clips_per_pass if stacks else 1
 
     def embed_audio(self, clips: Sequence[Array]) -> Array:
         """Return (clips, dimensions) vectors of mono clips at `sample_rate` Hz."""
         rows = [{"array": clip, "sampling_rate": self.sample_rate} for clip in clips]
         dataset = Dataset.from_dict({"audio": rows}).with_format("numpy")
-        return self._encode(dataset, PromptType.document)
+        return self._encode(dataset, PromptType.document, self.batch_size)
 
     def embed_text(self, texts: Sequence[str]) -> Array:
         """Return (texts, dimensions) vectors."""
-        return self._encode(Dataset.from_dict({"text": list(texts)}), PromptType.query)
+        # One at a time, so that no text is padded to the length of another.
+        return self._encode(Dataset.from_dict({"text": list(texts)}), PromptType.query, 1)
 
-    def _encode(self, dataset: Any, side: Any) -> Array:
+    def _encode(self, dataset: Any, side: Any, batch_size: int) -> Array:
         """`dataset` must have one column: given audio and text, a wrapper sums their vectors."""
-        # One at a time, so that no input is padded to the length of another.
-        batches = torch.utils.data.DataLoader(dataset, batch_size=1, collate_fn=_as_columns)
+        batches = torch.utils.data.DataLoader(dataset, batch_size, collate_fn=_as_columns)
         with exact_inference(), seeded(0), _silence():
             vectors = self._wrapper.encode(
                 batches,
@@ -66,7 +71,7 @@ class MtebEncoder:
                 hf_split="test",
                 hf_subset="default",
                 prompt_type=side,
-                batch_size=1,
+                batch_size=batch_size,
                 show_progress_bar=False,
             )
         return to_array(torch.as_tensor(vectors).detach().float())

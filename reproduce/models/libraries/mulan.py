@@ -2,9 +2,11 @@
 
 import json
 import math
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -17,6 +19,7 @@ from reproduce.io.audio import Audio
 from reproduce.io.randomness import seeded
 from reproduce.models.base import LibraryEncoder
 from reproduce.models.catalog import MULAN, MUQ, XLM_ROBERTA
+from reproduce.models.libraries.batching import BatchedEncoder
 from reproduce.models.libraries.checkpoints import load_weights, read_checkpoint
 from reproduce.models.libraries.mulan_fast import FastAudio
 from reproduce.models.libraries.runtime import (
@@ -43,7 +46,15 @@ def load(files: ModelFiles, device: str) -> LibraryEncoder:
         parent, _, child = name.rpartition(".")
         setattr(network.get_submodule(parent), child, None)
     _map_weights(network, files)
+    # It caches its result for the last length, which two workers could mix up.
+    if positions := network.mulan.audio.model.model.conformer.embed_positions:
+        positions.forward = partial(_holding, threading.Lock(), positions.forward)
     return MulanEncoder(network.to(device), device, files)
+
+
+def _holding(lock: threading.Lock, function: Callable[..., Any], *args: Any) -> Any:
+    with lock:
+        return function(*args)
 
 
 def _map_weights(network: Any, files: ModelFiles) -> None:
@@ -82,12 +93,16 @@ def _build(files: ModelFiles) -> Any:
     return network
 
 
-class MulanEncoder:
+class MulanEncoder(BatchedEncoder):
     """MuQ-MuLan as a `LibraryEncoder`. On the CPU, audio takes the fast paths of `FastAudio`."""
 
+    clips_per_pass = 8
+    most_workers = 4
+
     def __init__(self, network: Any, device: str, files: ModelFiles) -> None:
+        super().__init__(device)
         self.sample_rate = int(network.sr)
-        self._network, self._device, self._files = network, device, files
+        self._network, self._files = network, files
         self._text_is_resident = False
         self._fast = FastAudio(network)
         self._routes = {
@@ -104,21 +119,22 @@ class MulanEncoder:
 
     def embed_audio(self, clips: Sequence[Array]) -> Array:
         """Return (clips, dimensions) vectors of mono clips, each averaged over 10 s windows."""
-        return np.concatenate([self._embed(clip) for clip in clips])
+        self._release_text_network()
+        return self._embed_batch(self._forward, self._wavs, clips)
 
     def embed_recordings(self, recordings: Sequence[Audio], crop_seeds: Sequence[int]) -> Array:
         """Return (recordings, dimensions): what `embed_file` gives for a file of each."""
-        return np.concatenate(list(map(self._embed_recording, recordings, crop_seeds)))
-
-    def _embed_recording(self, audio: Audio, crop_seed: int) -> Array:
-        return self._embed(librosa_mono(audio, self.sample_rate))
+        self._release_text_network()
+        return self._embed_batch(
+            self._forward, lambda each: self._wavs(librosa_mono(each, self.sample_rate)), recordings
+        )
 
     def embed_file(self, path: Path, crop_seed: int) -> Array:
         """Return the whole file's (1, dimensions) vector, without any fast path."""
         self._release_text_network()
         samples, _ = librosa.load(path, sr=self.sample_rate, mono=True)
         with exact_inference(), seeded(crop_seed):
-            return to_array(self._network(wavs=self._batch(samples)))
+            return to_array(self._network(wavs=torch.tensor(samples[None], device=self._device)))
 
     def embed_text(self, texts: Sequence[str]) -> Array:
         """Return (texts, dimensions) vectors. Each depends on the other texts of the batch."""
@@ -126,23 +142,28 @@ class MulanEncoder:
         with exact_inference():
             return to_array(self._network(texts=list(texts)))
 
-    def _embed(self, samples: Array) -> Array:
-        self._release_text_network()
-        wavs = self._batch(np.tile(samples, math.ceil(SHORTEST_SAMPLES / len(samples))))
-        if self._device != "cpu":
-            forward = self._network
-        elif self._fast.can_overlap(wavs.shape[1]):
-            forward = self._routes["overlapping windows"]
-        else:
-            forward = self._routes["separate windows"]
-        with exact_inference(), seeded(0):  # the conformer draws numbers that only training uses
-            return to_array(forward(wavs))
+    def _wavs(self, clip: Array) -> torch.Tensor:
+        samples = np.tile(clip, math.ceil(SHORTEST_SAMPLES / len(clip)))
+        return torch.tensor(samples[None], dtype=torch.float32)
+
+    def _forward(self, clips: list[torch.Tensor]) -> torch.Tensor:
+        if self.stacks:
+            return self._stacked(clips)
+        [wavs] = clips
+        overlaps = self._fast.can_overlap(wavs.shape[1])
+        return self._routes["overlapping windows" if overlaps else "separate windows"](wavs)
+
+    def _stacked(self, clips: list[torch.Tensor]) -> torch.Tensor:
+        """Embed the clips' windows together, which the library would do one after another."""
+        windows = [self._network._get_all_clips(wavs[0]) for wavs in clips]
+        # A clip of under 5 s has a shorter window. Long clips take more passes, not more memory.
+        alike = (torch.cat(list(run)) for _, run in groupby(windows, lambda each: each.shape[1]))
+        passes = (part.to(self._device) for each in alike for part in each.split(2 * len(clips)))
+        latents = torch.cat(list(map(self._network.mulan.get_audio_latents, passes)))
+        return torch.stack([each.mean(dim=0) for each in latents.split(list(map(len, windows)))])
 
     def _release_text_network(self) -> None:
         """Free the 0.6 GB of weights that embedding texts read, by mapping the checkpoint again."""
         if self._text_is_resident and self._device == "cpu":
             _map_weights(self._network, self._files)
         self._text_is_resident = False
-
-    def _batch(self, samples: Array) -> torch.Tensor:
-        return torch.tensor(samples[None], dtype=torch.float32, device=self._device)

@@ -17,24 +17,37 @@ FRAMES_PER_TOKEN = 4
 SAMPLES_PER_TOKEN = 960
 STEM_REACH_TOKENS = 3  # a token sees 9 mel frames to either side
 REACH_TOKENS = 4  # and through the STFT, 9 * 240 + 1,024 samples
+# With AVX2 alone, oneDNN is no faster than the BLAS, and far slower on the widest layers.
+PREFERS_ONEDNN = torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
-def linear_by_convolution(
-    x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None
-) -> torch.Tensor:
-    """Return `functional.linear(x, weight, bias)`, computed as a 1x1 convolution.
+def linear(x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:
+    """Return `functional.linear(x, weight, bias)`, with AVX-512 as a 1x1 convolution.
 
-    Convolutions go to oneDNN, which can be twice as fast as torch's BLAS on AMD processors.
+    That goes to oneDNN, which can be twice as fast as torch's BLAS on AMD processors.
     """
+    if not PREFERS_ONEDNN:
+        return functional.linear(x, weight, bias)
     image = x.reshape(1, 1, -1, x.shape[-1]).permute(0, 3, 1, 2)
-    rows = functional.conv2d(image, weight[..., None, None], bias).permute(0, 2, 3, 1)
-    return rows.reshape(*x.shape[:-1], -1)
+    # By name, because on one thread `conv2d` would choose the BLAS.
+    rows = torch.mkldnn_convolution(image, weight[..., None, None], bias, (0, 0), (1, 1), (1, 1), 1)
+    return rows.permute(0, 2, 3, 1).reshape(*x.shape[:-1], -1)
 
 
-class _LinearByConvolution(TorchFunctionMode):  # type: ignore[misc]
+def _conv1d(
+    x: torch.Tensor, weight: torch.Tensor, bias: Any, stride: Any, padding: Any, *rest: Any
+) -> torch.Tensor:
+    """Convolve with channels last in memory, as the conformer has them. `conv1d` would copy."""
+    if weight.shape[-1] == 1:
+        return linear(x.mT, weight[..., 0], bias).mT
+    image = x[..., None].contiguous(memory_format=torch.channels_last)
+    return functional.conv2d(image, weight[..., None], bias, stride, (*padding, 0), *rest)[..., 0]
+
+
+class _FasterKernels(TorchFunctionMode):  # type: ignore[misc]
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        chosen = linear_by_convolution if func is functional.linear else func
-        return chosen(*args, **(kwargs or {}))
+        faster: dict[Any, Any] = {functional.linear: linear, functional.conv1d: _conv1d}
+        return faster.get(func, func)(*args, **(kwargs or {}))
 
 
 class FastAudio:
@@ -97,7 +110,7 @@ class FastAudio:
     def _latents(self, tokens: torch.Tensor) -> torch.Tensor:
         """Run the library's layers that follow the stem, except its unused prediction head."""
         mulan = self._network.mulan
-        with _LinearByConvolution():
+        with _FasterKernels():
             layers = self._muq.conformer(tokens, output_hidden_states=True).hidden_states
         hidden = mulan.audio.transformer(mulan.audio.proj(layers[mulan.audio.use_layer_idx]))
         return mulan._norm_latents(mulan.audio_to_latents(hidden.mean(dim=-2)))

@@ -1,6 +1,7 @@
 """What the adapters share: building a network quietly, and running it exactly."""
 
 import logging
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -79,7 +80,7 @@ class FastPath(Generic[P]):
     """A function that calls `fast` if that agrees with `reference` on the first input.
 
     Otherwise it logs a warning and calls `reference` from then on. `agrees` holds the outcome of
-    the check, and is None before the first call.
+    the check, and is None before the first call. Calls on other threads wait for it.
     """
 
     def __init__(
@@ -87,15 +88,22 @@ class FastPath(Generic[P]):
     ) -> None:
         self._fast, self._reference = fast, reference
         self.agrees: bool | None = None
+        self._checking = threading.Lock()
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> torch.Tensor:
-        if self.agrees is not None:
-            return (self._fast if self.agrees else self._reference)(*args, **kwargs)
+        with self._checking:
+            if self.agrees is None:
+                return self._check(*args, **kwargs)
+        return (self._fast if self.agrees else self._reference)(*args, **kwargs)
+
+    def _check(self, *args: P.args, **kwargs: P.kwargs) -> torch.Tensor:
         expected = self._reference(*args, **kwargs)
         try:
             found = self._fast(*args, **kwargs)
             error = (found - expected).norm() / expected.norm()
             self.agrees = found.shape == expected.shape and bool(error <= FAST_PATH_TOLERANCE)
+        except MemoryError:  # no fault of the path, so a smaller batch checks it again
+            raise
         except Exception:  # the real network may differ from the one that we know
             self.agrees = False
         if self.agrees:

@@ -6,23 +6,23 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
 from reproduce.errors import UnavailableError, first_line
 from reproduce.io.randomness import seeded
 from reproduce.models.base import Encoder
 from reproduce.models.clap_layout import has_tokenizer, read_settings
+from reproduce.models.libraries.batching import BatchedEncoder
 from reproduce.models.libraries.checkpoints import read_file
 from reproduce.models.libraries.runtime import Array, exact_inference, to_array
 
 
-class TransformersEncoder:
+class TransformersEncoder(BatchedEncoder):
     """A ClapModel with its feature extractor and tokenizer, as an `Encoder`."""
 
     def __init__(self, clap: Any, extractor: Any, tokenizer: Any, device: str) -> None:
+        super().__init__(device)
         self._clap, self._extractor, self._tokenizer = clap, extractor, tokenizer
-        self._device = device
         self.sample_rate = int(extractor.sampling_rate)
         fusion = clap.config.audio_config.enable_fusion
         self.notes = {"device": device, "variant": "with fusion" if fusion else "without fusion"}
@@ -31,15 +31,17 @@ class TransformersEncoder:
         """Return (clips, dimensions) vectors of mono clips. One over the window is a ValueError."""
         if any(len(clip) > self._extractor.nb_max_samples for clip in clips):
             raise ValueError("a clip longer than the window would be cropped at random")
-        # One at a time: in a batch of short clips, the extractor marks a random one for fusion.
-        with exact_inference(), seeded(0):
-            return np.concatenate([self._embed_clip(clip) for clip in clips])
+        return self._embed_batch(self._forward, self._features, clips)
 
-    def _embed_clip(self, clip: Array) -> Array:
-        inputs = self._extractor([clip], sampling_rate=self.sample_rate, return_tensors="pt")
-        features = inputs["input_features"].to(self._device, torch.float32)
-        vector = self._clap.get_audio_features(features, inputs["is_longer"].to(self._device))
-        return _vectors(vector)
+    def _features(self, clip: Array) -> Any:
+        # One at a time: in a batch of short clips, the extractor marks a random one for fusion.
+        return self._extractor([clip], sampling_rate=self.sample_rate, return_tensors="pt")
+
+    def _forward(self, inputs: list[Any]) -> torch.Tensor:
+        features = torch.cat([each["input_features"] for each in inputs])
+        is_longer = torch.cat([each["is_longer"] for each in inputs]).to(self._device)
+        features = features.to(self._device, torch.float32)
+        return _vectors(self._clap.get_audio_features(features, is_longer))
 
     def embed_text(self, texts: Sequence[str]) -> Array:
         """Return (texts, dimensions) vectors. A text with too many tokens is cut short."""
@@ -51,7 +53,7 @@ class TransformersEncoder:
         ).to(self._device)
         with exact_inference():
             vectors = self._clap.get_text_features(tokens["input_ids"], tokens["attention_mask"])
-        return _vectors(vectors)
+        return to_array(_vectors(vectors))
 
 
 def read_model(settings: Mapping[str, Any], files: Sequence[Path]) -> Any:
@@ -143,6 +145,6 @@ def _refused_on_error() -> Iterator[None]:
         ) from error
 
 
-def _vectors(output: Any) -> Array:
+def _vectors(output: Any) -> torch.Tensor:
     """Return the vectors from a tensor (transformers 4) or an output record (transformers 5)."""
-    return to_array(getattr(output, "pooler_output", output))
+    return getattr(output, "pooler_output", output)

@@ -1,9 +1,14 @@
 """Sounds on which an adapter is held to its library, and how close it must come."""
 
+import os
+from contextlib import contextmanager
+from unittest import mock
+
 import numpy as np
 import soundfile
 
 from reproduce.io.audio import Audio
+from reproduce.models.libraries.batching import torch_threads
 from tests.probes import assert_unchanged
 
 # Relative error. Far stricter than a cosine of 0.99999, since random weights barely discriminate.
@@ -14,6 +19,13 @@ DIFFERENT = 1e-3
 def error(found, expected):
     assert found.shape == expected.shape
     return (np.linalg.norm(found - expected, axis=1) / np.linalg.norm(expected, axis=1)).max()
+
+
+@contextmanager
+def cores(count):
+    """As on a machine with this many, whatever this one has."""
+    with mock.patch.dict(os.environ, REPRODUCE_WORKERS=str(count)), torch_threads(count):
+        yield
 
 
 def sweep(seconds, rate, channels=1):

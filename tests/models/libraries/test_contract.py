@@ -13,9 +13,12 @@ from reproduce.effects.words import WordSetting
 from reproduce.embedding.embedder import Clip, Embedder
 from reproduce.experiments.effects import effect_stimuli
 from reproduce.io.audio import Audio
+from reproduce.io.randomness import random_state
 from reproduce.models.catalog import CATALOG
+from reproduce.models.libraries.batching import BatchedEncoder
 from reproduce.models.registry import MODELS, find_model
 from reproduce.study.schema import Study
+from tests.models.libraries.parity import DIFFERENT, cores, error, sweep
 from tests.standins.transformers_clap import write_clap
 
 # Sample rate in Hz, and dimensions, from each library's own configuration.
@@ -72,11 +75,32 @@ def test_controlled_ignores_order_channel_layout_and_seed(model, guitar):
     np.testing.assert_array_equal(mixed, first)
 
 
-def test_a_batch_changes_no_audio_embedding(model):
-    encoder = model.load()
-    clips = list(np.random.default_rng(0).normal(0, 0.1, (2, encoder.sample_rate)).astype("f4"))
-    alone, together = encoder.embed_audio(clips[1:])[0], encoder.embed_audio(clips)[1]
-    assert np.linalg.norm(alone - together) < 1e-5 * np.linalg.norm(alone)
+@pytest.mark.parametrize("method", ["embed_audio", "embed_recordings"])
+def test_a_batch_changes_no_audio_embedding(model, method, monkeypatch):
+    encoder, passes = model.load(), []
+    arguments = [[sweep(seconds, encoder.sample_rate).samples[0] for seconds in (6, 5.2)]]
+    if method == "embed_recordings":
+        if not model.has_file_call:
+            return
+        arguments = [[sweep(11, 44_100, 2), sweep(10.5, 32_000)], [1, 2]]
+    embed, state = getattr(encoder, method), random_state()
+    alone = np.concatenate([embed(*([each[n]] for each in arguments)) for n in (0, 1)])
+    assert error(alone[:1], alone[1:]) > DIFFERENT
+    if not isinstance(encoder, BatchedEncoder):
+        assert error(embed(*arguments), alone) < 1e-5
+        return
+
+    def count_clips(module, inputs):
+        if isinstance(module, torch.nn.BatchNorm2d):  # each network starts with one
+            passes.append(len(inputs[0]))
+
+    with cores(2):
+        assert error(embed(*arguments), alone) < 1e-5
+    monkeypatch.setattr(encoder, "stacks", True)  # as on a GPU
+    with torch.nn.modules.module.register_module_forward_pre_hook(count_clips):
+        assert error(embed(*arguments), alone) < 1e-5
+    assert min(passes) >= 2
+    assert random_state() == state
 
 
 def test_no_gradients_are_kept(model):

@@ -160,9 +160,12 @@ def test_variants_are_recognised(files, large_files, recwarn, network, fusion, v
     assert ours.notes == {"device": "cpu", "variant": variant}
     assert np.isfinite(ours.embed_audio([sound(0.01).samples[0], np.zeros(RATE, "f4")])).all()
     assert not recwarn.list
-    for audio in (sound(11, 44_100, 2), sound(3)):
-        expected = vendor.audio(saved(audio, large_files), seed=3)
-        assert distance(ours.embed_recordings([audio], [3]), expected) < SAME
+    recordings = [sound(11, 44_100, 2), sound(3)]
+    expected = np.concatenate([vendor.audio(saved(each, large_files), 3) for each in recordings])
+    assert distance(ours.embed_recordings(recordings, [3, 3]), expected) < SAME
+    if fusion:
+        ours.stacks = True  # as on a GPU, where a fused clip shares its pass with one that is not
+        assert distance(ours.embed_recordings(recordings, [3, 3]), expected) < SAME
     assert distance(ours.embed_text(["warm"]), vendor.text(["warm"])) < SAME
 
 

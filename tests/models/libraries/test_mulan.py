@@ -2,6 +2,7 @@
 
 import gc
 import random
+import time
 import warnings
 import weakref
 
@@ -17,6 +18,7 @@ from reproduce.errors import UnavailableError
 from reproduce.io.audio import Audio
 from reproduce.io.randomness import seeded
 from reproduce.models.libraries import mulan_fast, mulan_winograd
+from tests.models.libraries.parity import cores
 from tests.standins import mulan
 
 RATE = 24_000
@@ -82,6 +84,38 @@ def test_audio_equals_the_library(encoder, vendor, wav, duration_s, rate, channe
     assert error(encoder.embed_recordings([audio], [1]), expected) < ROUNDING
     assert error(encoder.embed_file(wav(audio), 2), expected) < ROUNDING
     assert encoder.notes[route] == "used"
+
+
+@pytest.mark.parametrize("onednn", [False, True])
+def test_either_route_for_linear_layers_equals_the_library(encoder, wav, monkeypatch, onednn):
+    monkeypatch.setattr(
+        mulan_fast, "PREFERS_ONEDNN", onednn and torch.backends.mkldnn.is_available()
+    )
+    audio = sound(3)
+    assert (
+        error(encoder.embed_recordings([audio], [0]), encoder.embed_file(wav(audio), 0)) < ROUNDING
+    )
+    assert encoder.notes[SEPARATE] == "used"
+
+
+def test_stacked_clips_keep_their_own_windows(encoder, monkeypatch):
+    clips = [sound(duration_s).samples[0] for duration_s in (41, 7, 2)]
+    expected = encoder.embed_audio(clips)
+    monkeypatch.setattr(encoder, "stacks", True)
+    assert error(encoder.embed_audio(clips), expected) < ROUNDING
+
+
+def test_workers_with_unequal_clips_do_not_mix_up_their_positions(encoder, monkeypatch):
+    clips = [sound(duration_s).samples[0] for duration_s in (1, 1, 1, 1, 2, 0.5)]
+    expected, real = encoder.embed_audio(clips), torch.einsum
+
+    def slow_einsum(*arguments):  # it runs between the two updates of their cache
+        time.sleep(0.05)
+        return real(*arguments)
+
+    monkeypatch.setattr(torch, "einsum", slow_einsum)
+    with cores(4):
+        assert error(encoder.embed_audio(clips), expected) < ROUNDING
 
 
 def test_text_equals_the_library(encoder, vendor):

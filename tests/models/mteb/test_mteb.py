@@ -61,6 +61,18 @@ def test_audio_and_text_each_get_the_vector_that_transformers_gives(standin):
     assert error(ours.embed_text(texts), unit(direct.embed_text(texts))) < SAME
 
 
+def test_clap_alone_stacks_clips_and_only_on_a_gpu():
+    single = find_model(CLAP, "cpu").load()
+    stacked = MtebEncoder(single._wrapper, "cuda:0")  # the wrapper itself stays on the CPU
+    sizes = [each.batch_size for each in (single, MtebEncoder(object(), "cuda:0"), stacked)]
+    assert sizes == [1, 1, 16]
+    clips, network = list(sweep(1, 48_000, 3).samples), single._wrapper.model
+    expected = single.embed_audio(clips)
+    with mock.patch.object(network, "get_audio_features", wraps=network.get_audio_features) as spy:
+        assert error(stacked.embed_audio(clips), expected) < SAME
+    assert spy.call_count == 1
+
+
 def test_the_output_is_that_of_its_revision():
     spec = "mteb_clap", mteb_model.MTEB_REVISION
     assert_as_stored(*spec, probe(find_model(CLAP, "cpu").load()))
