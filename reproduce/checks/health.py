@@ -2,20 +2,23 @@
 
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
-from typing import Literal, cast
+from typing import Any, Literal, cast
 
 import numpy as np
 import soundfile
+from numpy.typing import ArrayLike
 
 from reproduce.datasets.sources import load_sources
 from reproduce.effects.excerpts import excerpt
 from reproduce.effects.words import paper_settings
 from reproduce.embedding.cache import Vector
-from reproduce.embedding.embedder import Clip, Embedder
+from reproduce.embedding.clip import Clip
+from reproduce.embedding.embedder import Embedder
 from reproduce.embedding.protocols import encoder_input
 from reproduce.embedding.vectors import checked, cosines, is_collapsed, unit
 from reproduce.errors import ReproduceError, UnavailableError, first_line
@@ -58,6 +61,8 @@ def check_model(model: Model, on_cpu: Callable[[], Model] | None = None) -> Iter
         "parity with its library": probe.parity,
         "sources by name": probe.names,
     }
+    if probe.batch_size > 1:
+        checks["batch equals single calls"] = probe.batch
     if on_cpu and getattr(probe.encoder, "notes", {}).get("device", "cpu") != "cpu":
         # Parity cannot see a fault of the device, as both of its sides run there.
         checks["same as on the CPU"] = lambda: probe.agrees_with(_Probe(on_cpu()))
@@ -86,12 +91,24 @@ def _judge_parity(cosine: float) -> tuple[bool, str]:
     return cosine >= MIN_PARITY, f"cosine {cosine:.7f}; at least {MIN_PARITY} is needed"
 
 
+def _batch_cosine(embed: Callable[..., ArrayLike], *arguments: list[Any]) -> float:
+    """Return the lowest cosine between a row of `embed(*arguments)` and that of a call of one."""
+
+    def rows(start: int, stop: int) -> Vector:
+        given = (deepcopy(each[start:stop]) for each in arguments)  # it may write into them
+        return unit(checked(embed(*given), stop - start, "embed_audio"))
+
+    together = rows(0, len(arguments[0]))
+    return min(float(row @ rows(index, index + 1)[0]) for index, row in enumerate(together))
+
+
 class _Probe:
     """A loaded model and its checks. Each returns whether it passed (None: a note), and why."""
 
     def __init__(self, model: Model) -> None:
         self.model, self.encoder = model, model.load()
         self.rate = self.encoder.sample_rate
+        self.batch_size: int = getattr(self.encoder, "batch_size", 1)
         self.sources = {source.name: source for source in load_sources("bundled")}
 
     def audio(self, clip: np.ndarray) -> Vector:
@@ -167,6 +184,15 @@ class _Probe:
                 theirs = encoder.embed_file(path, 1)
                 first, second = (unit(checked(each, 1, "embed_audio")) for each in (ours, theirs))
                 found.append(float((first * second).sum()))
+        return _judge_parity(min(found))
+
+    def batch(self) -> tuple[bool, str]:
+        count = min(self.batch_size, len(self.sources))
+        found = [_batch_cosine(self.encoder.embed_audio, list(self.windows.values())[:count])]
+        if self.model.has_file_call:
+            embed = cast(LibraryEncoder, self.encoder).embed_recordings
+            recordings = [excerpt(file, 11) for file in islice(self.sources.values(), count)]
+            found.append(_batch_cosine(embed, recordings, list(range(count))))
         return _judge_parity(min(found))
 
     def agrees_with(self, other: "_Probe") -> tuple[bool, str]:

@@ -9,6 +9,8 @@ from reproduce.embedding.embedder import Embedder
 from reproduce.models.weights import INSTALL
 from tests.helpers import ROOT, Toy, call
 
+BATCH = "batch equals single calls"
+
 
 def failures(toy, **changes):
     return {found.check for found in check_model(toy.model(**changes)) if found.status == "failed"}
@@ -16,7 +18,7 @@ def failures(toy, **changes):
 
 def test_the_baseline_passes(capsys):
     result = call(capsys, "check", "acoustic")
-    assert (result.status, result.out.count("ok ")) == (0, 6)
+    assert (result.status, result.out.count("ok ")) == (0, 7)
 
 
 @pytest.mark.parametrize(
@@ -47,6 +49,31 @@ def test_a_departure_from_the_library_fails_parity():
     toy.embed_recordings = lambda audio, seed: [[1.0, 0.0]]
     toy.embed_file = lambda path, seed: [[1.0, 0.01]]
     assert failures(toy, has_file_call=True) == {"parity with its library"}
+
+
+@pytest.mark.parametrize("batch_size", [2, 16])
+@pytest.mark.parametrize(
+    "fault", [None, lambda rows: rows + rows.mean(axis=0), lambda rows: rows[::-1]]
+)
+def test_a_batch_must_equal_single_calls(batch_size, fault):
+    toy, sizes = Toy(), []
+
+    def embed_audio(clips):
+        sizes.append(len(clips))
+        return (fault or np.copy)(np.array(Toy().embed_audio(clips)))
+
+    toy.batch_size, toy.embed_audio = batch_size, embed_audio
+    assert failures(toy) == ({BATCH} if fault else set())
+    assert max(sizes) == min(batch_size, 3)
+
+
+def test_a_batch_of_recordings_must_crop_each_by_its_own_seed():
+    toy = Toy()
+    toy.batch_size, toy.embed_file = 2, lambda path, seed: [[1.0, seed]]
+    toy.embed_recordings = lambda recordings, seeds: [[1.0, seed] for seed in seeds]
+    assert failures(toy, has_file_call=True) == set()
+    toy.embed_recordings = lambda recordings, seeds: [[1.0, seeds[0]] for _ in seeds]
+    assert failures(toy, has_file_call=True) == {BATCH}
 
 
 def test_a_device_that_computes_something_else_fails():
