@@ -1,6 +1,7 @@
 """Write and read our own CSV files, so that labels stay text and numbers keep every bit."""
 
 import gzip
+import io
 import re
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -17,6 +18,7 @@ from reproduce.terms import TEXT_COLUMNS
 _FORMULA = re.compile(r"^(?=\s*[=+\-@]|['\t\r])")
 _NEEDS_QUOTES = re.compile(r'[,"\r\n]')
 _CHUNK_ROWS = 100_000
+_BLOCK_BYTES = 2**14
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
@@ -70,11 +72,12 @@ def read_csv(
 
     `is_text` says, given a column's name, whether it holds text. Any other column becomes integers
     if all its cells are digits, and otherwise floats, with NaN for an empty cell. With `only`,
-    {column: cell as written}, no other rows are kept in memory.
+    {column: cell as written}, no other rows of the file, which must not be compressed, are kept.
     """
     try:
+        source = _lines_with(path, max(only.values(), key=len)) if only else path
         with pd.read_csv(
-            path, dtype=str, keep_default_na=False, encoding="utf-8-sig", chunksize=_CHUNK_ROWS
+            source, dtype=str, keep_default_na=False, encoding="utf-8-sig", chunksize=_CHUNK_ROWS
         ) as chunks:
             kept = (
                 part[part[list(only)].eq(list(only.values())).all(axis=1)] if only else part
@@ -84,6 +87,20 @@ def read_csv(
         return pd.DataFrame({name: _values(cells[name], is_text(name)) for name in cells.columns})
     except ValueError as error:
         raise InputError(f"{path} is not a table of ours ({first_line(error)}).") from error
+
+
+def _lines_with(path: Path, cell: str) -> io.BytesIO:
+    """Return the header of `path` and the rows that may have `cell`, found without parsing."""
+    wanted, kept, in_quotes = cell.encode(), io.BytesIO(), False
+    with path.open("rb") as file:
+        kept.write(file.readline())
+        while block := file.readlines(_BLOCK_BYTES):
+            # Within quotes a row can span lines, so a block with any is kept whole.
+            quotes = b"".join(block).count(b'"')
+            kept.writelines(block if quotes or in_quotes else [x for x in block if wanted in x])
+            in_quotes ^= quotes % 2 == 1
+    kept.seek(0)
+    return kept
 
 
 def _values(cells: "pd.Series[str]", is_text: bool) -> "pd.Series[Any]":

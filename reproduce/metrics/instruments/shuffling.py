@@ -1,16 +1,19 @@
 """Experiment 1 against chance: each sound's ratings are paired with another's similarities."""
 
+import math
 from collections import defaultdict
 
 import numpy as np
 import pandas as pd
 
+from reproduce.io.threads import ahead
 from reproduce.metrics.instruments.summary import CONTROL_KEYS, descriptors
 from reproduce.metrics.stats import permutation
 from reproduce.metrics.stats.correlation import Codes, Floats
 
 VALUES = ["mean_pearson", "null_low", "null_high", "p_value", "n", "note"]
-BATCHES, BATCH = 40, 50  # 2,000 draws; small batches stay in the processor's cache
+BATCHES, BATCH = 40, 50  # 2,000 draws
+CELLS_AT_ONCE = 100_000  # draws times ratings: few enough to stay in the processor's cache
 
 
 def shuffled(instruments: pd.DataFrame) -> pd.DataFrame:
@@ -49,10 +52,12 @@ def _test(ratings: pd.DataFrame) -> tuple[float, float, float, float, int, str]:
     rating = rating - (np.bincount(word, rating) / counts)[word]
     rating /= np.sqrt(np.bincount(word, rating**2))[word]
 
+    own_cells, reference_cells = (each * len(counts) + word for each in (sound, reference))
+
     def mean_pearson(orders: Codes) -> Floats:
         heard = similarity[orders].reshape(len(orders), -1)
-        change = heard.take(sound * len(counts) + word, axis=1)
-        change -= heard.take(reference * len(counts) + word, axis=1)
+        change = heard.take(own_cells, axis=1)
+        change -= heard.take(reference_cells, axis=1)
         change -= np.repeat(np.add.reduceat(change, starts, axis=1) / counts, counts, axis=1)
         length = np.sqrt(np.add.reduceat(change**2, starts, axis=1))
         r = np.add.reduceat(change * rating, starts, axis=1) / np.where(length > 0, length, 1)
@@ -61,7 +66,9 @@ def _test(ratings: pd.DataFrame) -> tuple[float, float, float, float, int, str]:
     random = np.random.default_rng(permutation.SEED)
     listener = pd.factorize(sounds["listener"])[0]
     draws = (_orders(random, blocks, listener, len(names)) for _ in range(BATCHES))
-    null = np.concatenate([mean_pearson(orders) for orders in draws])
+    pieces = min(BATCH, math.ceil(BATCH * len(rows) / CELLS_AT_ONCE))
+    in_pieces = (piece for orders in draws for piece in np.array_split(orders, pieces))
+    null = np.concatenate([r for _, r in ahead(mean_pearson, in_pieces)])
     observed = float(words["pearson"].mean())
     low, high = np.quantile(null, [0.025, 0.975])
     n = sum(map(len, blocks))

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
+import scipy  # loads its modules on first use
 
 from reproduce.metrics.stats.correlation import Codes, Floats
 from reproduce.metrics.stats.resampling import Draws, named_weights, unreliable_note, weights
@@ -72,14 +73,13 @@ def _signed_sum(ratings: Floats, order: Floats, drawn: Floats, units: Codes) -> 
     `drawn` has the weights of the words, and `units` is each row's listener or sound.
     """
     n_units = int(units.max()) + 1
-    members = np.eye(n_units)[units]
     first, second = np.triu_indices(n_units)
     unit_pairs = weights(n_units).T[first] * weights(n_units).T[second]
 
     def by_unit_pair(u: int, v: int) -> Floats:
         rated = ~np.isnan(ratings[:, u] + ratings[:, v])
         human, model = (each[rated, u] - each[rated, v] for each in (ratings, order))
-        table = _signed_gaps(human, model, members[rated])
+        table = _signed_gaps(human, model, units[rated], n_units)
         return np.asarray(table[first, second] + table[second, first] * (first != second))
 
     word_pairs = np.column_stack(np.triu_indices(ratings.shape[1], 1))
@@ -91,17 +91,26 @@ def _signed_sum(ratings: Floats, order: Floats, drawn: Floats, units: Codes) -> 
     return total
 
 
-def _signed_gaps(values: Floats, order: Floats, members: Floats) -> Floats:
+def _signed_gaps(values: Floats, order: Floats, units: Codes, n_units: int) -> Floats:
     """Return [i, j]: the sum of values[a] * sign(order[a] - order[b]), over a in i and b in j.
 
-    `members` is (rows, units), with a 1 at each row's unit. Added to [j, i], this is the sum of
-    (values[a] - values[b]) * sign, which sorting finds without a visit to each pair of rows.
+    `units` has each row's unit. Added to [j, i], this is the sum of (values[a] - values[b]) * sign,
+    which sorting finds without a visit to each pair of rows.
     """
-    rising = np.argsort(order)
-    passed = np.vstack([np.zeros(members.shape[1]), np.cumsum(members[rising], axis=0)])
-    below = passed[np.searchsorted(order[rising], order - TIE, "left")]
-    above = passed[-1] - passed[np.searchsorted(order[rising], order + TIE, "right")]
-    return np.asarray((members.T * values) @ (below - above))
+    rising, rows = np.argsort(order), np.arange(len(order))
+    values, order, units = values[rising], order[rising], units[rising]
+    # passed[k, j]: how many of the k lowest rows are of unit j.
+    passed = np.zeros((len(order) + 1, n_units), np.int32)
+    passed[rows + 1, units] = 1
+    np.cumsum(passed, axis=0, out=passed)
+    # A row has passed[lower] rows below it, and passed[-1] - passed[upper] above it.
+    lower = np.searchsorted(order, order - TIE, "left")
+    upper = np.searchsorted(order, order + TIE, "right")
+    signs = passed[lower] + passed[upper] - passed[-1]
+    by_unit = scipy.sparse.csc_array(
+        (values, units, np.arange(len(order) + 1)), (n_units, len(order))
+    )
+    return np.asarray(by_unit @ signs)
 
 
 def _word_weights(words: Sequence[str]) -> tuple[Floats, int]:
