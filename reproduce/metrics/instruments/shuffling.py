@@ -6,7 +6,6 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
-from reproduce.io.threads import ahead
 from reproduce.metrics.instruments.summary import CONTROL_KEYS, descriptors
 from reproduce.metrics.stats import permutation
 from reproduce.metrics.stats.correlation import Codes, Floats
@@ -68,7 +67,7 @@ def _test(ratings: pd.DataFrame) -> tuple[float, float, float, float, int, str]:
     draws = (_orders(random, blocks, listener, len(names)) for _ in range(BATCHES))
     pieces = min(BATCH, math.ceil(BATCH * len(rows) / CELLS_AT_ONCE))
     in_pieces = (piece for orders in draws for piece in np.array_split(orders, pieces))
-    null = np.concatenate([r for _, r in ahead(mean_pearson, in_pieces)])
+    null = np.concatenate([mean_pearson(orders) for orders in in_pieces])
     observed = float(words["pearson"].mean())
     low, high = np.quantile(null, [0.025, 0.975])
     n = sum(map(len, blocks))
