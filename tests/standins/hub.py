@@ -32,7 +32,10 @@ def standin_module(name):
 
 
 def write_standin(cache, name, full_size=False):
-    """Lay one model out as the hub's client would. Return its checkpoint and support folders."""
+    """Lay one model out as the hub's client would. Return its checkpoint and support folders.
+
+    A checkpoint that is already there is kept, so give each size a cache of its own.
+    """
     entry, module = CATALOG[name], standin_module(name)
     configs = module.configs(full_size) if hasattr(module, "configs") else {}
     folders = {files: snapshot_folder(cache, files) for files in entry.support}
@@ -43,7 +46,8 @@ def write_standin(cache, name, full_size=False):
             else:
                 shutil.copyfile(download(files) / file, folder / file)
     checkpoint = snapshot_folder(cache, entry.checkpoint) / entry.checkpoint.names[0]
-    module.write(checkpoint, folders)
+    if not checkpoint.exists():
+        module.write(checkpoint, folders)
     return checkpoint, folders
 
 

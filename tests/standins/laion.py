@@ -7,6 +7,7 @@ from unittest import mock
 import numpy as np
 import torch
 from transformers import BartTokenizer, BertTokenizer, RobertaConfig, RobertaModel, RobertaTokenizer
+from transformers.modeling_utils import no_init_weights
 
 from reproduce.models.catalog import ROBERTA
 
@@ -62,7 +63,8 @@ class Vendor:
 
 
 def vendor(checkpoint, folders, network="HTSAT-tiny", fusion=False):
-    clap = construct(folders, network, fusion)
+    with no_init_weights():  # the checkpoint replaces them
+        clap = construct(folders, network, fusion)
     with redirect_stdout(io.StringIO()):
         clap.load_ckpt(str(checkpoint), verbose=False)
     return Vendor(clap)

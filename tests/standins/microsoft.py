@@ -6,6 +6,7 @@ from unittest import mock
 
 import torch
 from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers.modeling_utils import no_init_weights
 
 from reproduce.io.randomness import seeded
 from reproduce.models.catalog import GPT2
@@ -27,7 +28,7 @@ def write(checkpoint, folders):
 
 
 def vendor(checkpoint, folders):
-    with seeded(2):
+    with seeded(2), no_init_weights():  # the checkpoint replaces them
         return Vendor(_wrapper(checkpoint, folders))
 
 
