@@ -97,7 +97,7 @@ class MulanEncoder(BatchedEncoder):
     """MuQ-MuLan as a `LibraryEncoder`. On the CPU, audio takes the fast paths of `FastAudio`."""
 
     clips_per_pass = 8
-    most_workers = 4
+    most_workers = 2  # with its weights, a run is then close to 4 GB
 
     def __init__(self, network: Any, device: str, files: ModelFiles) -> None:
         super().__init__(device)
