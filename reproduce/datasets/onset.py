@@ -1,8 +1,8 @@
 """Find where a recording's sound begins, after any silence, dither or hiss."""
 
 import numpy as np
+import scipy  # loads its modules on first use
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from reproduce.errors import InputError
 from reproduce.io.audio import (
@@ -70,7 +70,7 @@ def _block_points(
     blocks = in_blocks(mono, sample_rate)
     levels = levels_dbfs(blocks)
     loud = levels > np.clip(loudest_dbfs - HISS_BELOW_LOUDEST_DB, *HISS_DBFS)
-    hit = levels > ndimage.median_filter(levels, AROUND_BLOCKS) + HIT_DB
+    hit = levels > scipy.ndimage.median_filter(levels, AROUND_BLOCKS) + HIT_DB
     faint = (levels > SILENCE_DBFS) & (hit | _has_note(blocks, sample_rate))
     return np.select([loud, faint], [LOUD, FAINT])
 
@@ -81,8 +81,8 @@ def _has_note(blocks: NDArray[np.float32], sample_rate: int) -> NDArray[np.bool_
     heard = (hertz >= PITCH_RANGE_HZ[0]) & (hertz <= PITCH_RANGE_HZ[1])
     window = np.hanning(blocks.shape[1]).astype(np.float32)
     power = np.abs(np.fft.rfft(blocks * window)[:, heard]) ** 2
-    partials = power > ndimage.median_filter(power, (1, 41)) * 10 ** (PITCH_DB / 10)
-    passing = power > ndimage.median_filter(power, (AROUND_BLOCKS, 1)) * 10 ** (NOTE_DB / 10)
+    partials = power > scipy.ndimage.median_filter(power, (1, 41)) * 10 ** (PITCH_DB / 10)
+    passing = power > scipy.ndimage.median_filter(power, (AROUND_BLOCKS, 1)) * 10 ** (NOTE_DB / 10)
     above_hum = (power * partials)[:, hertz[heard] >= HUM_BELOW_HZ].sum(axis=1)
     return np.asarray((partials & passing).any(axis=1) | (above_hum > power.sum(axis=1) / 2))
 

@@ -18,7 +18,7 @@ from reproduce.terms import VERSION, Protocol
 FORMAT_VERSION = 1
 _PATH_KEYS = ("models", "datasets", "sources")  # the keys of a study that may hold paths
 _PACKAGES = (
-    *("numpy", "scipy", "pandas", "av", "soundfile", "soxr", "pyloudnorm"),
+    *("numpy", "scipy", "pandas", "av", "soundfile", "soxr"),
     *("torch", "torchaudio", "transformers", "peft", "librosa"),
     *("laion-clap", "msclap", "muq", "openflam", "mteb"),
 )

@@ -233,7 +233,7 @@ def test_the_archive_address_is_the_one_that_github_documents(monkeypatch):
 def test_fetch_starts_with_what_the_default_run_needs(monkeypatch, full):
     monkeypatch.setattr(fetching, "has_models_extra", lambda: full)
     needed = ["laion-clap", "ms-clap", "muq-mulan", "openflam", "ccmusic"] if full else []
-    optional = ["semantic-fm", "the SocialFX vocabulary"]
+    optional = ["semantic-fm", "the SocialFX vocabulary", "the suite's training recordings"]
     assert list(fetching.fetch_steps([], [], None)) == ["recordings", *needed, *optional]
 
 

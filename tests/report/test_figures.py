@@ -3,10 +3,9 @@ import subprocess
 import matplotlib
 import numpy as np
 import pytest
-from fontTools.subset import Options
 
 from reproduce.datasets.published import published_scores, published_tables
-from reproduce.report.figures import aside, saving
+from reproduce.report.figures import aside
 from reproduce.report.figures import paper as figures
 from reproduce.report.style import model_looks
 from reproduce.results.scores import join_scores
@@ -86,13 +85,6 @@ def test_a_failed_write_stops_the_second_process(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="full"), aside.figures_aside(scores, {}, tmp_path):
         raise OSError("full")
     assert started[0].returncode not in (None, 0)
-
-
-def test_pdf_fonts_lose_their_layout_tables_for_our_figures_alone():
-    before = Options().drop_tables
-    with saving._without_layout_tables():
-        assert "GPOS" in Options().drop_tables
-    assert Options().drop_tables == before
 
 
 def test_models_look_different_and_built_in_ones_never_change():

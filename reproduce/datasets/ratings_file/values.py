@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binom
+from scipy.special import bdtrc  # the binomial's tail; scipy.stats is slow to import
 
 from reproduce.datasets.ratings_file.missing_codes import FloatArray, odd_values
 
@@ -160,7 +160,7 @@ def _counter(values: FloatArray, groups: Mapping[str, FloatArray], points: float
     # Ratings that are sorted also rise by one, but not in runs of one length.
     runs = np.diff(np.flatnonzero(np.r_[1, steps, 1]))
     even = (np.abs(runs - np.median(runs)) <= rounded).mean() >= 0.75
-    alike = binom.sf(regular - 1, len(moves), 1 / points) * points ** -float(n - len(runs))
+    alike = bdtrc(regular - 1, len(moves), 1 / points) * points ** -float(n - len(runs))
     if step > 0 and even and regular >= 0.7 * len(moves) and alike < CHANCE:
         return "counts up, as a row or trial number does"
 

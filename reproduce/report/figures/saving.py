@@ -1,11 +1,9 @@
 """The style of every figure, and its PNG and PDF files."""
 
 import io
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 
 import matplotlib.style
-from fontTools import subset  # type: ignore[import-untyped]
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
@@ -22,7 +20,6 @@ STYLE = {
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
     "figure.dpi": 150,
 }
-LAYOUT_TABLES = ["GDEF", "GPOS", "GSUB", "MATH"]  # of a font
 
 
 def house_style() -> AbstractContextManager[None]:
@@ -39,21 +36,5 @@ def figure_files(figure: Figure, name: str) -> dict[str, bytes]:
     figure.set_layout_engine(None)
     png, pdf = io.BytesIO(), io.BytesIO()
     figure.savefig(png, format="png", metadata={"Software": None})
-    with _without_layout_tables():
-        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     return {f"{name}.png": png.getvalue(), f"{name}.pdf": pdf.getvalue()}
-
-
-@contextmanager
-def _without_layout_tables() -> Iterator[None]:
-    """Leave LAYOUT_TABLES out of the fonts that are embedded within the block.
-
-    A PDF places each glyph itself, and cutting these down takes a quarter of a figure's time.
-    Matplotlib has no setting for it, but starts from the defaults of fontTools.
-    """
-    dropped = getattr(subset.Options, "_drop_tables_default", [])
-    dropped += LAYOUT_TABLES
-    try:
-        yield
-    finally:
-        del dropped[-len(LAYOUT_TABLES) :]

@@ -31,7 +31,7 @@ PATCHES = {
     "datasets/sources.py": "import toys\nreal = load_sources\n"
     "def load_sources(name, *rest):\n"
     "    return [toys.download('piano')] if name == 'recordings' else real(name, *rest)",
-    "report/figures/paper.py": "def write_figures(*arguments):\n    pass",
+    "report/figures/paper.py": "def draw_figures(*arguments):\n    return {}",
     "models/weights.py": "import os\ndef has_models_extra():\n    return 'TOY_EXTRA' in os.environ",
 }
 ENDS = {"environment", "metrics", "report"}
