@@ -4,6 +4,8 @@ Each is a ratio of energy-weighted sums. Nothing is thresholded or picked, so ro
 a value, silence around a sound does not count, and only `level` depends on gain.
 """
 
+from functools import lru_cache
+
 import numpy as np
 import scipy  # loads its modules on first use
 from numpy.lib.stride_tricks import sliding_window_view
@@ -62,7 +64,7 @@ def _short_time_spectra(audio: Floats) -> tuple[Floats, float]:
     flatness, weight = 0.0, TINY
     for first in range(0, len(frames), 64):  # in blocks, to stay in the processor's cache
         power = np.abs(scipy.fft.rfft(frames[first : first + 64] * window)[:, 2:]) ** 2
-        spectrum += power.sum(axis=0, dtype=np.float64)
+        spectrum += power.sum(axis=0)
         # Within bands, or flatness would only measure the spectrum's tilt.
         power = power[:, : edges[-1]]
         power = power + FLOOR * power.mean(axis=1, keepdims=True) + np.float32(TINY)
@@ -88,7 +90,7 @@ def _band_modulation(audio: Floats) -> dict[str, float]:
     """Return the shares in dB of the band envelopes' energy near 70 Hz and near 6 Hz."""
     steps = audio.size // STEP
     half = round(300 * audio.size / SAMPLE_RATE)  # bands are 600 Hz wide and overlap by half
-    spectrum = np.concatenate([np.zeros(half, np.complex64), scipy.fft.rfft(audio)[: 21 * half]])
+    spectrum = np.concatenate([np.zeros(half, np.complex64), _lowest_bins(audio, 21 * half)])
     taper = np.sin(np.pi * np.arange(2 * half) / (2 * half)).astype(np.float32)
     bands = sliding_window_view(spectrum, 2 * half)[::half] * taper
     envelopes = np.abs(scipy.fft.ifft(bands, steps))
@@ -103,8 +105,27 @@ def _band_modulation(audio: Floats) -> dict[str, float]:
     return {"roughness": share_db(70, 0.7), "modulation": share_db(6, 1.0)}
 
 
+def _lowest_bins(audio: Floats, count: int) -> NDArray[np.complex64]:
+    """Return `rfft(audio)[:count]`, for `count` up to a quarter of a length that 4 divides.
+
+    Every fourth sample makes one of four short transforms, which run side by side in SIMD.
+    """
+    size = audio.size // 4
+    halves = scipy.fft.rfft(audio.reshape(size, 4).T)
+    mirrored = halves[:, size - halves.shape[1] : size - count : -1].conj()
+    parts = np.hstack([halves[:, :count], mirrored])
+    return np.asarray((parts * _twiddles(audio.size, count)).sum(axis=0))
+
+
+@lru_cache(maxsize=2)
+def _twiddles(size: int, count: int) -> NDArray[np.complex64]:
+    turns = np.outer(range(4), np.arange(count)) / size
+    return np.asarray(np.exp(-2j * np.pi * turns), np.complex64)
+
+
 def _dynamics(audio: Floats, peak: float) -> dict[str, float]:
-    power = np.square(audio).reshape(-1, STEP).mean(axis=1, dtype=np.float64)
+    steps = audio.reshape(-1, STEP)
+    power = np.einsum("ij,ij->i", steps, steps).astype(np.float64) / STEP
     power = scipy.ndimage.gaussian_filter1d(power, 0.006 * ENVELOPE_RATE, mode="constant")
     amplitude = np.sqrt(power)
     rise = np.maximum(np.diff(amplitude), 0)

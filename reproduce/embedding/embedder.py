@@ -50,11 +50,20 @@ def no_progress(clips: Sequence[Clip], label: str) -> Iterable[Clip]:
 class Embedder:
     """Embeds with `model`, which is loaded only when the cache in `folder` lacks a vector.
 
-    `seed` seeds random crops, and `track` shows progress. A model that fails, or gives one vector
-    for every input, raises UnavailableError.
+    `seed` seeds random crops, and `track` shows progress. `keep_clips` says that another model may
+    follow on the same clips. A model that fails, or gives one vector for every input, raises
+    UnavailableError.
     """
 
-    def __init__(self, model: Model, folder: Path, seed: int, track: Track = no_progress) -> None:
+    def __init__(
+        self,
+        model: Model,
+        folder: Path,
+        seed: int,
+        track: Track = no_progress,
+        keep_clips: bool = False,
+    ) -> None:
+        self._keep_clips = keep_clips
         self.model, self.seed, self._track = model, seed, track
         self._cache = EmbeddingCache(folder)
         self._clips = Recall(self._cache, model.fingerprint_may_lag)
@@ -214,7 +223,7 @@ class Embedder:
 
     @cached_property
     def _feeder(self) -> Feeder:
-        return Feeder(self.model)
+        return Feeder(self.model, self._keep_clips)
 
 
 def _identified(clip: Clip) -> Clip:

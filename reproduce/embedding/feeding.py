@@ -54,12 +54,12 @@ def _weight(clip: Clip) -> float:
 
 
 class Feeder:
-    """Loads the encoder of `model`, and embeds clips with it."""
+    """Loads the encoder of `model`, and embeds clips with it. See `Embedder` for `keep_clips`."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, keep_clips: bool) -> None:
         self._model = model
         # A user's encoder comes back with other weights. The networks that we load need the memory.
-        self._keeps = model.fingerprint_may_lag
+        self._keeps = keep_clips and model.fingerprint_may_lag
         KEPT.next_model(self._keeps)
         with blaming_the_model():
             self.encoder = model.load()

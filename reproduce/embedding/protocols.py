@@ -28,7 +28,7 @@ def encoder_input(
 
 def as_heard(audio: Audio, protocol: Protocol, sample_rate: int) -> NDArray[np.float32]:
     """Return `audio` as (frames,) at `sample_rate` Hz, and under `controlled` at TARGET_LUFS."""
-    mono = audio.samples.mean(axis=0, keepdims=True)
+    mono = audio.samples if len(audio.samples) == 1 else audio.samples.mean(axis=0, keepdims=True)
     if protocol == "controlled":
         mono = dsp.match_loudness(mono, audio.sample_rate, TARGET_LUFS).astype(np.float32)
     return np.asarray(resample(Audio(mono, audio.sample_rate), sample_rate).samples[0])

@@ -8,7 +8,7 @@ import dsp
 from dsp.signals import Samples
 from reproduce.effects.excerpts import EXCERPT_RATE_HZ, EXCERPT_REVISION, EXCERPT_S, excerpt
 from reproduce.effects.registry import EFFECTS
-from reproduce.effects.rendering import Renderer
+from reproduce.effects.rendering import Renderer, as_stereo
 from reproduce.effects.words import WordSetting
 from reproduce.embedding.clip import Clip
 from reproduce.errors import InputError
@@ -18,6 +18,7 @@ from reproduce.io.threads import shared
 from reproduce.terms import Protocol
 
 FULL_GAIN_DB = -15.0  # of the level control at strength 1: about the most that a reverb takes away
+QUICK_FRAMES = 4096  # most clips show that they are not silent within these
 LEVEL_REVISION = "0938fe2b17737b0d89ea73b16b834e5f59f18690942ea5144852ecdcc46339db"
 
 
@@ -42,7 +43,7 @@ class SourceClips:
     def _render(self, setting: WordSetting, strength: float) -> Audio:
         samples = self._wet(setting, strength) if strength else self._dry().samples[[0, -1]]
         if self._protocol == "paper":
-            samples = dsp.to_pcm16(samples)
+            samples = as_stereo(dsp.to_pcm16(samples))
         return Audio(np.asarray(samples, dtype=np.float32), EXCERPT_RATE_HZ)
 
     def _wet(self, setting: WordSetting, strength: float) -> Samples:
@@ -50,12 +51,12 @@ class SourceClips:
         # Only `paper` rounds each channel before the mix, or hands both to a library.
         in_mono = self._protocol == "controlled" and EFFECTS[setting.effect].is_linear
         try:
-            stereo = self._renderer(in_mono).render(setting, strength)
+            samples = self._renderer(in_mono).apply(setting, strength)
         except InputError as error:
             raise InputError(f"{error}\nThat was for {where}.") from error
-        if not np.ptp(stereo[0] + stereo[1]):
+        if not any(np.ptp(samples[:, :frames].sum(axis=0)) for frames in (QUICK_FRAMES, None)):
             raise InputError(f"The clip for {where}, is silent in mono. Weaken the effect.")
-        return stereo
+        return samples
 
 
 def _mono(audio: Audio) -> Audio:

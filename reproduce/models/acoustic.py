@@ -113,7 +113,7 @@ class AcousticEncoder:
     name = "acoustic"
     sample_rate = SAMPLE_RATE
     fingerprint = ACOUSTIC_REVISION
-    batch_size = 8  # shared out among the cores
+    batch_size = 16  # shared out among the cores
     covers = staticmethod(covers)
 
     def embed_audio(self, clips: Sequence[np.ndarray]) -> NDArray[np.float32]:

@@ -9,6 +9,7 @@ import pandas as pd
 from reproduce.datasets.published import published_scores, published_tables
 from reproduce.datasets.sources import load_sources
 from reproduce.embedding.embedder import Embedder, Track, no_progress
+from reproduce.embedding.keeping import KEPT
 from reproduce.experiments.base import Stimuli
 from reproduce.experiments.registry import EXPERIMENTS, find_experiment
 from reproduce.io.files import cache_folder, write_json
@@ -77,11 +78,13 @@ def score(
     read = SUITE_KEYS if is_suite else None
     record = RunRecord(study=study.model_dump(mode="json", include=read), seed=study.seed)
     gathered = gather(study, experiments, record, say)  # first, as a factory loads at once
-    parts = []
+    parts, keep_clips = [], bool(models) or len(study.models or ()) > 1
     for model in models or each_model(study.models or (), study.device):
-        embedder = Embedder(model, cache_folder() / "embeddings", study.seed, track)
+        embedder = Embedder(model, cache_folder() / "embeddings", study.seed, track, keep_clips)
         parts.append(score_model(embedder, gathered, study, record, say))
         del model, embedder  # or this checkpoint would stay in memory while the next one loads
+    if not models:  # only a caller that brings its own comes back with more
+        KEPT.next_model(keep=False)
     return record, join_scores(parts), gathered
 
 

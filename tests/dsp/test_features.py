@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dsp.features import BANDS_HZ, SAMPLE_RATE, timbre_features
+from dsp.features import BANDS_HZ, SAMPLE_RATE, _lowest_bins, timbre_features
 
 TIME_S = np.arange(2 * SAMPLE_RATE) / SAMPLE_RATE
 NOISE = np.random.default_rng(0).normal(0, 0.1, TIME_S.size)
@@ -75,3 +75,11 @@ def test_silence_around_a_sound_does_not_count(before, after):
 def test_stereo_and_non_finite_clips_are_refused(audio):
     with pytest.raises(ValueError, match="mono clip of finite samples"):
         timbre_features(audio)
+
+
+@pytest.mark.parametrize("size", [36 * 231, 36 * 240, 36 * 12_500])
+def test_the_four_short_transforms_give_the_long_ones_bins(size):
+    audio = np.random.default_rng(0).normal(size=size).astype("f4")
+    for count in (size // 9, size // 7):
+        expected = np.fft.rfft(audio.astype(float))[:count]
+        assert np.abs(_lowest_bins(audio, count) - expected).max() < 1e-6 * np.abs(expected).max()

@@ -48,7 +48,7 @@ def clips(renders):
 @pytest.fixture
 def embed(clips, cache):
     def embed(encoder, protocol="controlled", clips=clips):
-        embedder = Embedder(own_model(encoder, "toy"), cache, 0)
+        embedder = Embedder(own_model(encoder, "toy"), cache, 0, keep_clips=True)
         return np.array(list(embedder.audio(clips, protocol, "").values()))
 
     return embed
