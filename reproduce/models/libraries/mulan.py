@@ -103,7 +103,7 @@ class MulanEncoder(BatchedEncoder):
         super().__init__(device)
         self.sample_rate = int(network.sr)
         self._network, self._files = network, files
-        self._text_is_resident = False
+        self._resident_side: str | None = None
         self._fast = FastAudio(network)
         self._routes = {
             "separate windows": FastPath(self._fast.separate_windows, network),
@@ -119,26 +119,26 @@ class MulanEncoder(BatchedEncoder):
 
     def embed_audio(self, clips: Sequence[Array]) -> Array:
         """Return (clips, dimensions) vectors of mono clips, each averaged over 10 s windows."""
-        self._release_text_network()
+        self._turn_to("audio")
         return self._embed_batch(self._forward, self._wavs, clips)
 
     def embed_recordings(self, recordings: Sequence[Audio], crop_seeds: Sequence[int]) -> Array:
         """Return (recordings, dimensions): what `embed_file` gives for a file of each."""
-        self._release_text_network()
+        self._turn_to("audio")
         return self._embed_batch(
             self._forward, lambda each: self._wavs(librosa_mono(each, self.sample_rate)), recordings
         )
 
     def embed_file(self, path: Path, crop_seed: int) -> Array:
         """Return the whole file's (1, dimensions) vector, without any fast path."""
-        self._release_text_network()
+        self._turn_to("audio")
         samples, _ = librosa.load(path, sr=self.sample_rate, mono=True)
         with exact_inference(), seeded(crop_seed):
             return to_array(self._network(wavs=torch.tensor(samples[None], device=self._device)))
 
     def embed_text(self, texts: Sequence[str]) -> Array:
         """Return (texts, dimensions) vectors. Each depends on the other texts of the batch."""
-        self._text_is_resident = True
+        self._turn_to("text")
         with exact_inference():
             return to_array(self._network(texts=list(texts)))
 
@@ -162,8 +162,8 @@ class MulanEncoder(BatchedEncoder):
         latents = torch.cat(list(map(self._network.mulan.get_audio_latents, passes)))
         return torch.stack([each.mean(dim=0) for each in latents.split(list(map(len, windows)))])
 
-    def _release_text_network(self) -> None:
-        """Free the 0.6 GB of weights that embedding texts read, by mapping the checkpoint again."""
-        if self._text_is_resident and self._device == "cpu":
+    def _turn_to(self, side: str) -> None:
+        """Free the weights that the other side has read, by mapping the checkpoint again."""
+        if self._resident_side not in (None, side) and self._device == "cpu":
             _map_weights(self._network, self._files)
-        self._text_is_resident = False
+        self._resident_side = side
