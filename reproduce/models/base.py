@@ -103,8 +103,8 @@ class LibraryEncoder(Encoder, Protocol):
     def embed_recordings(self, recordings: Sequence[Audio], crop_seeds: Sequence[int]) -> ArrayLike:
         """Return (recordings, dimensions): what `embed_file` gives for a file of each and its seed.
 
-        It gets up to `batch_size` recordings, of equal shape and rate, and must leave the global
-        random state as it found it.
+        It gets up to `batch_size` recordings, of equal shape and rate unless the encoder sets
+        `takes_unequal_lengths`. It must leave the global random state as it found it.
         """
 
     def embed_file(self, path: Path, crop_seed: int) -> ArrayLike:
