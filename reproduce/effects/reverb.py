@@ -9,7 +9,7 @@ from dsp.reverb import COMB_RATIOS, QUANTUM_FRAMES, ReverbSettings, crossfade, w
 from dsp.signals import Samples
 from reproduce.effects.base import Apply, Curve, Effect
 from reproduce.effects.excerpts import EXCERPT_RATE_HZ
-from reproduce.io.threads import shared
+from reproduce.io.threads import shared, worker_count
 
 TAIL_FLOOR = 1e-4  # -80 dB
 TAIL_MARGIN_S = 0.25  # for the all-pass filters and the clean path
@@ -18,10 +18,10 @@ DECAY_S, DECAY_STEP_S, DECAY_FLOOR_DB = 3, 0.05, -60.0  # of the report's curve
 
 
 def _renderer(samples: Samples, sample_rate: int) -> Apply:
-    @shared  # a setting's strengths are asked for together
-    def wet(values: tuple[float, ...]) -> Samples:
+    def compute(values: tuple[float, ...]) -> Samples:
         return wet_signal(samples, sample_rate, ReverbSettings(*values))
 
+    wet = shared(compute, worker_count() + 1)  # a setting's strengths are asked for together
     return lambda values, strength: crossfade(samples, wet(values), strength)
 
 

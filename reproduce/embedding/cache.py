@@ -1,4 +1,4 @@
-"""Embeddings on disk, one file for each, so that a killed run loses at most one."""
+"""Embeddings on disk, one file for each, so that a killed run loses at most one batch."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress

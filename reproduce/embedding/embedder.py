@@ -63,7 +63,7 @@ class Embedder:
         track: Track = no_progress,
         keep_clips: bool = False,
     ) -> None:
-        self._keep_clips = keep_clips
+        self._keep_clips, self._tried_loading = keep_clips, False
         self.model, self.seed, self._track = model, seed, track
         self._cache = EmbeddingCache(folder)
         self._clips = Recall(self._cache, model.fingerprint_may_lag)
@@ -82,11 +82,10 @@ class Embedder:
     def close(self) -> dict[str, str]:
         """Free the model's memory, and return its notes if it was loaded."""
         feeder = vars(self).pop("_feeder", None)
-        if feeder is None:
-            return {}
-        notes: dict[str, str] = getattr(feeder.encoder, "notes", {})
+        notes: dict[str, str] = getattr(feeder and feeder.encoder, "notes", {})
         del feeder
-        gc.collect()  # networks hold reference cycles
+        if self._tried_loading:
+            gc.collect()  # networks hold reference cycles, even half-built ones
         return notes
 
     def audio(
@@ -102,15 +101,12 @@ class Embedder:
         found = fetch(self._track(distinct, f"{self.model.name}, {protocol}: {label}"), wait_s=0)
 
         def patiently(clip: Clip) -> Vector:
-            return (found if clip.recipe in found else fetch([clip], wait_s=PATIENCE_S))[
-                clip.recipe
-            ]
+            if clip.recipe not in found:
+                found.update(fetch([clip], wait_s=PATIENCE_S))
+            return found[clip.recipe]
 
-        vectors, probes = (
-            {clip.recipe: patiently(clip) for clip in distinct},
-            map(patiently, PROBE_CLIPS),
-        )
-        self._refuse_collapse("audio", vectors.values(), probes)
+        vectors = {clip.recipe: patiently(clip) for clip in distinct}
+        self._refuse_collapse("audio", vectors.values(), map(patiently, PROBE_CLIPS))
         return vectors
 
     def keyed_audio(
@@ -170,17 +166,20 @@ class Embedder:
         found: dict[str, Vector] = {}
         claims: defaultdict[str, ExitStack] = defaultdict(ExitStack)
 
-        def is_cached(clip: Clip, key: str) -> bool:
+        def recall(clip: Clip, key: str) -> bool:
+            """Add the clip to `found` if the cache has it, and return whether it did."""
             vector = self._clips.get(key, lambda: next(self._embed([clip], protocol, seed))[1])
-            found.update({} if vector is None else {clip.recipe: vector})
+            if vector is not None:
+                found[clip.recipe] = vector
             return vector is not None
 
         def missing() -> Iterator[Clip]:
             for clip in map(_identified, clips):
-                if is_cached(clip, key := self._audio_key(clip, protocol, seed)):
+                if recall(clip, key := self._audio_key(clip, protocol, seed)):
                     continue
-                is_ours = claims[key].enter_context(self._cache.claim(key, wait_s)) or wait_s
-                if is_ours and not is_cached(clip, key):  # the other run may just have finished
+                claimed = claims[key].enter_context(self._cache.claim(key, wait_s))
+                # After a wait, the other run has just finished this clip, or else is stuck.
+                if (claimed or wait_s > 0) and not recall(clip, key):
                     yield clip
                 else:
                     claims.pop(key).close()
@@ -200,7 +199,13 @@ class Embedder:
         self, clips: Iterable[Clip], protocol: Protocol, seed: int
     ) -> Generator[tuple[Clip, Vector], None, None]:
         rest = iter(clips)
-        if first := next(rest, None):  # with nothing to embed, the model is not loaded
+        if not (first := next(rest, None)):  # with nothing to embed, the model is not loaded
+            return
+        if self.model.fingerprint and self.model.fingerprint_may_lag and not self._clips.counts[1]:
+            # The next run checks this clip alone, and half precision rounds a batch differently.
+            yield from self._feeder.vectors([first], protocol, seed)
+            yield from self._feeder.vectors(rest, protocol, seed)
+        else:
             yield from self._feeder.vectors(chain([first], rest), protocol, seed)
 
     def _text_batch(self, batch: list[str]) -> Vector:
@@ -223,6 +228,7 @@ class Embedder:
 
     @cached_property
     def _feeder(self) -> Feeder:
+        self._tried_loading = True
         return Feeder(self.model, self._keep_clips)
 
 

@@ -1,6 +1,6 @@
 """Keeping an encoder busy: clips are prepared on other threads, and reach it in batches."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -104,35 +104,45 @@ class Feeder:
     def _batches(self, stream: Iterable[_Ready]) -> Iterator[list[_Ready]]:
         """Yield runs of clips with inputs of one shape, each as soon as no more would fit."""
         batch: list[_Ready] = []
+        mixes = getattr(self.encoder, "takes_unequal_lengths", False)
         for ready in stream:
-            if batch and ready.shape != batch[0].shape:
+            if batch and ready.shape != batch[0].shape and not mixes:
                 yield batch
                 batch = []
             batch.append(ready)
-            if sum(max(len(r.inputs), _weight(r.clip)) for r in (*batch, ready)) > self._batch_size:
+            sizes = [max(len(each.inputs), _weight(each.clip)) for each in batch]
+            room = self._batch_size - sum(sizes)
+            if room < sizes[-1]:  # the next clip is likely to be as large
                 yield batch
                 batch = []
         if batch:
             yield batch
 
     def _embed(self, batch: list[_Ready], protocol: Protocol) -> list[Vector]:
-        if len(batch) > 1 and self._draws_numbers:
-            return [vector for ready in batch for vector in self._embed([ready], protocol)]
-        inputs = [(each, ready.seed) for ready in batch for each in ready.inputs]
         if self._is_file_call(protocol):  # it seeds each crop itself
-            return list(unit(self._encode(inputs, protocol)))
-        with seeded(batch[0].seed):
-            before = random_state() if len(batch) > 1 else None
-            rows = unit(self._encode(inputs, protocol))
-            # Its draws for a clip would depend on that clip's place in the batch.
-            self._draws_numbers |= len(batch) > 1 and random_state() != before
-        if len(batch) > 1 and self._draws_numbers:
-            return self._embed(batch, protocol)
+            return list(unit(self._encode(batch, protocol)))
+        if len(batch) > 1 and not self._draws_numbers:
+            with seeded(batch[0].seed):
+                before = random_state()
+                vectors = self._window_means(batch, protocol)
+                self._draws_numbers = random_state() != before
+            if not self._draws_numbers:
+                return vectors
+        # One at a time, or a clip's random draws would depend on its place in the batch.
+        vectors = []
+        for ready in batch:
+            with seeded(ready.seed):
+                vectors += self._window_means([ready], protocol)
+        return vectors
+
+    def _window_means(self, batch: list[_Ready], protocol: Protocol) -> list[Vector]:
         ends = np.cumsum([len(ready.inputs) for ready in batch])
+        rows = unit(self._encode(batch, protocol))
         return [unit(each.mean(axis=0)) for each in np.split(rows, ends[:-1])]
 
-    def _encode(self, inputs: Sequence[tuple[Any, int]], protocol: Protocol) -> Vector:
-        """Return a row for each (input, crop seed). The batch is halved if memory runs out."""
+    def _encode(self, batch: list[_Ready], protocol: Protocol) -> Vector:
+        """Return a row for each input of `batch`. The calls are halved if memory runs out."""
+        inputs = [(each, ready.seed) for ready in batch for each in ready.inputs]
         rows: list[Vector] = []
         while some := inputs[len(rows) : len(rows) + self._batch_size]:
             given, seeds = [each for each, _ in some], [seed for _, seed in some]

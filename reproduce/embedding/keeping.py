@@ -25,7 +25,8 @@ class KeptClips:
     def next_model(self, keep: bool) -> None:
         """Begin a model's turn. Unless it is to `keep` clips, their memory is freed for it."""
         with self._lock:
-            self._earlier, self._used = self._earlier | self._used if keep else {}, {}
+            self._earlier = (self._earlier | self._used) if keep else {}
+            self._used = {}
             self._bytes = sum(samples.nbytes for samples in self._earlier.values())
 
     def get(self, key: Hashable, prepare: Callable[[], Samples]) -> Samples:

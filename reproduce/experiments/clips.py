@@ -1,8 +1,11 @@
 """The clips of Experiment 2, as each protocol hears them."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 import dsp
 from dsp.signals import Samples
@@ -28,9 +31,6 @@ class SourceClips:
     def __init__(self, source: AudioFile, protocol: Protocol) -> None:
         self._source, self._protocol = source, protocol
         self._decoder = decoder_revision(source)
-        # No reference to `self`: a cycle would hold the audio until the collector came by.
-        self._dry = dry = partial(shared(partial(excerpt, source)), EXCERPT_S[protocol])
-        self._renderer = shared(lambda in_mono: Renderer(_mono(dry()) if in_mono else dry()))
 
     def clip(self, setting: WordSetting, strength: float) -> Clip:
         """Return the source under `setting` at `strength`. At 0 it is untouched."""
@@ -41,7 +41,11 @@ class SourceClips:
         return Clip(recipe, partial(self._render, setting, strength), revision)
 
     def _render(self, setting: WordSetting, strength: float) -> Audio:
-        samples = self._wet(setting, strength) if strength else self._dry().samples[[0, -1]]
+        samples: NDArray[Any]
+        if strength:
+            samples = self._wet(setting, strength)
+        else:
+            samples = _dry((self._source, self._protocol)).samples[[0, -1]]
         if self._protocol == "paper":
             samples = as_stereo(dsp.to_pcm16(samples))
         return Audio(np.asarray(samples, dtype=np.float32), EXCERPT_RATE_HZ)
@@ -51,7 +55,7 @@ class SourceClips:
         # Only `paper` rounds each channel before the mix, or hands both to a library.
         in_mono = self._protocol == "controlled" and EFFECTS[setting.effect].is_linear
         try:
-            samples = self._renderer(in_mono).apply(setting, strength)
+            samples = _renderer((self._source, self._protocol, in_mono)).apply(setting, strength)
         except InputError as error:
             raise InputError(f"{error}\nThat was for {where}.") from error
         if not any(np.ptp(samples[:, :frames].sum(axis=0)) for frames in (QUICK_FRAMES, None)):
@@ -59,8 +63,16 @@ class SourceClips:
         return samples
 
 
-def _mono(audio: Audio) -> Audio:
-    return Audio(audio.samples.mean(axis=0, keepdims=True), audio.sample_rate)
+def _new_renderer(key: tuple[AudioFile, Protocol, bool]) -> Renderer:
+    source, protocol, in_mono = key
+    dry = _dry((source, protocol))
+    return Renderer(Audio(dry.samples.mean(axis=0)[None], dry.sample_rate) if in_mono else dry)
+
+
+# Sources take turns, so only the latest two are held, however many a run has.
+_dry: Callable[[tuple[AudioFile, Protocol]], Audio]
+_dry = shared(lambda key: excerpt(key[0], EXCERPT_S[key[1]]), size=2)
+_renderer = shared(_new_renderer, size=2)
 
 
 def quieter(source: Clip, strength: float) -> Clip:

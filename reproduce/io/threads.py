@@ -3,8 +3,8 @@
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Hashable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import lru_cache
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache, partial
 from threading import Lock
 from typing import TypeVar
 
@@ -39,31 +39,38 @@ def ahead(
     Two items for each thread and `spare` more are under way at most, where an item counts as its
     `size`. `items` is read on the caller's thread. Close the iterator to stop the work.
     """
-    # Freeing one large block makes glibc keep smaller ones for reuse. Otherwise each clip's arrays
-    # would be new pages from the system, which costs as much as the arithmetic on them.
-    np.empty(30 * 2**20, np.uint8)
+    _reuse_freed_memory()
     workers = worker_count()
-    pool, queue = ThreadPoolExecutor(workers), deque[tuple[T, Future[R]]]()
+    pool, queue = ThreadPoolExecutor(workers), deque[tuple[T, Callable[[], R]]]()
 
     def oldest() -> tuple[T, R]:
-        item, future = queue.popleft()
-        return item, future.result()
+        item, result = queue.popleft()
+        return item, result()
 
     try:
         for item in items:
             while queue and size(item) + sum(size(each) for each, _ in queue) > 2 * workers + spare:
                 yield oldest()
-            queue.append((item, pool.submit(work, item)))
+            try:
+                queue.append((item, pool.submit(work, item).result))
+            except RuntimeError:  # Python starts no thread once its main thread has ended
+                queue.append((item, partial(work, item)))
         while queue:
             yield oldest()
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def shared(function: Callable[[K], R]) -> Callable[[K], R]:
-    """Return `function` with its latest results kept. A thread waits for one that is under way."""
+def _reuse_freed_memory() -> None:
+    # Freeing one large block makes glibc keep smaller ones for reuse. Otherwise each clip's arrays
+    # would be new pages from the system, which costs as much as the arithmetic on them.
+    np.empty(30 * 2**20, np.uint8)
 
-    @lru_cache(worker_count() + 1)
+
+def shared(function: Callable[[K], R], size: int) -> Callable[[K], R]:
+    """Return `function` with its last `size` results kept. A thread waits for one under way."""
+
+    @lru_cache(size)
     def slot(key: K) -> tuple[Lock, list[R]]:
         return Lock(), []
 

@@ -1,5 +1,7 @@
 """Batches, threads and kept clips: none of them may change a vector."""
 
+import subprocess
+import sys
 import threading
 from dataclasses import replace
 
@@ -145,7 +147,7 @@ def test_an_interrupt_keeps_finished_batches_and_leaves_no_thread_or_claim(embed
     with pytest.raises(KeyboardInterrupt):
         embed(Interrupted(batch_size=2, stop_at=2))
     assert (threading.active_count(), list(cache.rglob("*.lock"))) == (threads, [])
-    assert len(list(cache.rglob("*.npz"))) == 4
+    assert len(list(cache.rglob("*.npz"))) == 3  # the first clip goes alone
 
 
 def test_scores_are_the_same_on_any_number_of_workers(monkeypatch):
@@ -175,6 +177,33 @@ def test_the_queue_is_bounded_and_in_order(monkeypatch, size, most):
 def test_threads_share_a_result_that_is_under_way(monkeypatch):
     monkeypatch.setenv("REPRODUCE_WORKERS", "4")
     calls = []
-    slow = shared(lambda key: calls.append(key) or threading.Event().wait(0.05))
+    slow = shared(lambda key: calls.append(key) or threading.Event().wait(0.05), size=1)
     list(ahead(slow, ["a"] * 4))
     assert calls == ["a"]
+
+
+def test_batches_that_round_differently_do_not_cost_a_repeated_run_its_cache(embed):
+    class HalfPrecision(Counting):
+        fingerprint, batch_size = "1", 4
+
+        def embed_audio(self, clips):
+            return np.add(super().embed_audio(clips), np.eye(8)[0] * len(clips) / 100)
+
+    first, toy = embed(HalfPrecision()), HalfPrecision()
+    np.testing.assert_array_equal(embed(toy), first)
+    assert toy.calls == [[8000]]
+
+
+def test_an_adapter_that_takes_unequal_lengths_gets_full_batches(clips):
+    toy = Counting(batch_size=5, takes_unequal_lengths=True)
+    Embedder(toy.model(fingerprint=None), None, 0).audio(clips, "paper", "")
+    assert toy.calls == [LENGTHS[:5], LENGTHS[5:]]
+
+
+def test_work_goes_on_after_the_main_thread_has_ended():
+    code = (
+        "import threading; from reproduce.io.threads import ahead\n"
+        "def late(): threading.main_thread().join(); print(list(ahead(str, [1, 2])))\n"
+        "threading.Thread(target=late).start()"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"[(1, '1'), (2, '2')]"
