@@ -42,7 +42,8 @@ def open_container(path: Path) -> Iterator["InputContainer"]:
         with av.open(
             f"file:{path}",  # or a colon in the name would choose a protocol
             "r",
-            container_options={"format_whitelist": FORMATS},
+            # FFmpeg would search a whole 16-bit WAV for a hidden codec, which takes 20 ms.
+            container_options={"format_whitelist": FORMATS, "max_probe_packets": "1"},
             metadata_errors="replace",
         ) as container:
             yield container
