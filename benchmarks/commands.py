@@ -104,14 +104,15 @@ def dvc(version: Version, scale: int) -> Iterator[tuple[str, Timed]]:
         yield "a no-op dvc repro", timed
 
 
-IN_BOTH: list[Job] = [paper, effects, instruments, render, words]
-NEW: list[Job] = [suite, export, dvc]
+# `render` comes last: writing its files swells this process, and a child's peak starts from ours.
+JOBS: list[Job] = [paper, effects, instruments, words, suite, export, dvc, render]
+NEW_JOBS = (suite, export, dvc)
 
 
 def main(old: Version, new: Version, names: list[str]) -> None:
-    for job in (job for job in IN_BOTH + NEW if job.__name__ in names or not names):
+    for job in (job for job in JOBS if job.__name__ in names or not names):
         for scale in SCALES:
-            before = dict(job(old, scale)) if job in IN_BOTH else {}
+            before = {} if job in NEW_JOBS else dict(job(old, scale))
             for name, timed in job(new, scale):
                 line = f"{name}, x{scale}: {timed.seconds:.1f} s, {timed.peak_mb:.0f} MB"
                 if was := before.get(name):

@@ -114,7 +114,9 @@ def _lowest_bins(audio: Floats, count: int) -> NDArray[np.complex64]:
     halves = scipy.fft.rfft(audio.reshape(size, 4).T)
     mirrored = halves[:, size - halves.shape[1] : size - count : -1].conj()
     parts = np.hstack([halves[:, :count], mirrored])
-    return np.asarray((parts * _twiddles(audio.size, count)).sum(axis=0))
+    # In place, or NumPy may swap the factors to reuse one's memory, and round differently.
+    parts *= _twiddles(audio.size, count)
+    return np.asarray(parts.sum(axis=0))
 
 
 @lru_cache(maxsize=2)
