@@ -65,7 +65,7 @@ def test_paper_clips_are_clipped_and_controlled_clips_are_not(tmp_path):
     source, [word] = saved(tmp_path, "tone", tone, 48_000), choose_settings(["dark"])
     paper = SourceClips(source, "paper").clip(word, 1.0).render().samples
     controlled = SourceClips(source, "controlled").clip(word, 1.0).render().samples
-    assert (paper.shape, controlled.shape) == ((2, 485_100), (2, 441_000))
+    assert (paper.shape, controlled.shape) == ((2, 485_100), (1, 441_000))
     assert np.abs(paper).max() == 1
     assert np.abs(controlled).max() > 1.5
     np.testing.assert_array_equal(paper * 32768, np.round(paper * 32768))
