@@ -10,7 +10,9 @@ from tempfile import TemporaryFile
 from reproduce.errors import InputError
 from reproduce.io.files import file_sha256, has_sha256, write_json
 from reproduce.results.record import package_versions
-from reproduce.results.swapping import SCRATCH, locked
+from reproduce.results.swapping import locked
+
+SCRATCH = ".timbre-reproduce-scratch"  # it is deleted unasked, so no user may have the name
 
 
 def read_listing(listing: Path) -> dict[str, dict[str, str]]:

@@ -106,7 +106,10 @@ def test_only_its_own_files_are_replaced(capsys):
     call(capsys, *options)
     first = snapshot(Path("out"))
     Path("out/.scratch").mkdir()
-    Path("out/.scratch/clip.wav").write_text("from an export that was killed")
+    Path("out/.scratch/notes.txt").write_text("mine")
+    first[".scratch/notes.txt"] = b"mine"
+    Path("out/.timbre-reproduce-scratch").mkdir()
+    Path("out/.timbre-reproduce-scratch/clip.wav").write_text("from an export that was killed")
     assert "set of tasks" in call(capsys, "export", "out").err
     assert (call(capsys, *options).status, snapshot(Path("out"))) == (0, first)
     Path("out/vectors.npz").write_text("a week of work")
