@@ -1,7 +1,6 @@
 """Check, write and reopen a result folder."""
 
 import os
-import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -9,7 +8,14 @@ from pathlib import Path
 from reproduce.errors import InputError
 from reproduce.io.files import file_sha256, has_sha256, write_json
 from reproduce.results.record import RunRecord, read_record
-from reproduce.results.swapping import EARLIER, INCOMING, SCRATCH, SUBFOLDERS, finish_swap, locked
+from reproduce.results.swapping import (
+    EARLIER,
+    INCOMING,
+    SUBFOLDERS,
+    finish_swap,
+    locked,
+    scratch_in,
+)
 
 # Version 0.1.0 left this if it was killed while it moved files in, some of them unlisted.
 _OLD_JOURNAL = ".moving.json"
@@ -64,9 +70,8 @@ def write_run(folder: Path, record: RunRecord, fill: Callable[[Path], None]) -> 
     """
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder):
-        notes, scratch = finish_swap(folder), folder / SCRATCH
-        scratch.mkdir()
-        try:
+        notes = finish_swap(folder)
+        with scratch_in(folder) as scratch:
             fill(scratch)
             record.files = {
                 path.relative_to(scratch).as_posix(): file_sha256(path)
@@ -75,8 +80,6 @@ def write_run(folder: Path, record: RunRecord, fill: Callable[[Path], None]) -> 
             }
             write_json(scratch / "run.json", record.shareable().model_dump(mode="json"))
             scratch.rename(folder / INCOMING)
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
         notes += finish_swap(folder)
         (folder / _OLD_JOURNAL).unlink(missing_ok=True)
     return notes

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -10,9 +9,7 @@ from tempfile import TemporaryFile
 from reproduce.errors import InputError
 from reproduce.io.files import file_sha256, has_sha256, write_json
 from reproduce.results.record import package_versions
-from reproduce.results.swapping import locked
-
-SCRATCH = ".timbre-reproduce-scratch"  # it is deleted unasked, so no user may have the name
+from reproduce.results.swapping import locked, scratch_in
 
 
 def read_listing(listing: Path) -> dict[str, dict[str, str]]:
@@ -46,19 +43,13 @@ def write_listed(
         TemporaryFile(dir=folder).close()
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another.") from error
-    with locked(folder):
-        scratch = folder / SCRATCH
-        shutil.rmtree(scratch, ignore_errors=True)  # left by a run that was killed
-        scratch.mkdir()
-        try:
-            fill(scratch)
-            files = earlier | {name: file_sha256(scratch / name) for name in names}
-            # The old files go first and the new ones come last, so a kill leaves none unlisted.
-            for name in names:
-                (folder / name).unlink(missing_ok=True)
-            write_json(listing, {"facts": facts, "packages": package_versions(), "files": files})
-            for name in names:
-                (folder / name).parent.mkdir(exist_ok=True)
-                (scratch / name).rename(folder / name)
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+    with locked(folder), scratch_in(folder) as scratch:
+        fill(scratch)
+        files = earlier | {name: file_sha256(scratch / name) for name in names}
+        # The old files go first and the new ones come last, so a kill leaves none unlisted.
+        for name in names:
+            (folder / name).unlink(missing_ok=True)
+        write_json(listing, {"facts": facts, "packages": package_versions(), "files": files})
+        for name in names:
+            (folder / name).parent.mkdir(exist_ok=True)
+            (scratch / name).rename(folder / name)

@@ -20,20 +20,36 @@ from reproduce.io.files import file_sha256, has_sha256
 from reproduce.results.record import RunRecord, read_record
 from reproduce.results.scores import lacks_scores
 
-SCRATCH, INCOMING, OUTGOING, EARLIER = ".scratch", ".incoming", ".outgoing", "earlier"
+# These are deleted unasked, so they have names that no file of a user's would have.
+LOCK, SCRATCH, INCOMING, OUTGOING = (
+    f".timbre-reproduce-{name}" for name in ("lock", "scratch", "incoming", "outgoing")
+)
+EARLIER = "earlier"
 SUBFOLDERS = ("scores", "tables", "figures")
 
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Hold `folder`'s lock within the block, waiting for it if need be. A killed run frees it."""
-    with FileLock(folder / ".lock"):
+    with FileLock(folder / LOCK):
         try:
             yield
         finally:
             # filelock makes a run that waited on this file open a new one.
             with suppress(OSError):
-                (folder / ".lock").unlink()
+                (folder / LOCK).unlink()
+
+
+@contextmanager
+def scratch_in(folder: Path) -> Iterator[Path]:
+    """Yield an empty folder in `folder`, whose lock the caller must hold, and then remove it."""
+    scratch = folder / SCRATCH
+    shutil.rmtree(scratch, ignore_errors=True)  # left by a run that was killed
+    scratch.mkdir()
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def finish_swap(folder: Path) -> list[str]:

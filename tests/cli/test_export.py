@@ -107,7 +107,8 @@ def test_only_its_own_files_are_replaced(capsys):
     first = snapshot(Path("out"))
     Path("out/.scratch").mkdir()
     Path("out/.scratch/notes.txt").write_text("mine")
-    first[".scratch/notes.txt"] = b"mine"
+    Path("out/.lock").write_text("mine")
+    first |= dict.fromkeys([".scratch/notes.txt", ".lock"], b"mine")
     Path("out/.timbre-reproduce-scratch").mkdir()
     Path("out/.timbre-reproduce-scratch/clip.wav").write_text("from an export that was killed")
     assert "set of tasks" in call(capsys, "export", "out").err

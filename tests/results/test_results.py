@@ -55,6 +55,17 @@ def test_a_run_removes_its_stale_files_and_keeps_what_the_user_wrote(tmp_path):
     assert snapshot(tmp_path / "tables") == {"both.csv": b"2"} | dict.fromkeys(kept, b"mine")
 
 
+def test_a_run_leaves_a_users_hidden_files_alone(tmp_path):
+    mine = {".lock": b"1", ".scratch/a": b"2", ".incoming/a": b"3", ".outgoing/a": b"4"}
+    for name, content in mine.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(content)
+    for similarity in (0.1, 0.1, 0.2):
+        prepare_folder(tmp_path)
+        run(tmp_path, warm=similarity)
+    assert {name: data for name, data in snapshot(tmp_path).items() if name[0] == "."} == mine
+
+
 @pytest.mark.parametrize(
     ("later", "is_kept"),
     [
