@@ -52,7 +52,9 @@ class OtherTexts(Embedder):
         super().__init__(model, cache_folder() / "embeddings", seed=0)
         self._change, self._number = change, next(_numbers)
 
-    def texts(self, texts: Sequence[str], protocol: Protocol) -> Vector:
+    def texts(
+        self, texts: Sequence[str], protocol: Protocol, words: Sequence[str] | None = None
+    ) -> Vector:
         return unit(np.array([self._vector(text) for text in texts]))
 
     def audio(

@@ -6,9 +6,9 @@ from reproduce.terms import VERSION
 
 if TYPE_CHECKING:
     from reproduce.models.base import Encoder
-    from reproduce.run.api import evaluate, evaluate_suite
+    from reproduce.run.api import evaluate, evaluate_suite, load_tuned
 
-__all__ = ["Encoder", "evaluate", "evaluate_suite"]
+__all__ = ["Encoder", "evaluate", "evaluate_suite", "load_tuned"]
 __version__ = VERSION
 
 

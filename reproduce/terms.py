@@ -16,6 +16,8 @@ PAPER_EXPERIMENTS = ("instruments", "effects")
 PAPER_EFFECTS = ("eq", "reverb")
 PAPER_MODELS = ("laion-clap", "ms-clap", "muq-mulan", "openflam")
 BASELINE = "acoustic"
+TUNED = "tuned:"  # starts the spec of a tuned model, and its name in every table
+ON_TRAINING_WORDS = " (on training words)"  # ends its name where it is scored on any of those
 
 Split = Literal["test", "train"]  # of the suite
 RATED_TASK, OVERALL = "semantic-fm", "overall"

@@ -20,6 +20,7 @@ def cache(tmp_path_factory, monkeypatch):
     """Every test starts with an empty cache, no kept clips and no mirror."""
     folder = tmp_path_factory.mktemp("cache")
     monkeypatch.setenv("REPRODUCE_CACHE", str(folder))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
     monkeypatch.delenv("REPRODUCE_MIRROR", raising=False)
     KEPT.next_model(keep=False)
     return folder

@@ -109,12 +109,17 @@ class _Probe:
         self.model, self.encoder = model, model.load()
         self.rate = self.encoder.sample_rate
         self.batch_size: int = getattr(self.encoder, "batch_size", 1)
+        uncached = replace(model, fingerprint=None, load=lambda: self.encoder)
+        self.embedder = Embedder(uncached, Path(), seed=0)
         self.sources = {source.name: source for source in load_sources("bundled")}
 
     def audio(self, clip: np.ndarray) -> Vector:
         return unit(checked(self.encoder.embed_audio([clip]), 1, "embed_audio")[0])
 
     def texts(self, texts: list[str]) -> Vector:
+        if self.model.tuning:
+            words = [self.word_in.get(text, text) for text in texts]
+            return self.embedder.texts(texts, "controlled", words)
         outputs = [checked(self.encoder.embed_text([text]), 1, "embed_text") for text in texts]
         return unit(np.concatenate(outputs))
 
@@ -130,12 +135,16 @@ class _Probe:
         return np.stack([self.audio(window) for window in self.windows.values()])
 
     @cached_property
-    def prompts(self) -> list[str]:
+    def word_in(self) -> dict[str, str]:
         words = dict.fromkeys([*WORDS, *(setting.word for setting in paper_settings())])
         covered = list(islice(filter(self.model.covers, words), len(WORDS)))
         if not covered:
             raise UnavailableError("It covers none of the paper's words.")
-        return [f"a {word} sound" for word in covered]
+        return {f"a {word} sound": word for word in covered}
+
+    @property
+    def prompts(self) -> list[str]:
+        return list(self.word_in)
 
     @cached_property
     def words(self) -> Vector:
@@ -161,11 +170,9 @@ class _Probe:
 
     def spread(self) -> tuple[bool, str]:
         # By the code that a run uses, which raises if the model is collapsed.
-        uncached = replace(self.model, fingerprint=None, load=lambda: self.encoder)
-        embedder = Embedder(uncached, Path(), seed=0)
         clips = [Clip(name, partial(excerpt, file, 10)) for name, file in self.sources.items()]
-        embedder.audio(clips, "controlled", "")
-        embedder.texts(self.prompts, "controlled")
+        self.embedder.audio(clips, "controlled", "")
+        self.embedder.texts(self.prompts, "controlled", list(self.word_in.values()))
         sides = {"audio": self.clips, "text": self.words}
         lowest = {side: (vectors @ vectors.T).min() for side, vectors in sides.items()}
         return True, "lowest cosine: {audio:.4f} in audio, {text:.4f} in text".format(**lowest)

@@ -21,6 +21,7 @@ from reproduce.cli import (
     render,
     run,
     suite,
+    tune,
     verify,
 )
 from reproduce.errors import ReproduceError
@@ -53,8 +54,8 @@ app.command("all", help="Both experiments, published beside fresh.")(run.command
 for _name, _summary in EXPERIMENTS.items():
     app.command(_name, help=_summary)(suite.suite if _name == "suite" else run.command((_name,)))
 for _command in (
-    *(leaderboard.leaderboard, export.export, paper.paper, verify.verify, compare.compare),
-    *(fetch.fetch, models.models, check.check, render.render),
+    *(leaderboard.leaderboard, tune.tune, export.export, paper.paper, verify.verify),
+    *(compare.compare, fetch.fetch, models.models, check.check, render.render),
 ):
     app.command()(_command)
 app.command(hidden=True)(dvc.stage)

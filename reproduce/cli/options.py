@@ -11,7 +11,7 @@ Models = Annotated[
     list[str] | None,
     Option(
         metavar="NAME",
-        help="A name, NAME=CHECKPOINT, hf:REPO, mteb:NAME, file.py:factory, file.py:factory=ARG "
+        help="A name, NAME=CHECKPOINT, hf:REPO, mteb:NAME, tuned:FILE, file.py:factory[=ARG] "
         "or, for the suite, vectors:FILE.npz. Repeatable.",
     ),
 ]

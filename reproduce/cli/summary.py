@@ -76,6 +76,8 @@ def show_gaps(record: RunRecord) -> None:
         say(f"Words not covered by {model}, so left out on {dataset}: {', '.join(words)}.")
     for model, axes in record.uncovered_axes().items():
         say(f"Axes with a word that {model} lacks, so left out: {', '.join(axes)}.")
+    for line in record.training_warnings():
+        say(line)
     # Cached embeddings score the four models without the extra.
     absent = [name for name in PAPER_MODELS if name not in record.models]
     if absent and record.published and not has_models_extra():

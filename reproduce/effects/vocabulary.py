@@ -1,6 +1,7 @@
 """The whole English SocialFX vocabulary. It states no licence, so it is downloaded, not shipped."""
 
 import json
+from typing import Any
 
 from reproduce.io.downloads import fetch
 
@@ -23,8 +24,18 @@ def load_vocabulary() -> dict[str, dict[str, list[float]]]:
     return {
         effect: {
             entry["word"]: [float(value) for value in entry["settings"][: SETTING_COUNT[effect]]]
-            for entry in json.loads(fetch(path, sha256).read_bytes())
-            if entry["lang"] == "English"  # some Spanish words are spelt as English ones
+            for entry in _entries(effect)
         }
-        for effect, (path, sha256) in FILES.items()
+        for effect in FILES
     }
+
+
+def listener_counts(effect: str) -> dict[str, int]:
+    """Return how many times listeners used each word for `effect`."""
+    return {entry["word"]: int(entry["num"]) for entry in _entries(effect)}
+
+
+def _entries(effect: str) -> list[dict[str, Any]]:
+    entries = json.loads(fetch(*FILES[effect]).read_bytes())
+    # Some Spanish words are spelt as English ones.
+    return [entry for entry in entries if entry["lang"] == "English"]

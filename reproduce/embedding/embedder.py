@@ -19,6 +19,7 @@ from reproduce.embedding.clip import Clip
 from reproduce.embedding.feeding import Feeder, blaming_the_model, rendered
 from reproduce.embedding.protocols import PROTOCOL_REVISION
 from reproduce.embedding.recall import Recall
+from reproduce.embedding.tuned import IDENTITY_CLIP, TunedTexts
 from reproduce.embedding.vectors import checked, is_collapsed, unit
 from reproduce.errors import UnavailableError
 from reproduce.io.audio import Audio
@@ -65,6 +66,7 @@ class Embedder:
     ) -> None:
         self._keep_clips, self._tried_loading = keep_clips, False
         self.model, self.seed, self._track = model, seed, track
+        self._base = model.tuning.base if model.tuning else model
         self._cache = EmbeddingCache(folder)
         self._clips = Recall(self._cache, model.fingerprint_may_lag)
         self._texts = Recall(self._cache, model.fingerprint_may_lag)
@@ -81,6 +83,7 @@ class Embedder:
 
     def close(self) -> dict[str, str]:
         """Free the model's memory, and return its notes if it was loaded."""
+        vars(self).pop("_tuned", None)
         feeder = vars(self).pop("_feeder", None)
         notes: dict[str, str] = getattr(feeder and feeder.encoder, "notes", {})
         del feeder
@@ -129,8 +132,34 @@ class Embedder:
             else:
                 yield seed, self.keyed_audio(clips, "paper", f"{label}, seed {seed}", seed)
 
-    def texts(self, texts: Sequence[str], protocol: Protocol) -> Vector:
-        """Return (texts, dimensions) unit vectors. Under `paper`, some models get one batch."""
+    def texts(
+        self, texts: Sequence[str], protocol: Protocol, words: Sequence[str] | None = None
+    ) -> Vector:
+        """Return (texts, dimensions) unit vectors. Under `paper`, some models get one batch.
+
+        `words` has the word in each text, by which a tuned model asks whether its base covers it.
+        """
+        own = partial(self._own_texts, protocol=protocol)
+        return self._tuned.texts(texts, words or texts, own) if self._tuned else own(texts)
+
+    def probes(self, word: str) -> tuple[Vector, Vector]:
+        """Return the untuned model's vectors of IDENTITY_CLIP and of `word`'s prompt.
+
+        The second is empty if there is no `word`, or the model lacks it.
+        """
+        [audio] = self._fetch([IDENTITY_CLIP], "controlled", 0, PATIENCE_S).values()
+        if not (word and self._base.covers(word)):
+            return audio, np.zeros(0)
+        return audio, self._text_batch([fill_prompt(PAPER_PROMPT, word)])[0]
+
+    @cached_property
+    def _tuned(self) -> TunedTexts | None:
+        if not (tuning := self.model.tuning):
+            return None
+        cache = self._cache if self.model.fingerprint else None
+        return TunedTexts(tuning, self.probes(tuning.file.record.base.probe_word), cache)
+
+    def _own_texts(self, texts: Sequence[str], protocol: Protocol) -> Vector:
         distinct = sorted(set(texts))
         together = protocol == "paper" and self.model.text_depends_on_batch
         vectors: dict[str, Vector] = {}
@@ -140,7 +169,7 @@ class Embedder:
         return np.stack([vectors[text] for text in texts])
 
     def _text_probes(self) -> Iterator[Vector]:
-        for word in filter(self.model.covers, sorted({each.word for each in paper_settings()})):
+        for word in filter(self._base.covers, sorted({each.word for each in paper_settings()})):
             yield self._text_batch([fill_prompt(PAPER_PROMPT, word)])[0]
 
     def _refuse_collapse(

@@ -26,7 +26,7 @@ class Prompter:
     def texts(self, words: Sequence[str], template: str | None = None) -> Texts:
         """Return each word's unit vector, in `template` or else in the main prompt."""
         prompts = [fill_prompt(template or self.template, word) for word in words]
-        return dict(zip(words, self.embedder.texts(prompts, self.protocol), strict=True))
+        return dict(zip(words, self.embedder.texts(prompts, self.protocol, words), strict=True))
 
     def variants(
         self, main: Texts, templates: Sequence[str], axes: Sequence[tuple[str, str]]

@@ -1,6 +1,6 @@
 """What an experiment is: stimuli in, scores out."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -24,6 +24,7 @@ class Stimuli:
     id: str  # a hash, equal for runs that ask the same question
     words: Sequence[str]
     score: Callable[[Embedder, Protocol], Scores]
+    effect_words: Collection[str] = ()  # those that stand for an effect, as training words do
     spec: str = ""  # of a data set: as the study names it
     notes: Sequence[str] = ()  # lines for the plan
     id_may_lag: bool = False  # a user's code makes the audio, so it can change under one `id`

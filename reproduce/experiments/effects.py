@@ -68,6 +68,7 @@ def effect_stimuli(
         name=name,
         id=question,
         words=words,
+        effect_words=words,
         score=partial(_score, sources, settings, study),
         id_may_lag=any(EFFECTS[setting.effect].revision is None for setting in settings),
         settings=settings,

@@ -1,7 +1,7 @@
 """The suite: every held-out word against every held-out sound. See docs/suite.md."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -87,9 +87,9 @@ def task_texts(tasks: Sequence[Task]) -> dict[str, str]:
 def embed_tasks(tasks: Sequence[Task], embedder: Embedder) -> Vectors:
     """Return the unit vector of each clip and text. A word that the model lacks gets zeros."""
     covers = embedder.model.covers
-    known = sorted({text for task in tasks for word, text in task.texts.items() if covers(word)})
+    known = {text: word for task in tasks for word, text in task.texts.items() if covers(word)}
     # Texts first: they are quick, so a model that fails on them fails early.
-    said = embedder.texts(known, PROTOCOL) if known else ()
+    said = embedder.texts(list(known), PROTOCOL, list(known.values())) if known else ()
     vectors = dict(zip(map(text_id, known), said, strict=True))
     for task in tasks:
         for source, group in task.clips.items():
@@ -138,7 +138,8 @@ def _gather(study: Study, record: RunRecord) -> list[Stimuli]:
     question = digest(SUITE_VERSION, sorted([*task_clips(tasks), *task_texts(tasks)]))
     words = sorted({word for task in tasks for word in task.texts})
     score = partial(_score, tasks, study.split)
-    return [Stimuli("suite", study.split, question, words, score, protocols=(PROTOCOL,))]
+    stimuli = Stimuli("suite", study.split, question, words, score, protocols=(PROTOCOL,))
+    return [replace(stimuli, effect_words={word for task in tasks for word in task.settings})]
 
 
 def _score(tasks: list[Task], split: Split, embedder: Embedder, protocol: Protocol) -> Scores:

@@ -20,6 +20,11 @@ def typed_path(text: str) -> Path:
     return Path(os.path.expanduser(text))  # noqa: PTH111 (pathlib raises on a name like ~takes)
 
 
+def located_path(text: str, folder: Path) -> str:
+    """Return the typed path `text`, made to start from `folder` if it is relative."""
+    return text if text.startswith("~") else str(folder / text)
+
+
 def cache_folder() -> Path:
     """Return REPRODUCE_CACHE if it is set, else the user's cache folder. It may not exist yet."""
     chosen = os.environ.get("REPRODUCE_CACHE")

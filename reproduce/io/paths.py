@@ -13,7 +13,7 @@ _FOLDERS = re.compile(
 )
 # The same in a whole option, such as NAME=PATH or hf:PATH, where a folder may have any name.
 _OPTION = re.compile(
-    r"(?:[\w-]+=|hf:|vectors:)?((?:~\w*|\.\.|[A-Za-z]:)?[/\\](?:.*[/\\])?)[^/\\]", re.S
+    r"(?:[\w-]+=|hf:|tuned:|vectors:)?((?:~\w*|\.\.|[A-Za-z]:)?[/\\](?:.*[/\\])?)[^/\\]", re.S
 )
 
 
@@ -49,5 +49,8 @@ def shareable_name(text: str, sha256: str) -> str:
     return text if cut == text else f"{cut}@{sha256[:8]}"
 
 
-def _parts(option: str) -> tuple[str, str | None]:
+def _parts(option: str) -> tuple[str | None, ...]:
+    if option.startswith("tuned:"):
+        file, _, base = option.partition("=")
+        return (file, *_parts(base))
     return (option, None) if option.startswith(("hf:", "vectors:")) else split_argument(option)

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from reproduce.io.audio import Audio
+from reproduce.models.tuned.file import TunedFile
+from reproduce.models.tuned.text_models import TextModel
 
 
 class Encoder(Protocol):
@@ -79,9 +81,22 @@ class Model:
     crops_at_random: bool = False  # under `paper`, which makes the seed matter
     text_depends_on_batch: bool = False  # a text's vector changes with the texts beside it
     covers: Callable[[str], bool] = lambda word: True  # whether it can embed a word
+    audio_only: bool = False  # it has no `embed_text`, so it can only be tuned with a text model
     provenance: dict[str, str] = field(default_factory=dict)  # hashes, revisions and licence
     # Computed elsewhere for the ids of `reproduce export`. Such a model has no encoder to load.
     vectors: Mapping[str, NDArray[np.float64]] | None = None
+    # Of a tuned model, whose `load` gives its base's encoder. An `Embedder` applies it.
+    tuning: "Tuning | None" = None
+    failed: bool = False  # `load` only raises, and nothing else is known of it
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """What turns the model `base` into a tuned one."""
+
+    file: TunedFile
+    text_model: TextModel | None
+    base: Model
 
 
 def failing_model(name: str, error: Exception) -> Model:
@@ -90,7 +105,7 @@ def failing_model(name: str, error: Exception) -> Model:
     def load() -> Encoder:
         raise error
 
-    return Model(name, load, fingerprint=None)
+    return Model(name, load, fingerprint=None, failed=True)
 
 
 class LibraryEncoder(Encoder, Protocol):

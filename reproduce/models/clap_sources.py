@@ -1,6 +1,7 @@
-"""Where an `hf:` model's files come from, and which pickles are taken from the hub."""
+"""Where the files of an `hf:` model or a text model come from, and which pickles are trusted."""
 
 import os
+import re
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,6 +13,7 @@ from reproduce.models.weights import INSTALL_HF
 
 TRUST = "REPRODUCE_TRUST_PICKLES"
 SETTINGS, SAFETENSORS, PICKLES = ("*.json", "*.txt"), "*.safetensors", "pytorch_model*.bin"
+REPO_SPEC = re.compile(r"(\w[\w.-]*(?:/\w[\w.-]*)?)(?:@(\S+))?", re.ASCII)  # REPO[@REVISION]
 
 FindFiles = Callable[[Path], list[Path]]
 

@@ -18,6 +18,12 @@ def resolve_device(name: str) -> str:
     return _choose(name)[0]
 
 
+def check_device(name: str) -> None:
+    """Raise InputError now if the device `name` is unusable. "auto" never is, so loads no torch."""
+    if name != "auto":
+        resolve_device(name)
+
+
 def describe_device(name: str) -> str:
     """Return a line for the plan: what `name` resolves to, and why any GPU was passed over.
 

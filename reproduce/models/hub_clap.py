@@ -1,6 +1,5 @@
 """`hf:REPO`, `hf:REPO@REVISION` and `hf:FOLDER`: a ClapModel, or a LoRA adapter of one."""
 
-import re
 from importlib import import_module, metadata
 from pathlib import Path
 from typing import Any
@@ -9,13 +8,12 @@ from reproduce.errors import InputError, ReproduceError, UnavailableError
 from reproduce.io.files import digest, typed_path
 from reproduce.models import clap_layout as layout
 from reproduce.models.base import Encoder, Model, failing_model
-from reproduce.models.clap_sources import Folder, Repository, require
+from reproduce.models.clap_sources import REPO_SPEC, Folder, Repository, require
 from reproduce.models.devices import resolve_device
 
 # Stands for libraries/transformers_clap.py and lora.py. See "Revisions" in docs/development.md.
 HUB_CLAP_REVISION = "ba588171ce7f64799c9ceaf43894baaeae5b11ba74456c58a7356bcd35658ac9"
 DEFAULT_WINDOW_S = 10  # ClapFeatureExtractor's
-_REPO = re.compile(r"(\w[\w.-]*(?:/\w[\w.-]*)?)(?:@(\S+))?", re.ASCII)
 _SAVE_BOTH = "Call save_pretrained on both the model and its processor."
 
 Source = Folder | Repository
@@ -32,7 +30,7 @@ def hub_clap_model(spec: str, device: str) -> Model:
             return _model(f"hf:{folder.resolve().name}", Folder(folder.resolve()), device)
         except ReproduceError as error:
             raise InputError(f"hf:{spec}: {error}") from error
-    parts = _REPO.fullmatch(spec)
+    parts = REPO_SPEC.fullmatch(spec)
     if not parts or folder.is_file():
         raise InputError(
             f"'{spec}' is neither a folder nor a repository's name. "
@@ -102,7 +100,7 @@ def _base_of_adapter(source: Source) -> Source:
     # An adapter from the hub may not point at the user's own files.
     if isinstance(source, Folder) and name and typed_path(name).is_dir():
         base = Folder(typed_path(name).resolve())
-    elif "/" in name and _REPO.fullmatch(name):
+    elif "/" in name and REPO_SPEC.fullmatch(name):
         try:
             base = Repository(name, str(settings.get("revision") or "main"), named_by_user=False)
         except UnavailableError as error:

@@ -23,6 +23,7 @@ OWN_REVISION = "6066257d71075c3b09e29ac9e5a666606ad8c7bdc7f460fcc843593c4b799a46
 RATE_LIMITS_HZ = (4_000, 384_000)
 WINDOW_LIMITS_S = (0.01, 600)
 RESERVED_NAMES = (*CATALOG, BASELINE)
+_METHODS = "An encoder has sample_rate, embed_audio(clips) and embed_text(texts)."
 
 
 def own_model(encoder: Any, default_name: str, code_sha256: str = "") -> Model:
@@ -32,6 +33,7 @@ def own_model(encoder: Any, default_name: str, code_sha256: str = "") -> Model:
     becomes part of its fingerprint. Without a `fingerprint` attribute, nothing is cached.
     """
     _validate(encoder, default_name)
+    audio_only = not callable(getattr(encoder, "embed_text", None))
     name = str(getattr(encoder, "name", None) or default_name)
     window_s = getattr(encoder, "window_s", None)
     window_s = None if window_s is None else float(window_s)
@@ -52,8 +54,19 @@ def own_model(encoder: Any, default_name: str, code_sha256: str = "") -> Model:
         window_s=window_s,
         crops_at_random=True,  # unknown, so assume that it does
         text_depends_on_batch=True,  # likewise
-        covers=partial(_covers, encoder),
+        covers=(lambda word: False) if audio_only else partial(_covers, encoder),
+        audio_only=audio_only,
     )
+
+
+def with_text(model: Model) -> Model:
+    """Return `model`, or raise InputError if it is audio-only, and so cannot be scored."""
+    if model.audio_only:
+        raise InputError(
+            f"{model.name} has no embed_text(). {_METHODS}\n"
+            "To give words to an audio-only one, use `reproduce tune --text-model`."
+        )
+    return model
 
 
 def _covers(encoder: Any, word: str) -> bool:
@@ -68,12 +81,9 @@ def _covers(encoder: Any, word: str) -> bool:
 def _validate(encoder: Any, name: str) -> None:
     if isinstance(encoder, type):
         raise InputError(f"{encoder.__name__} is a class. Give an instance: {encoder.__name__}().")
-    for method in ("embed_audio", "embed_text"):
-        if not callable(getattr(encoder, method, None)):
-            raise InputError(
-                f"{name} is no encoder: a {type(encoder).__name__} has no {method}().\n"
-                "An encoder has sample_rate, embed_audio(clips) and embed_text(texts)."
-            )
+    if not callable(getattr(encoder, "embed_audio", None)):
+        kind = type(encoder).__name__
+        raise InputError(f"{name} is no encoder: a {kind} has no embed_audio().\n{_METHODS}")
     for attribute, (low, high) in (("sample_rate", RATE_LIMITS_HZ), ("window_s", WINDOW_LIMITS_S)):
         value = getattr(encoder, attribute, None)
         if value is None and attribute == "window_s":

@@ -13,12 +13,14 @@ from reproduce.io.user_code import split_argument
 from reproduce.models import acoustic
 from reproduce.models.base import Encoder, Model, failing_model
 from reproduce.models.catalog import CATALOG
-from reproduce.models.devices import resolve_device
+from reproduce.models.devices import check_device, resolve_device
 from reproduce.models.factory import Factory, argument_stem, default_name
 from reproduce.models.hub_clap import hub_clap_model
 from reproduce.models.mteb_model import mteb_model
+from reproduce.models.own import with_text
 from reproduce.models.reported import reported_model
 from reproduce.models.spec import FORMS, parse_spec
+from reproduce.models.tuned.model import TunedSpec
 from reproduce.models.weights import model_files, require_library
 from reproduce.terms import BASELINE
 
@@ -70,6 +72,20 @@ MODELS: dict[str, Callable[[str], Model]] = {
 
 def find_model(spec: str, device: str = "auto") -> Model:
     """Return the model that `spec` names, as --model takes it, to be loaded on `device`."""
+    base, finish = _unwrapped(spec, device)
+    return finish(find_base(base, device))
+
+
+def _unwrapped(spec: str, device: str) -> tuple[str, Callable[[Model], Model]]:
+    """Return the spec of the untuned model in `spec`, and what makes that the model of `spec`."""
+    if (parsed := parse_spec(spec)).kind != "tuned":
+        return spec, with_text
+    tuned = TunedSpec(parsed.rest)
+    return tuned.base, partial(tuned.model, device=device)
+
+
+def find_base(spec: str, device: str) -> Model:
+    """Return what `find_model` does for a `spec` that is not a tuned one, even if audio-only."""
     if spec in MODELS:
         return MODELS[spec](device)
     parsed = parse_spec(spec)
@@ -100,30 +116,32 @@ def each_model(specs: Sequence[str], device: str) -> Iterator[Model]:
     drop it before asking for the next. A bad encoder then gives a model that fails when loaded,
     and a name that is taken gets a suffix.
     """
-    if device != "auto":
-        resolve_device(device)  # fail before any work; `auto` cannot fail, and need not load torch
-    calls = {s: split_argument(s) for s in specs if s not in MODELS and _is_factory(s)}
+    check_device(device)
+    bases, finishes = ({}, {})
+    for spec in specs:
+        bases[spec], finishes[spec] = _unwrapped(spec, device)
+    calls = {s: split_argument(base) for s, base in bases.items() if _is_factory(base)}
     # One without an argument must wait too, as it may share its network with one that has.
     waiting = calls if any(argument is not None for _, argument in calls.values()) else {}
     factory = lru_cache(maxsize=1)(Factory)  # one file runs once for all its checkpoints
     for function, argument in waiting.values():
         factory(function).check(argument)
     _refuse_repeats([spec for spec in specs if spec in waiting])
-    ready = [find_model(spec, device) for spec in specs if spec not in waiting]
+    ready = [finishes[s](find_base(bases[s], device)) for s in specs if s not in waiting]
     names = [model.name for model in ready]
     _refuse_repeats(names)
 
-    stems = [argument_stem(argument or "") for _, argument in waiting.values()]
+    stems = [argument_stem(argument or "") for _, argument in set(waiting.values())]
 
     def make(spec: str) -> Model:
         gc.collect()  # the network before this one may hold reference cycles
         function, argument = waiting[spec]
+        stem_is_shared = stems.count(argument_stem(argument or "")) > 1
         try:
-            model = factory(function).model(
-                argument, stems.count(argument_stem(argument or "")) > 1
-            )
+            model = finishes[spec](factory(function).model(argument, stem_is_shared))
         except InputError as error:
-            model = failing_model(default_name(function, argument), UnavailableError(str(error)))
+            failed = failing_model(default_name(function, argument), UnavailableError(str(error)))
+            model = finishes[spec](failed)
         if model.name in names:
             model = replace(model, name=f"{model.name}@{digest(spec)[:8]}")
         names.append(model.name)
@@ -133,7 +151,7 @@ def each_model(specs: Sequence[str], device: str) -> Iterator[Model]:
 
 
 def _is_factory(spec: str) -> bool:
-    return parse_spec(spec).kind == "factory"
+    return spec not in MODELS and parse_spec(spec).kind == "factory"
 
 
 def _refuse_repeats(names: Sequence[str]) -> None:

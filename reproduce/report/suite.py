@@ -1,9 +1,11 @@
 """The suite's table and the leaderboard as people read them."""
 
+from collections.abc import Iterable
+
 import pandas as pd
 
 from reproduce.report.formats import cell_text, heading, with_interval
-from reproduce.terms import BASELINE, OVERALL, TASKS
+from reproduce.terms import BASELINE, ON_TRAINING_WORDS, OVERALL, TASKS, TUNED
 
 
 def suite_cells(models: pd.DataFrame) -> pd.DataFrame:
@@ -34,4 +36,14 @@ def suite_note(suite: pd.DataFrame) -> str:
     )
     if BASELINE in set(suite["model"]):
         note += f" {BASELINE} is a baseline of fixed features with a model-labelled lexicon."
+    return note + tuned_note(suite["model"])
+
+
+def tuned_note(models: Iterable[str]) -> str:
+    """Return sentences, after a space, on any of `models` that were tuned. Else return ""."""
+    names, note = set(models), ""
+    if any(name.startswith(TUNED) for name in names):
+        note += f" A name that starts with {TUNED} is a model trained on the suite's train split."
+    if any(name.endswith(ON_TRAINING_WORDS) for name in names):
+        note += " Its scores on training words overstate what it knows."
     return note

@@ -12,7 +12,7 @@ from reproduce.metrics.effects.registry import METRICS
 from reproduce.metrics.leaderboard import by_model
 from reproduce.report.formats import as_text, is_numeric, with_interval
 from reproduce.report.latex import latex_table
-from reproduce.report.suite import suite_cells, suite_note
+from reproduce.report.suite import suite_cells, suite_note, tuned_note
 from reproduce.terms import RUN_KEYS, Tables
 
 TITLES = {
@@ -68,7 +68,9 @@ def write_readable(shown: pd.DataFrame, title: str, note: str, folder: Path, nam
 
 def table_note(name: str, frame: pd.DataFrame) -> str:
     """Return the sentences that explain `frame`, the table `name` in TITLES, or ""."""
-    return suite_note(frame) if name == "suite" else _NOTES.get(name, "")
+    if name == "suite":
+        return suite_note(frame)
+    return (_NOTES.get(name, "") + tuned_note(frame.get("model", ()))).lstrip()
 
 
 def display(name: str, frame: pd.DataFrame) -> pd.DataFrame:

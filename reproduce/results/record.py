@@ -11,9 +11,9 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from reproduce.errors import InputError, UnavailableError
+from reproduce.errors import InputError, UnavailableError, join_names
 from reproduce.io.paths import without_folders
-from reproduce.terms import VERSION, Protocol
+from reproduce.terms import ON_TRAINING_WORDS, VERSION, Protocol
 
 FORMAT_VERSION = 1
 _PATH_KEYS = ("models", "datasets", "sources")  # the keys of a study that may hold paths
@@ -44,6 +44,7 @@ class FreshRun(BaseModel):
     crop_seed: int | None  # None where no seed changes the result
     not_covered: list[str]  # words that the model lacks
     axes_not_covered: list[str] = []  # pairs of antonyms of which it lacks one
+    training_words: list[str] = []  # effect words here that a tuned model was trained on
 
 
 class NotRun(BaseModel):
@@ -100,6 +101,17 @@ class RunRecord(BaseModel):
         """
         runs = (run for run in self.fresh if run.not_covered and run.experiment != "suite")
         return {(run.model, run.dataset): run.not_covered for run in runs}
+
+    def training_warnings(self) -> list[str]:
+        """Return a sentence for each tuned model that was scored on words that it learned from."""
+        lines = (
+            f"{run.model.removesuffix(ON_TRAINING_WORDS)} was trained on "
+            f"{len(run.training_words)} of the words scored on {run.dataset} "
+            f"({join_names(run.training_words)}), so these scores overstate what it knows."
+            for run in self.fresh
+            if run.training_words
+        )
+        return list(dict.fromkeys(lines))
 
     def uncovered_axes(self) -> dict[str, list[str]]:
         """Return {model: the pairs of antonyms of which it lacks a word}, where there are any."""

@@ -1,20 +1,25 @@
-"""`evaluate` and `evaluate_suite`: score an encoder from Python, as a training loop would."""
+"""The Python interface: score an encoder, as a training loop would, or use a tuned model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from reproduce.effects.registry import EFFECTS
+from reproduce.embedding.embedder import Embedder
 from reproduce.errors import InputError, UnavailableError
 from reproduce.io.randomness import seeded
 from reproduce.models.base import Encoder, Model
-from reproduce.models.own import own_model
+from reproduce.models.own import own_model, with_text
+from reproduce.models.registry import each_model
 from reproduce.run import pipeline
 from reproduce.study.reading import make_study
 from reproduce.study.schema import Study
-from reproduce.terms import PAPER_EXPERIMENTS, Tables
+from reproduce.terms import PAPER_EXPERIMENTS, TUNED, Tables
 
 # Ten EQ settings and all nine of reverb, about the fewest that give an interval: 174 clips.
 QUICK = {
@@ -75,7 +80,7 @@ def evaluate(
     """
     if "models" in choices:
         raise InputError("evaluate() scores the encoder that it is given, and takes no `models`.")
-    model = own_model(encoder, type(encoder).__name__)
+    model = with_text(own_model(encoder, type(encoder).__name__))
     choices = {key: _as_typed(value) for key, value in choices.items()}
     if quick and not study:  # as in a study file, one's own words replace the default ones
         choices = QUICK | ({"words": None} if any(map(choices.get, EFFECTS)) else {}) | choices
@@ -129,9 +134,49 @@ def evaluate_suite(
            task  accuracy  n
     semantic-fm      0.71 27
     """
-    model = own_model(encoder, type(encoder).__name__)
+    model = with_text(own_model(encoder, type(encoder).__name__))
     study = make_study(options={"models": [model.name], "tasks": tasks, "split": split})
     return _tables(model, study, ("suite",), out)["suite"]
+
+
+def load_tuned(
+    file: str | Path, *, base: str | None = None, device: str = "auto"
+) -> Callable[[Sequence[str]], NDArray[np.float64]]:
+    """Return the text side of a tuned model, to search audio vectors of its base with.
+
+    Parameters
+    ----------
+    file : path
+        What `reproduce tune` wrote.
+    base : str, optional
+        The base model, as --model takes it. Needed if it is not built in and was tuned elsewhere.
+    device : str
+        "auto", "cpu", "cuda[:N]" or "mps".
+
+    Returns
+    -------
+    function of a list of str
+        Gives (texts, dimensions) unit vectors. It keeps the networks loaded, and caches nothing.
+
+    Raises
+    ------
+    reproduce.errors.ReproduceError
+        If the file is bad. The function raises it too, if the base is another model or fails.
+
+    Examples
+    --------
+    >>> embed_text = load_tuned("tuned.npz")  # doctest: +SKIP
+    >>> best = (audio_index @ embed_text(["a boxy sound"])[0]).argmax()  # doctest: +SKIP
+    """
+    [model] = each_model([f"{TUNED}{file}" + (f"={base}" if base else "")], device)
+    embedder = Embedder(replace(model, fingerprint=None), Path(), seed=0)
+
+    def embed_text(texts: Sequence[str]) -> NDArray[np.float64]:
+        if isinstance(texts, str) or not len(texts):
+            raise InputError('Give a list of one or more texts, such as ["a warm sound"].')
+        return embedder.texts(list(texts), "controlled")
+
+    return embed_text
 
 
 def _tables(

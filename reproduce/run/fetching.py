@@ -47,4 +47,7 @@ def fetch_model(spec: str) -> None:
     elif parsed.kind == "vectors":
         find_model(spec)  # nothing to download, but this checks the file
     else:
-        find_model(spec, "cpu").load()
+        model = find_model(spec, "cpu")
+        model.load()
+        if model.tuning and model.tuning.text_model:
+            model.tuning.text_model.load()

@@ -60,6 +60,7 @@ def make_leaderboard(folders: Sequence[Path], out: Path) -> Leaderboard:
     suite = stacked(model_table(labelled[m].scores, draws[m]).assign(model=m) for m in ranked)
     table = by_model(suite).assign(
         self_reported=["self_reported" in labelled[label].facts for label in ranked],
+        trained=["trained" in labelled[label].facts for label in ranked],
         split=suite["split"].iloc[0],
         version=suite["version"].iloc[0],
     )

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Sequence
 
+import pandas as pd
+
 from reproduce.embedding.embedder import Embedder
 from reproduce.experiments.base import Stimuli
 from reproduce.experiments.registry import find_experiment
 from reproduce.results.record import FreshRun, RunRecord
 from reproduce.results.scores import join_scores
 from reproduce.study.schema import Study
-from reproduce.terms import Scores
+from reproduce.terms import ON_TRAINING_WORDS, Scores
 
 
 def gather(
@@ -42,19 +44,28 @@ def score_model(
     model, parts = embedder.model, []
     work = [(p, each) for p in study.protocols or () for each in gathered if not each.protocols]
     work += [(protocol, each) for each in gathered for protocol in each.protocols]
+    facts = {**model.provenance, "fingerprint": model.fingerprint or ""}
+    trained_on = set(model.tuning.file.record.words if model.tuning else ())
     with record.noting_failure(model.name):
         for protocol, stimuli in work:
-            parts.append(stimuli.score(embedder, protocol))
-            record.models[model.name] = {**model.provenance, "fingerprint": model.fingerprint or ""}
+            seen = sorted(trained_on.intersection(stimuli.effect_words))
+            # The name is the one label that reaches every table and figure.
+            name = model.name + ON_TRAINING_WORDS * bool(seen)
+            scores = stimuli.score(embedder, protocol)
+            parts.append(
+                {key: _renamed(rows, name) for key, rows in scores.items()} if seen else scores
+            )
+            record.models[name] = facts
             run = FreshRun(
                 experiment=stimuli.experiment,
                 protocol=protocol,
-                model=model.name,
+                model=name,
                 dataset=stimuli.name,
                 stimuli=stimuli.id,
                 weights=model.weights,
                 crop_seed=embedder.seed if protocol == "paper" and model.crops_at_random else None,
                 not_covered=[word for word in stimuli.words if not model.covers(word)],
+                training_words=seen,
                 axes_not_covered=[
                     "-".join(ends) for ends in study.axes if not all(map(model.covers, ends))
                 ],
@@ -64,5 +75,10 @@ def score_model(
         say(f"  {model.name}: {embedder.cache_summary()}")
     notes = embedder.close()
     record.device = notes.get("device", record.device)
-    record.models.get(model.name, {}).update(notes)
+    facts.update(notes)
     return join_scores(parts)
+
+
+def _renamed(scores: pd.DataFrame, model: str) -> pd.DataFrame:
+    is_compact = scores["model"].dtype == "category"
+    return scores.assign(model=model).astype({"model": "category"} if is_compact else {})

@@ -1,7 +1,6 @@
 """A study from its YAML file and options, with errors in the user's terms."""
 
 import difflib
-import os
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -14,8 +13,9 @@ from reproduce.datasets.rated.registry import DATASETS
 from reproduce.datasets.sources import BUILT_IN_SOURCES
 from reproduce.effects.registry import EFFECTS
 from reproduce.errors import InputError
-from reproduce.io.user_code import names_a_file, split_argument
-from reproduce.models.spec import ModelSpec, parse_spec
+from reproduce.io.files import located_path
+from reproduce.io.user_code import names_a_file
+from reproduce.models.spec import located_spec
 from reproduce.study.schema import Study
 
 UNKNOWN_KEY = ("extra_forbidden", "unexpected_keyword_argument")  # in pydantic's errors
@@ -108,25 +108,11 @@ def _located(key: str, folder: Path, value: object) -> object:
     # In the current folder it stays as typed: the folder ./bundled is not the name bundled.
     if not isinstance(value, str) or not value.strip() or folder == Path():
         return value
-    spec = parse_spec(value.strip()) if key == "models" else ModelSpec("name", "", value.strip())
-    if spec.kind == "factory":
-        function, argument = split_argument(spec.rest, folder)
-        if argument is not None:
-            return f"{_located(key, folder, function)}={_located_argument(folder, argument)}"
+    if key == "models":
+        return located_spec(value.strip(), folder)
     is_path = (
-        (key == "sources" and spec.rest not in BUILT_IN_SOURCES)
-        or (key == "datasets" and spec.rest not in DATASETS)
-        or spec.kind in ("checkpoint", "vectors")
-        or (spec.kind == "hub" and (folder / spec.rest).is_dir())
-        or ((spec.kind == "factory" or key in EFFECTS) and names_a_file(spec.rest))
+        (key == "sources" and value.strip() not in BUILT_IN_SOURCES)
+        or (key == "datasets" and value.strip() not in DATASETS)
+        or (key in EFFECTS and names_a_file(value.strip()))
     )
-    if not is_path or spec.rest.startswith("~"):
-        return value
-    return f"{spec.prefix}{folder / spec.rest}"
-
-
-def _located_argument(folder: Path, argument: str) -> str:
-    """A factory's argument is only text, unless it names a file or folder beside the study."""
-    # Unlike pathlib, os.path keeps the text as typed, and does not raise if it is too long.
-    path = os.path.join(folder, argument)  # noqa: PTH118
-    return path if argument and os.path.exists(path) else argument  # noqa: PTH110
+    return located_path(value.strip(), folder) if is_path else value

@@ -76,7 +76,10 @@ def _with_defaults(asked: Study) -> Study:
 
 
 def _identity(model: Model) -> dict[str, Any]:
-    facts = {k: v for k, v in vars(model).items() if not callable(v) and k != "vectors"}
+    # The provenance has the hash of a file of vectors, or of a tuned one.
+    facts = {
+        k: v for k, v in vars(model).items() if not (callable(v) or k in ("vectors", "tuning"))
+    }
     return facts | ({"probe": _probe(model)} if model.fingerprint_may_lag else {})
 
 
@@ -88,7 +91,8 @@ def _probe(model: Model) -> str:
     clip = SourceClips(load_sources("bundled")[0], "controlled").clip(paper_settings()[0], 0)
     try:
         [audio] = embedder.audio([clip], "controlled", "").values()
-        return digest(audio.tolist(), embedder.texts(["a bright sound"], "controlled").tolist())
+        word = next(filter(model.covers, (each.word for each in paper_settings())), "")
+        return digest(audio.tolist(), embedder.probes(word)[1].tolist())
     except UnavailableError:
         return uuid.uuid4().hex  # so that its stages run, and find out
 

@@ -5,6 +5,7 @@ chance is 0.5, however well it hears that an effect is present. docs/suite.md ha
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -25,15 +26,26 @@ def setting_pairing(similarity: Floats, own: Codes, words: Sequence[str]) -> Dra
     `similarity` is (settings, words), and `own` is the row of each word's setting. Two words that
     share a setting are no pair. Word families are drawn.
     """
-    of_clips = similarity[own]  # [v, u]: word u's text with word v's clip
+    draws = share_of_pairs(*pair_outcomes(similarity[own], own), words)
+    return replace(draws, note=unreliable_note(len(set(own)), "distinct settings") or draws.note)
+
+
+def pair_outcomes(of_clips: Floats, settings: Codes) -> tuple[Floats, Floats]:
+    """Return two (words, words) arrays: 1 where two words are paired rightly, and 1 for each pair.
+
+    `of_clips[v, u]` is the similarity of word u's text with word v's clip. A tie counts a half.
+    """
     lead = np.diag(of_clips)[:, None] - of_clips
     margin = lead + lead.T
-    pairs = (own[:, None] != own).astype(float)
-    right = pairs * np.where(np.abs(margin) <= TIE, 0.5, margin > 0)
+    pairs = (settings[:, None] != settings).astype(float)
+    return pairs * np.where(np.abs(margin) <= TIE, 0.5, margin > 0), pairs
+
+
+def share_of_pairs(right: Floats, pairs: Floats, words: Sequence[str]) -> Draws:
+    """Return the share of `pairs` that are `right`, in each draw of the families of `words`."""
     drawn, n = _word_weights(words)
     counted, total = (((drawn @ each) * drawn).sum(axis=1) for each in (right, pairs))
-    note = unreliable_note(len(set(own)), "distinct settings")
-    return _ratio(counted, total, n, note or unreliable_note(n, "word families"))
+    return _ratio(counted, total, n, unreliable_note(n, "word families"))
 
 
 def rating_pairing(

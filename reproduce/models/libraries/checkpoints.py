@@ -1,5 +1,6 @@
 """Reading a checkpoint, and loading all of it or none."""
 
+import inspect
 import pickle
 import re
 import zipfile
@@ -62,6 +63,16 @@ def read_file(path: Path, pinned: bool = False) -> dict[str, Any]:
         raise UnavailableError(
             f"{path.name} is not a checkpoint ({first_line(error)}).\nCopy or save it again."
         ) from error
+
+
+def declared(kind: type, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Return only the `settings` that transformers' class `kind` names as its arguments.
+
+    transformers makes an attribute of any other, and some of those, such as
+    `_attn_implementation_internal`, name code for it to download and run.
+    """
+    names = inspect.signature(kind).parameters
+    return {key: value for key, value in settings.items() if key in names}
 
 
 def load_weights(module: torch.nn.Module, state: Mapping[str, Any], files: ModelFiles) -> None:

@@ -1,6 +1,5 @@
 """A ClapModel through transformers, with or without fusion."""
 
-import inspect
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,7 +12,7 @@ from reproduce.io.randomness import seeded
 from reproduce.models.base import Encoder
 from reproduce.models.clap_layout import has_tokenizer, read_settings
 from reproduce.models.libraries.batching import BatchedEncoder
-from reproduce.models.libraries.checkpoints import read_file
+from reproduce.models.libraries.checkpoints import declared, read_file
 from reproduce.models.libraries.runtime import Array, exact_inference, to_array
 
 
@@ -94,7 +93,7 @@ def load(clap: Any, extractor: Mapping[str, Any], tokenizer: Path, device: str) 
     from transformers import ClapFeatureExtractor
 
     with _refused_on_error():
-        features = ClapFeatureExtractor(**_declared(ClapFeatureExtractor, extractor))
+        features = ClapFeatureExtractor(**declared(ClapFeatureExtractor, extractor))
         tokens = _tokenizer(tokenizer)
     return TransformersEncoder(clap.to(device).eval(), features, tokens, device)
 
@@ -107,18 +106,8 @@ def _config(settings: Mapping[str, Any]) -> Any:
     if settings.get("quantization_config"):
         raise ValueError("it has a quantization_config, and only plain weights are run")
     kinds = {"text_config": ClapTextConfig, "audio_config": ClapAudioConfig}
-    parts = {key: _declared(kind, settings.get(key) or {}) for key, kind in kinds.items()}
-    return ClapConfig(**_declared(ClapConfig, settings) | parts)
-
-
-def _declared(kind: type, settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Return only the settings that the class `kind` names as its arguments.
-
-    transformers makes an attribute of any other, and some of those, such as
-    `_attn_implementation_internal`, name code for it to download and run.
-    """
-    names = inspect.signature(kind).parameters
-    return {key: value for key, value in settings.items() if key in names}
+    parts = {key: declared(kind, settings.get(key) or {}) for key, kind in kinds.items()}
+    return ClapConfig(**declared(ClapConfig, settings) | parts)
 
 
 def _tokenizer(folder: Path) -> Any:

@@ -1,0 +1,99 @@
+"""From the spec `tuned:FILE` or `tuned:FILE=BASE` to a model."""
+
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+from reproduce.errors import InputError
+from reproduce.io.files import digest, file_sha256, typed_path
+from reproduce.io.paths import shareable_name
+from reproduce.models.base import Model, Tuning
+from reproduce.models.own import RESERVED_NAMES
+from reproduce.models.spec import located_spec, parse_spec, split_tuned
+from reproduce.models.tuned.file import TunedRecord, read_tuned
+from reproduce.models.tuned.receipts import read_receipt
+from reproduce.models.tuned.text_models import TextModel, known_text_model
+from reproduce.terms import TUNED
+
+
+class TunedSpec:
+    """The file that `typed`, which follows "tuned:", names, and `base`, the spec of its base.
+
+    Raises InputError if the file is not a tuned one, or if the user must name its base.
+    """
+
+    def __init__(self, typed: str) -> None:
+        self._typed, named = split_tuned(typed)
+        self._path = typed_path(self._typed)
+        if not self._path.is_file():
+            raise InputError(f"There is no file at '{self._typed}'. `reproduce tune` writes one.")
+        self._file, self._sha256 = read_tuned(self._path), file_sha256(self._path)
+        self._receipt = read_receipt(self._sha256)
+        self.name = TUNED + shareable_name(self._typed.removesuffix(".npz"), self._sha256)
+        self.base = check_tunable(named or self._find_base())
+
+    def model(self, base: Model, device: str) -> Model:
+        """Return the tuned model, given the model of `self.base`. Another one raises InputError."""
+        record = self._file.record
+        if base.failed:
+            return replace(base, name=self.name)
+        if base.weights != record.base.weights:
+            raise InputError(f"{self.name}: {other_base_message(record, base.name)}")
+        text_model = self.text_model(device)
+        text = text_model.identity if text_model else None
+        facts = {f"base {key}": value for key, value in base.provenance.items()}
+        facts |= {"base": record.base.name, "sha256": self._sha256}
+        facts["trained"] = f"on the train split of suite version {record.suite_version}"
+        if text:
+            facts |= {"text model": text.name, "text model revision": text.revision}
+        return replace(
+            base,  # whose fingerprint stays, since the cache holds only its vectors
+            name=self.name,
+            # What it was made from: the file's last bits differ between processors.
+            weights=digest(record.base.name, base.weights, text and text.revision),
+            covers=(lambda word: True) if text else base.covers,
+            audio_only=False,
+            provenance=facts,
+            tuning=Tuning(self._file, text_model, base),
+        )
+
+    def text_model(self, device: str) -> TextModel | None:
+        """Return the text model that the file was tuned with, if any, to be loaded on `device`."""
+        if not (identity := self._file.record.text_model):
+            return None
+        kept = self._receipt.text_folder if self._receipt else None
+        beside = self._path.parent / Path(identity.name).name
+        return known_text_model(identity, kept if kept and kept.is_dir() else beside, device)
+
+    def _find_base(self) -> str:
+        recorded = self._file.record.base.spec
+        if recorded in RESERVED_NAMES:
+            return recorded
+        if receipt := self._receipt:
+            here = receipt.folder == Path.cwd()
+            return receipt.base if here else located_spec(receipt.base, receipt.folder)
+        example = shlex.quote(f"{TUNED}{self._typed}={recorded}")
+        raise InputError(
+            f"{self._typed} was tuned elsewhere, on a base that is not built in and may run code.\n"
+            f"If you have that model and trust it, name it yourself: --model {example}"
+        )
+
+
+def check_tunable(spec: str) -> str:
+    """Return `spec`, or raise InputError if a model of its kind cannot be a base."""
+    reasons = {
+        "tuned": "is tuned already. Give its base.",
+        "vectors": "cannot embed a new text or clip, so it cannot be tuned.",
+    }
+    if reason := reasons.get(parse_spec(spec).kind):
+        raise InputError(f"{spec} {reason}")
+    return spec
+
+
+def other_base_message(record: TunedRecord, given: str) -> str:
+    """Return the refusal of the model called `given` as the base of the file with `record`."""
+    weights = f" (weights {record.base.weights})" if record.base.weights else ""
+    return (
+        f"It was tuned on {record.base.name}{weights}, and {given} is another model or has changed."
+        "\nTune again, or name the right base as tuned:FILE=BASE."
+    )

@@ -1,0 +1,92 @@
+"""`--text-model`: a sentence encoder from the hub or a folder, or the control."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from reproduce.errors import InputError, UnavailableError
+from reproduce.io.files import digest, typed_path
+from reproduce.models.clap_layout import weight_files
+from reproduce.models.clap_sources import REPO_SPEC, Folder, Repository, require
+from reproduce.models.devices import resolve_device
+from reproduce.models.tuned.file import TextModelIdentity
+
+CONTROL = "word-length"
+# Taken if no revision is given, so that the documented figures can be repeated.
+PINNED = {"sentence-transformers/all-mpnet-base-v2": "e8c3b32edf5434bc2275fc9bab85f82640a19130"}
+# Stands for libraries/sentences.py. See "Revisions" in docs/development.md.
+SENTENCES_REVISION = "1"
+LONGEST_CHARACTERS, BLUR_CHARACTERS = 32, 3
+
+EmbedText = Callable[[Sequence[str]], ArrayLike]
+
+
+@dataclass(frozen=True)
+class TextModel:
+    """A source of meaning for words, with a function that loads it."""
+
+    identity: TextModelIdentity
+    load: Callable[[], EmbedText]
+    folder: Path | None = None  # where a folder's is
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash that changes whenever a vector could."""
+        return digest(self.identity.model_dump(), SENTENCES_REVISION)
+
+
+def find_text_model(spec: str, device: str) -> TextModel:
+    """Return the text model REPO, REPO@REVISION, FOLDER or CONTROL, to be loaded on `device`."""
+    folder = typed_path(spec).resolve()
+    if spec == CONTROL:
+        identity = TextModelIdentity(name=CONTROL, revision="1")
+    elif spec and folder.is_dir():
+        sha256 = Folder(folder).origin["sha256"]
+        identity = TextModelIdentity(name=folder.name, revision=sha256, is_folder=True)
+    elif (parts := REPO_SPEC.fullmatch(spec)) and not folder.is_file():
+        repo, revision = parts.groups()
+        commit = PINNED.get(repo) if revision is None else None
+        commit = commit or Repository(repo, revision).origin["revision"]
+        identity = TextModelIdentity(name=repo, revision=commit)
+    else:
+        raise InputError(
+            f"'{spec}' is neither a folder nor a repository's name. "
+            f"Give --text-model OWNER/NAME, OWNER/NAME@REVISION, FOLDER or {CONTROL}."
+        )
+    return known_text_model(identity, folder, device)
+
+
+def known_text_model(identity: TextModelIdentity, folder: Path, device: str) -> TextModel:
+    """Return the text model of `identity`. `folder` is where to look if it is a folder's."""
+    if identity.name == CONTROL and not identity.is_folder:
+        return TextModel(identity, lambda: _lengths)
+    load = partial(_load, identity, folder, device)
+    return TextModel(identity, load, folder if identity.is_folder else None)
+
+
+def _load(identity: TextModelIdentity, folder: Path, device: str) -> EmbedText:
+    require("torch", "transformers")
+    source: Folder | Repository
+    if not identity.is_folder:
+        source = Repository(identity.name, identity.revision, named_by_user=False)
+    elif not folder.is_dir() or (source := Folder(folder)).origin["sha256"] != identity.revision:
+        raise UnavailableError(
+            f"Its text model, the folder {identity.name}, is missing or has changed.\n"
+            "Put it beside the tuned file as it was, or tune again."
+        )
+    library = import_module("reproduce.models.libraries.sentences")
+    embed: EmbedText = library.load(source.path, source.files(weight_files), resolve_device(device))
+    return embed
+
+
+def _lengths(texts: Sequence[str]) -> ArrayLike:
+    """Return a bump for each text around its length, so that an adapter can be any smooth curve."""
+    # "an" would tell that the word starts with a vowel.
+    lengths = [min(len(text) - text.startswith("an "), LONGEST_CHARACTERS) for text in texts]
+    gaps = np.subtract.outer(lengths, np.arange(LONGEST_CHARACTERS + 1))
+    return np.asarray(np.exp(-0.5 * (gaps / BLUR_CHARACTERS) ** 2))

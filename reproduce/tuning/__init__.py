@@ -1,0 +1,1 @@
+"""Learning a text adapter on the suite's train split. See docs/tuning.md."""

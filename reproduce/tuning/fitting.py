@@ -1,0 +1,110 @@
+"""Fitting an adapter to examples, by ridge regression or by a contrastive loss."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from reproduce.embedding.cache import Vector
+from reproduce.models.tuned.adapter import TextAdapter
+from reproduce.tuning.examples import Examples
+
+RANK = 32  # the most directions among the audio vectors that an adapter uses
+VARIANCE_FLOOR = 0.01  # of the mean, so that a dimension which hardly moves cannot take over
+TINY = 1e-12
+
+
+class _Part(NamedTuple):
+    """One effect's share of the problem, with a row for each word."""
+
+    inputs: Vector
+    targets: Vector
+    weights: Vector
+    pairs: Vector  # (words, words): the weight of each pair, and 0 if they share a setting
+
+
+class Problem:
+    """`examples` in few and well-scaled coordinates, which all fits with one `scaling` share.
+
+    With the scaling "variance", an audio dimension is divided by how much the effects vary it.
+    """
+
+    def __init__(self, examples: Iterable[Examples], scaling: str) -> None:
+        known = [each.only(each.has_features) for each in examples]
+        # Without this, it would learn only that an effect is present, or which recording it is.
+        changes = [each.audio - each.audio.mean(axis=0) for each in known]
+        variance = np.concatenate(changes).var(axis=(0, 1))
+        floored = variance + VARIANCE_FLOOR * variance.mean() + TINY
+        scale = floored**-0.5 if scaling == "variance" else np.ones_like(floored)
+        targets = np.concatenate(changes).mean(axis=1) * scale
+        features = np.concatenate([each.features for each in known])
+        self._mean = features.mean(axis=0)
+        self._down = _axes(features - self._mean)
+        axes = _axes(targets)[:, :RANK]
+        self._up = axes.T * scale
+        self._inputs = (features - self._mean) @ self._down
+        ends = np.cumsum([len(each.words) for each in known])[:-1]
+        rows = (np.split(each, ends) for each in (self._inputs, targets @ axes))
+        self._parts = [_part(*each) for each in zip(known, *rows, strict=True)]
+
+    def fit(self, objective: str, penalty: float, alpha: float = 1.0) -> TextAdapter:
+        """Return the adapter that minimises `objective`, a key of OBJECTIVES, with `penalty`."""
+        weights = OBJECTIVES[objective](self._parts, penalty)
+        typical = _rms(self._inputs @ weights @ self._up)
+        return TextAdapter(self._mean, self._down @ weights, self._up / typical, alpha)
+
+
+def _axes(rows: Vector) -> Vector:
+    """Return the principal axes of `rows` as columns, scaled to give the rows a length near 1."""
+    # From the smaller product, which is several times faster than an SVD.
+    is_wide = rows.shape[1] > len(rows)
+    power, axes = np.linalg.eigh(rows @ rows.T if is_wide else rows.T @ rows)
+    kept = np.flatnonzero(power >= 1e-10 * power[-1])[::-1]
+    axes = rows.T @ axes[:, kept] / np.sqrt(power[kept] + TINY**2) if is_wide else axes[:, kept]
+    return np.asarray(axes / _rms(rows))
+
+
+def _rms(rows: Vector) -> float:
+    return float(np.sqrt((rows**2).sum(axis=1).mean())) + TINY
+
+
+def _part(examples: Examples, inputs: Vector, targets: Vector) -> _Part:
+    # A setting that more listeners chose is more reliable, but a few words must not drown the rest.
+    weights = np.sqrt(examples.listeners) / np.sqrt(examples.listeners).mean()
+    pairs = np.outer(weights, weights) * (examples.settings[:, None] != examples.settings)
+    return _Part(inputs, targets, weights, pairs * len(pairs) / (pairs.sum() + TINY))
+
+
+def _ridge(parts: Sequence[_Part], penalty: float) -> Vector:
+    """Predict what each word's effect does to the audio vector."""
+    gram = sum((part.inputs.T * part.weights) @ part.inputs for part in parts)
+    moments = sum((part.inputs.T * part.weights) @ part.targets for part in parts)
+    return np.asarray(np.linalg.solve(gram + penalty * np.eye(parts[0].inputs.shape[1]), moments))
+
+
+def _contrastive(parts: Sequence[_Part], penalty: float) -> Vector:
+    """Make the suite's margin positive for each pair of words, by the logistic loss."""
+    # In these units the loss curves about equally in every direction, so few steps are needed.
+    in_power = sum((part.inputs**2).sum(axis=0) for part in parts)
+    out_power = np.concatenate([part.targets**2 for part in parts]).mean(axis=0)
+    step = (penalty + np.outer(in_power, out_power)) ** -0.5
+
+    def loss_and_gradient(flat: Vector) -> tuple[float, Vector]:
+        weights = flat.reshape(step.shape) * step
+        loss, gradient = penalty / 2 * (weights**2).sum(), penalty * weights
+        for inputs, targets, _, pairs in parts:
+            similarity = inputs @ weights @ targets.T
+            lead = np.diag(similarity)[:, None] - similarity
+            right = expit(lead + lead.T)
+            loss -= (pairs * np.log(right + TINY)).sum()
+            pull = pairs * (1 - right)
+            gradient -= 2 * inputs.T @ (pull.sum(axis=1, keepdims=True) * targets - pull @ targets)
+        return float(loss), (gradient * step).ravel()
+
+    found = minimize(loss_and_gradient, np.zeros(step.size), jac=True, method="L-BFGS-B")
+    return np.asarray(found.x.reshape(step.shape) * step)
+
+
+OBJECTIVES = {"ridge": _ridge, "contrastive": _contrastive}

@@ -1,0 +1,109 @@
+"""From a model's spec to its tuned file."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryFile
+
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from reproduce.datasets.suite import SUITE_VERSION
+from reproduce.embedding.cache import EmbeddingCache
+from reproduce.embedding.embedder import Embedder, Track
+from reproduce.embedding.tuned import SentenceEmbedder
+from reproduce.errors import InputError
+from reproduce.io.files import cache_folder, file_sha256
+from reproduce.io.paths import without_folders
+from reproduce.models.devices import check_device
+from reproduce.models.registry import find_base
+from reproduce.models.tuned.file import (
+    BaseIdentity,
+    TunedFile,
+    TunedRecord,
+    read_tuned,
+    write_tuned,
+)
+from reproduce.models.tuned.model import check_tunable
+from reproduce.models.tuned.receipts import Receipt, write_receipt
+from reproduce.models.tuned.text_models import find_text_model
+from reproduce.tuning.examples import train_examples
+from reproduce.tuning.fitting import Problem
+from reproduce.tuning.forgetting import caption_cosines
+from reproduce.tuning.validation import Choice, cross_validate
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What tuning found, for the user to read."""
+
+    base: str  # the model's name
+    choice: Choice
+    accuracy: pd.DataFrame  # as `cross_validate` gives it
+    caption_cosines: list[float]
+    cache_summary: str
+
+
+def tune_model(spec: str, text_spec: str | None, out: Path, device: str, track: Track) -> Findings:
+    """Learn an adapter for the model `spec`, write it to the file `out`, and return the findings.
+
+    `text_spec` names any text model, and `track` shows progress. Before any work, InputError is
+    raised if `out` cannot be written, or is a file other than a tuned one.
+    """
+    _check_target(out)
+    check_device(device)
+    text_model = None if text_spec is None else find_text_model(text_spec, device)
+    model, cache = find_base(check_tunable(spec), device), cache_folder() / "embeddings"
+    embedder = Embedder(model, cache, seed=0, track=track)
+    sentences = SentenceEmbedder(text_model, EmbeddingCache(cache)) if text_model else None
+    examples = train_examples(embedder, sentences)
+
+    with threadpool_limits(1):  # on matrices this small, BLAS threads cost several times the work
+        choice, accuracy = cross_validate(examples)
+        problem = Problem(examples.values(), choice.scaling)
+        adapter = problem.fit(choice.objective, choice.penalty, choice.alpha)
+    cosines = caption_cosines(adapter, embedder, sentences)
+
+    learned = (each.words[each.has_features] for each in examples.values())
+    words = sorted({str(word) for each in learned for word in each})
+    probe_word = next(filter(model.covers, words), "")
+    audio_probe, text_probe = embedder.probes(probe_word)
+    record = TunedRecord(
+        base=BaseIdentity(
+            name=model.name,
+            spec=without_folders(spec, [spec]),
+            weights=model.weights,
+            audio_probe=audio_probe.tolist(),
+            probe_word=probe_word,
+            text_probe=text_probe.tolist(),
+        ),
+        text_model=text_model.identity if text_model else None,
+        suite_version=SUITE_VERSION,
+        words=words,
+        alpha=choice.alpha,
+        findings=choice._asdict() | {"accuracy": accuracy.to_dict("records"), "captions": cosines},
+    )
+    write_tuned(TunedFile(record, adapter), out)
+    text_folder = text_model.folder if text_model else None
+    with suppress(OSError):  # without a receipt, the user is asked to name the base
+        write_receipt(
+            file_sha256(out), Receipt(base=spec, folder=Path.cwd(), text_folder=text_folder)
+        )
+    return Findings(model.name, choice, accuracy, cosines, embedder.cache_summary())
+
+
+def _check_target(out: Path) -> None:
+    if os.path.lexists(out):
+        try:
+            read_tuned(out)
+        except InputError as error:
+            raise InputError(
+                f"{out} exists and is not a tuned file, so it is not replaced. "
+                "Give --out the name of a new file."
+            ) from error
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=out.parent).close()
+    except OSError as error:
+        raise InputError(f"Cannot write {out}: {error.strerror}. Choose another --out.") from error
