@@ -1,6 +1,7 @@
 """Every check, as CI runs it. Bare `nox` runs lint, types and tests."""
 
 import os
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import nox
@@ -12,6 +13,7 @@ PROJECT = nox.project.load_toml("pyproject.toml")
 MODELS_LOCK = "requirements/models.txt"
 LOCK_PYTHON = "3.11"
 RESULTS = {"all": "results", "suite": "results/suite"}  # where each command writes in CI
+TEXT_MODEL = "sentence-transformers/all-mpnet-base-v2"
 
 
 def group(name: str) -> tuple[str, ...]:
@@ -83,20 +85,53 @@ def golden(session: nox.Session) -> None:
 
 
 @nox.session(python=LOCK_PYTHON)
+def tuned(session: nox.Session) -> None:
+    """`acoustic` tuned with the real text model, from a cold cache, against the golden values."""
+    install_models(session)
+    with TemporaryDirectory() as folder, session.chdir(folder):
+        session.env.update(REPRODUCE_CACHE=folder, XDG_STATE_HOME=folder)
+        file = "acoustic-mpnet.npz"  # golden values go by the model's name
+        session.run(
+            "reproduce", "tune", "--model", "acoustic", "--text-model", TEXT_MODEL, "--out", file
+        )
+        session.run("reproduce", "suite", "--model", f"tuned:{file}")
+        session.run("reproduce", "verify", "results", "--strict")
+
+
+@nox.session(python=LOCK_PYTHON)
 def weights(session: nox.Session) -> None:
-    """`-- MODEL [run options]`: its real weights through `all`, `suite` and `verify`."""
+    """`-- MODEL [run options]`: its real weights through `suite`, `tune`, `all` and `verify`."""
     if not session.posargs:
         session.error("Name a model: nox -s weights -- laion-clap")
     model, *options = session.posargs
     install_models(session)
     session.run("reproduce", "fetch", "--model", model)
     session.run("reproduce", "check", model)
-    # The suite first, as it does not depend on CCMusic's download.
-    for command, more in (("suite", []), ("all", options)):
-        session.run("reproduce", command, "--model", model, "--out", RESULTS[command], *more)
+    run_and_verify(session, "suite", model)
+    report_tuning(session, model)
+    run_and_verify(session, "all", model, *options)  # last, as it depends on CCMusic's download
+
+
+def run_and_verify(session: nox.Session, command: str, model: str, *options: str) -> None:
+    session.run("reproduce", command, "--model", model, "--out", RESULTS[command], *options)
+    session.run(
+        *("reproduce", "verify", RESULTS[command], "--markdown", job_summary(session)),
+        *("--candidate", f"{RESULTS[command]}/candidate-golden.csv"),
+    )
+
+
+def report_tuning(session: nox.Session, model: str) -> None:
+    """Tune `model`, and add its suite scores before and after to the job's summary."""
+    file, out = "results/tuned.npz", "results/tuned"
+    session.run("reproduce", "tune", "--model", model, "--out", file)
+    session.run("reproduce", "suite", "--model", model, "--model", f"tuned:{file}", "--out", out)
+    with Path(job_summary(session)).open("a", encoding="utf-8") as summary:
+        print(Path(out, "tables/suite.md").read_text(encoding="utf-8"), file=summary, flush=True)
         session.run(
-            *("reproduce", "verify", RESULTS[command], "--markdown", job_summary(session)),
-            *("--candidate", f"{RESULTS[command]}/candidate-golden.csv"),
+            *("reproduce", "compare", RESULTS["suite"], out, "--format", "markdown"),
+            *("--new-model", f"tuned:{file.removesuffix('.npz')}"),
+            stdout=summary,
+            success_codes=[0, 1],  # if tuning does harm, that is a finding and no fault
         )
 
 
@@ -111,7 +146,7 @@ def install_models(session: nox.Session) -> None:
 
 @nox.session(python=LOCK_PYTHON)
 def models(session: nox.Session) -> None:
-    """The four adapters, on stand-in checkpoints. Downloads three tokenizers."""
+    """The four adapters, on stand-in checkpoints. Downloads three tokenizers and Whisper."""
     install_models(session)
     session.install(*group("test"))
     session.run("pytest", "tests/models/libraries", *session.posargs)
@@ -121,7 +156,7 @@ def models(session: nox.Session) -> None:
 def hf(session: nox.Session) -> None:
     """`hf:` models on transformers 5 and the newest torch, or on one named: `-- torch==2.13.0`."""
     session.install("-e", ".[hf]", "transformers>=5", "pytest", "hypothesis", *session.posargs)
-    tests = ("hub_clap", "lora", "hub_trust")
+    tests = ("hub_clap", "lora", "hub_trust", "sentences")
     session.run("pytest", *(f"tests/models/libraries/test_{name}.py" for name in tests))
 
 
@@ -145,9 +180,10 @@ def benchmark(session: nox.Session) -> None:
 
 @nox.session
 def calibration(session: nox.Session) -> None:
-    """The coverage of the suite's intervals, and the power and false alarms of its gate."""
+    """The coverage of the suite's intervals, and the power and false alarms of its gates."""
     session.install("-e", ".")
     session.run("python", "-m", "benchmarks.calibration")
+    session.run("python", "-m", "benchmarks.false_gains")
 
 
 @nox.session

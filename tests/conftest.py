@@ -6,7 +6,7 @@ from hypothesis import settings
 
 from reproduce.embedding.keeping import KEPT
 
-pytest_plugins = ["tests.serving", "tests.small_suite"]
+pytest_plugins = ["tests.serving", "tests.small_suite", "tests.small_training"]
 pytest.register_assert_rewrite("tests.datasets.ccmusic_copy")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)

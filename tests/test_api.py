@@ -13,12 +13,13 @@ NAMES = re.findall(r"^\| `([\w.]+)` \|", PAGE, re.M)
 
 
 def test_the_pages_own_example_runs(capsys):
-    assert len(NAMES) == 15
+    assert len(NAMES) == 16
     exec(re.search("```python\n(.*?)```", PAGE, re.S)[1], {})
     assert "mean_pearson" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("name", NAMES)
+# The example of `load_tuned` needs a file, so tests/tuning has it.
+@pytest.mark.parametrize("name", [name for name in NAMES if name != "reproduce.load_tuned"])
 def test_the_example_in_a_docstring_is_right(name, request):
     if name == "reproduce.evaluate_suite":
         request.getfixturevalue("mirror")

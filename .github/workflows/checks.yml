@@ -23,6 +23,7 @@ jobs:
           - { session: tests, python: "3.13", free-disk: false }
           - { session: dvc, python: "3.11", free-disk: false }
           - { session: models, python: "3.11", free-disk: true }
+          - { session: tuned, python: "3.11", free-disk: true }
           - { session: hf, python: "3.13", free-disk: true }
           - { session: mteb, python: "3.13", free-disk: true }
           - { session: container, python: "3.11", free-disk: true }

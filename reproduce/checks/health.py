@@ -118,8 +118,8 @@ class _Probe:
 
     def texts(self, texts: list[str]) -> Vector:
         if self.model.tuning:
-            words = [self.word_in.get(text, text) for text in texts]
-            return self.embedder.texts(texts, "controlled", words)
+            embed = partial(self.embedder.texts, protocol="controlled")
+            return np.concatenate([embed([t], words=[self.word_in.get(t, t)]) for t in texts])
         outputs = [checked(self.encoder.embed_text([text]), 1, "embed_text") for text in texts]
         return unit(np.concatenate(outputs))
 

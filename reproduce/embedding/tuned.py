@@ -23,13 +23,17 @@ SAME_BASE = 3e-3
 OwnTexts = Callable[[Sequence[str]], Vector]  # the base's unit vectors
 
 
-def _decaying_noise() -> Audio:
-    noise = np.random.RandomState(0).normal(size=(1, 88_200))  # this generator never changes
-    return Audio((0.1 * noise * np.geomspace(1, 0.05, 88_200)).astype(np.float32), 44_100)
+def _noisy_note() -> Audio:
+    """A decaying note with an uneven spectrum, over noise that keeps every band above rounding."""
+    time_s = np.arange(88_200) / 44_100
+    partials = sum(np.sin(2 * np.pi * 196 * n * time_s) * np.cos(n) / n for n in range(1, 25))
+    noise = np.random.RandomState(0).normal(size=len(time_s))  # this generator never changes
+    samples = (0.2 * partials + 0.005 * noise) * np.exp(-1.5 * time_s)
+    return Audio(samples[None].astype(np.float32), 44_100)
 
 
 # Tuned files hold their base's vector of it, so it must stay as it is.
-IDENTITY_CLIP = Clip(digest("decaying noise"), _decaying_noise)
+IDENTITY_CLIP = Clip(digest("noisy note"), _noisy_note)
 
 
 class SentenceEmbedder:
@@ -93,4 +97,7 @@ class TunedTexts:
             features = self._sentences.texts(read)
         else:
             features = vectors if read == list(texts) else own(read)
-        return self._tuning.file.adapter.apply(vectors, features)
+        adapter = self._tuning.file.adapter
+        if features.shape[1] != len(adapter.mean):
+            raise UnavailableError("Its adapter does not fit its text model. Tune again.")
+        return adapter.apply(vectors, features)

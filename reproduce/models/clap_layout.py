@@ -7,6 +7,7 @@ from typing import Any
 from reproduce.errors import InputError, first_line
 
 CONFIG, ADAPTER_CONFIG = "config.json", "adapter_config.json"
+POOLING = "1_Pooling/config.json"  # a sentence encoder's
 # Each in order of preference, so safetensors first.
 WEIGHTS = (
     "model.safetensors",

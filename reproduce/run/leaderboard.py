@@ -20,6 +20,7 @@ from reproduce.metrics.suite import model_table, suite_draws
 from reproduce.report.leaderboard import FILES, Leaderboard, write_leaderboard
 from reproduce.results.listed import write_listed
 from reproduce.results.scores import SAME_SCORE
+from reproduce.terms import TUNED
 
 LISTING = "leaderboard.json"
 
@@ -60,7 +61,7 @@ def make_leaderboard(folders: Sequence[Path], out: Path) -> Leaderboard:
     suite = stacked(model_table(labelled[m].scores, draws[m]).assign(model=m) for m in ranked)
     table = by_model(suite).assign(
         self_reported=["self_reported" in labelled[label].facts for label in ranked],
-        trained=["trained" in labelled[label].facts for label in ranked],
+        trained=[label.startswith(TUNED) for label in ranked],
         split=suite["split"].iloc[0],
         version=suite["version"].iloc[0],
     )

@@ -6,23 +6,24 @@ from reproduce.embedding.embedder import Embedder
 from reproduce.embedding.tuned import SentenceEmbedder
 from reproduce.models.tuned.adapter import TextAdapter
 
+# None holds an effect word of the test split.
 CAPTIONS = (
     "a dog barks twice behind a fence",
-    "heavy rain falls on a parked car",
+    "light rain falls on a shed",
     "a woman gives directions over the phone",
     "a train brakes as it enters a station",
-    "birds sing while a stream runs nearby",
-    "someone types and then closes a door",
-    "a loud crowd cheers after a goal",
-    "a baby laughs and claps",
+    "birds sing beside a stream",
+    "someone types and then shuts a door",
+    "a noisy crowd cheers after a goal",
+    "a happy baby laughs and claps",
     "an engine idles, then drives away",
     "a kettle boils in a small kitchen",
-    "a slow piano piece in a minor key",
+    "a quiet piano piece in a minor key",
     "a rock band plays with fast drums",
     "a choir sings a hymn",
-    "a jazz trio with a walking bass line",
-    "electronic dance music with a steady beat",
-    "a man strums a guitar and hums a soft tune",
+    "a lively jazz trio in a club",
+    "dance music with a steady beat",
+    "a man strums a banjo and hums a simple tune",
 )
 
 

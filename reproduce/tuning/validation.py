@@ -79,6 +79,10 @@ def cross_validate(examples: Mapping[str, Examples]) -> tuple[Choice, pd.DataFra
         for gain in [(after - before).summary()]
     ]
     table = pd.DataFrame(rows, columns=["task", "before", "after", "gain", "low", "high"])
+    # Two words each train the fit that scores the other, which doubles the variance that
+    # resampling the scored words can see.
+    for limit in ("low", "high"):
+        table[limit] = table["gain"] + (table[limit] - table["gain"]) * math.sqrt(2)
     return CHOICES[_best(every)], table
 
 

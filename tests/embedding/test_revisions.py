@@ -12,6 +12,7 @@ from reproduce.effects.words import find_setting
 from reproduce.embedding.clip import Clip
 from reproduce.embedding.embedder import Embedder
 from reproduce.embedding.protocols import PROTOCOL_REVISION
+from reproduce.embedding.tuned import IDENTITY_CLIP
 from reproduce.experiments.clips import LEVEL_REVISION, SourceClips, quieter
 from reproduce.io.audio import DECODER_REVISION, Audio, audio_file, read_audio
 from reproduce.io.files import DATA
@@ -70,6 +71,10 @@ def lossy_decoding():
     return [sketch(read_audio(audio_file(path, ""), 2.5).samples / 10) for path in paths]
 
 
+def identity_clip():  # tuned files depend on it, so it has no revision to change
+    return sketch(IDENTITY_CLIP.render().samples)
+
+
 def level_control():
     return sketch(quieter(Clip("piano", lambda: read_audio(PIANO, 11)), 0.6).render().samples)
 
@@ -96,6 +101,7 @@ def own_encoder():
         (rendering, EFFECTS["eq"].revision + EFFECTS["reverb"].revision + EXCERPT_REVISION),
         (lossy_decoding, DECODER_REVISION),
         (level_control, LEVEL_REVISION),
+        (identity_clip, "fixed"),
         (acoustic, ACOUSTIC_REVISION),
         (own_encoder, OWN_REVISION),
     ],

@@ -43,7 +43,7 @@ def test_the_baseline_has_its_golden_values_and_random_text_fails_the_gate(
     assert sum(map(len, snapshot(tmp_path / "base/scores").values())) < 1_000_000
 
     call(capsys, "leaderboard", "base")
-    row = (tmp_path / "leaderboard/leaderboard.md").read_text().splitlines()[4]
+    row = (tmp_path / "leaderboard/leaderboard.md").read_text().splitlines()[4].removeprefix("| 1 ")
     assert row in (ROOT / "docs/leaderboard.md").read_text(encoding="utf-8")
 
     tasks = [suite.load_task(name, "test") for name in TASKS]

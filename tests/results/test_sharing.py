@@ -52,7 +52,7 @@ def test_no_file_holds_a_path_of_the_users(capsys, project, tmp_path):
     "option", ["/a: b/c, d/x", "../../home/ann/x", "~ann/y/x", r"C:\Users\ann \x", "//host/ann/x"]
 )
 def test_any_path_from_outside_is_cut(option):
-    for before in ("", "hf:", "laion-clap="):
+    for before in ("", "hf:", "laion-clap=", "tuned:", "tuned:a.npz="):
         assert without_folders(before + option, [before + option]) == f"{before}…/x"
 
 

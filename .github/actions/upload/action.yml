@@ -24,6 +24,9 @@ runs:
           results/scores/effects.csv
           results/scores/effect_variants.csv
           results/scores/cross.csv
+          results/tuned.npz
+          results/tuned/*.*
+          results/tuned/scores/suite.csv.gz
           results/suite/*.*
           results/suite/scores/suite.csv.gz
           results/suite/tables/*

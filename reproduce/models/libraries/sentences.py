@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from reproduce.errors import UnavailableError, first_line
-from reproduce.models.clap_layout import CONFIG, read_settings
+from reproduce.models.clap_layout import CONFIG, POOLING, read_settings
 from reproduce.models.libraries.checkpoints import declared, read_file
 from reproduce.models.libraries.runtime import Array, exact_inference, quiet_construction, to_array
 
@@ -37,7 +37,7 @@ def load(folder: Path, files: Sequence[Path], device: str) -> Callable[[Sequence
     tokenizer.enable_padding(pad_id=network.config.pad_token_id)
     # Some count positions from just after the padding token's.
     tokenizer.enable_truncation(min(MAX_TOKENS, network.config.max_position_embeddings - 2))
-    by_first = read_settings(folder / "1_Pooling" / CONFIG).get("pooling_mode_cls_token", False)
+    by_first = read_settings(folder / POOLING).get("pooling_mode_cls_token", False)
     return partial(_embed, network, tokenizer, by_first)
 
 

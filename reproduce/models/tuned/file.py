@@ -24,7 +24,7 @@ class BaseIdentity(BaseModel):
     name: str
     spec: str  # as typed, less any outside folders
     weights: str
-    audio_probe: list[FiniteFloat]  # its vector of a fixed noise
+    audio_probe: list[FiniteFloat]  # its vector of a fixed clip
     probe_word: str  # the first training word that it covers, or "" if there is none
     text_probe: list[FiniteFloat]  # its vector of that word's prompt
 

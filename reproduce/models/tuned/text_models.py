@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from reproduce.errors import InputError, UnavailableError
 from reproduce.io.files import digest, typed_path
-from reproduce.models.clap_layout import weight_files
+from reproduce.models.clap_layout import POOLING, read_settings, weight_files
 from reproduce.models.clap_sources import REPO_SPEC, Folder, Repository, require
 from reproduce.models.devices import resolve_device
 from reproduce.models.tuned.file import TextModelIdentity
@@ -46,8 +46,7 @@ def find_text_model(spec: str, device: str) -> TextModel:
     if spec == CONTROL:
         identity = TextModelIdentity(name=CONTROL, revision="1")
     elif spec and folder.is_dir():
-        sha256 = Folder(folder).origin["sha256"]
-        identity = TextModelIdentity(name=folder.name, revision=sha256, is_folder=True)
+        identity = TextModelIdentity(name=folder.name, revision=_sha256(folder), is_folder=True)
     elif (parts := REPO_SPEC.fullmatch(spec)) and not folder.is_file():
         repo, revision = parts.groups()
         commit = PINNED.get(repo) if revision is None else None
@@ -74,7 +73,9 @@ def _load(identity: TextModelIdentity, folder: Path, device: str) -> EmbedText:
     source: Folder | Repository
     if not identity.is_folder:
         source = Repository(identity.name, identity.revision, named_by_user=False)
-    elif not folder.is_dir() or (source := Folder(folder)).origin["sha256"] != identity.revision:
+    elif folder.is_dir() and _sha256(folder) == identity.revision:
+        source = Folder(folder)
+    else:
         raise UnavailableError(
             f"Its text model, the folder {identity.name}, is missing or has changed.\n"
             "Put it beside the tuned file as it was, or tune again."
@@ -82,6 +83,10 @@ def _load(identity: TextModelIdentity, folder: Path, device: str) -> EmbedText:
     library = import_module("reproduce.models.libraries.sentences")
     embed: EmbedText = library.load(source.path, source.files(weight_files), resolve_device(device))
     return embed
+
+
+def _sha256(folder: Path) -> str:
+    return digest(Folder(folder).origin["sha256"], read_settings(folder / POOLING))
 
 
 def _lengths(texts: Sequence[str]) -> ArrayLike:

@@ -1,0 +1,45 @@
+"""The four adapters and the documented torch model tune and run. Stand-ins yield no finding."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from reproduce.embedding.embedder import Embedder
+from reproduce.io.tabular import read_csv
+from reproduce.models.catalog import CATALOG
+from reproduce.models.registry import find_base, find_model
+from reproduce.tuning.examples import FEWEST_WORDS
+from tests.helpers import ROOT, call
+from tests.small_training import WORDS
+
+pytestmark = pytest.mark.usefixtures("small_training")
+
+
+@pytest.mark.parametrize("name", CATALOG)
+def test_an_adapter_tunes_and_runs(capsys, standin, monkeypatch, name):
+    found = standin(name)
+    encoder = found.encoder
+    monkeypatch.setattr(
+        f"reproduce.models.libraries.{CATALOG[name].adapter}.load", lambda *_: encoder
+    )
+    monkeypatch.setattr("tests.small_training.WORDS", WORDS[:FEWEST_WORDS])
+    with found.pinned():
+        assert call(capsys, "tune", "--model", name, "--out", "t.npz").status == 0
+        models = ("--model", name, "--model", "tuned:t.npz")
+        done = call(capsys, "suite", *models, "--task", "semantic-fm")
+        tuned = Embedder(find_model("tuned:t.npz"), Path("cache"), seed=0)
+        assert np.isfinite(tuned.texts(["warm", "a dark sound"], "paper")).all()
+    assert (done.status, "tuned:t: 6 of 6 clips" in done.out) == (0, True), done
+    scores = read_csv(Path("results/scores/suite.csv.gz")).groupby("model")["similarity"]
+    before, after = (scores.get_group(model).to_numpy() for model in (name, "tuned:t"))
+    assert (np.isfinite(after).all(), np.allclose(before, after)) == (True, False)
+    # The file was made for these weights, and the catalog pins others.
+    done = call(capsys, "suite", "--model", "tuned:t.npz")
+    assert (done.status, "another model" in done.err) == (2, True)
+
+
+def test_the_whisper_example_gives_its_layers_means():
+    model = find_base(f"{ROOT}/examples/whisper_encoder.py:Whisper", "cpu")
+    audio, text = Embedder(model, Path("cache"), seed=0).probes("warm")
+    assert (model.audio_only, audio.shape, text.shape) == (True, (4 * 384,), (0,))

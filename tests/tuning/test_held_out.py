@@ -1,0 +1,59 @@
+"""Tuning reads no effect word or recording of the real test split, and no rating."""
+
+import json
+import re
+
+import numpy as np
+
+from reproduce.datasets.suite import TRAINING_RECORDINGS, split_settings
+from reproduce.effects import vocabulary
+from reproduce.embedding.embedder import no_progress
+from reproduce.embedding.feeding import Feeder
+from reproduce.embedding.tuned import IDENTITY_CLIP
+from reproduce.embedding.vectors import unit
+from reproduce.experiments import suite
+from reproduce.terms import PAPER_EFFECTS, TASKS
+from reproduce.tuning import tune, validation
+from tests.helpers import Toy
+
+
+def test_tuning_reads_nothing_of_the_test_split(mirror, cache, tmp_path, monkeypatch):
+    toy, heard = Toy(), set()
+
+    def by_recipe(self, clips, protocol, seed):  # rendering 2,160 clips would prove no more
+        for clip in clips:
+            heard.add(clip.recipe)
+            yield clip, unit(np.random.default_rng(int(clip.recipe, 16)).normal(size=8))
+
+    monkeypatch.setattr(Feeder, "vectors", by_recipe)
+    monkeypatch.setattr(tune, "find_base", lambda spec, device: toy.model(fingerprint=None))
+    monkeypatch.setattr(validation, "REPEATS", 1)
+    tune.tune_model("toy", None, tmp_path / "first", "cpu", no_progress)
+
+    # Every file from outside passes through the cache: so no rating, and no test recording.
+    fetched = {
+        path.relative_to(cache / "data").as_posix() for path in cache.rglob("*.*") if path.is_file()
+    }
+    allowed = [*TRAINING_RECORDINGS.values(), *vocabulary.FILES.values()]
+    assert fetched == {path for path, _ in allowed}
+
+    recipes = {
+        split: {clip.recipe for clip in suite.task_clips(tasks).values()}
+        for split, names in (("train", PAPER_EFFECTS), ("test", TASKS))
+        for tasks in [[suite.load_task(name, split) for name in names]]
+    }
+    assert heard == recipes["train"] | {IDENTITY_CLIP.recipe}
+    assert not heard & recipes["test"]
+    held_out = {each.word for name in PAPER_EFFECTS for each in split_settings(name, "test")}
+    said = {word for batch in toy.batches for text in batch for word in re.findall(r"[\w-]+", text)}
+    assert (len(said) > 330, said & held_out) == (True, set())
+
+    # The vocabulary's files hold both splits. Without the test words, no byte changes.
+    entries = {name: json.dumps(vocabulary._entries(name)) for name in PAPER_EFFECTS}
+
+    def without_test(effect):
+        return [each for each in json.loads(entries[effect]) if each["word"] not in held_out]
+
+    monkeypatch.setattr(vocabulary, "_entries", without_test)
+    tune.tune_model("toy", None, tmp_path / "second", "cpu", no_progress)
+    assert (tmp_path / "second").read_bytes() == (tmp_path / "first").read_bytes()
