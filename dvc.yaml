@@ -28,6 +28,7 @@ stages:
       - reproduce/embedding
       - reproduce/experiments
       - reproduce/io
+      - reproduce/models/tuned
       - reproduce/results
       - reproduce/run
       - reproduce/study
@@ -50,6 +51,7 @@ stages:
       - reproduce/embedding
       - reproduce/experiments
       - reproduce/io
+      - reproduce/models/tuned
       - reproduce/results
       - reproduce/run
       - reproduce/study

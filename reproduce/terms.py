@@ -44,6 +44,11 @@ TEXT_COLUMNS = frozenset(
 )
 
 
+def unflagged(model: str) -> str:
+    """Return the name `model` as it is on words that it was not trained on."""
+    return model.removesuffix(ON_TRAINING_WORDS)
+
+
 def word_families(word: str) -> list[str]:
     """Return the first three letters of each run of a-z in `word`, so that warm goes with warmth.
 

@@ -124,7 +124,7 @@ def _compare_run(
         found.lost.append(f"{model} has {lost}, which BASE has, in {what}.")
     if table.empty:
         return
-    labels = {"base": run.model, "new": model, "protocol": run.protocol}
+    labels = {"base": run.model, "new": twin.model, "protocol": run.protocol}
     for row in table.sort_values("gated", ascending=False, kind="stable").to_dict("records"):
         whole: dict[Any, Any] = {**row, **labels, "experiment": run.experiment}
         found.rows.append({key: None if pd.isna(whole[key]) else whole[key] for key in COLUMNS})

@@ -118,8 +118,7 @@ class _Probe:
 
     def texts(self, texts: list[str]) -> Vector:
         if self.model.tuning:
-            embed = partial(self.embedder.texts, protocol="controlled")
-            return np.concatenate([embed([t], words=[self.word_in.get(t, t)]) for t in texts])
+            return np.concatenate([self.embedder.texts([text], "controlled") for text in texts])
         outputs = [checked(self.encoder.embed_text([text]), 1, "embed_text") for text in texts]
         return unit(np.concatenate(outputs))
 
@@ -135,16 +134,12 @@ class _Probe:
         return np.stack([self.audio(window) for window in self.windows.values()])
 
     @cached_property
-    def word_in(self) -> dict[str, str]:
+    def prompts(self) -> list[str]:
         words = dict.fromkeys([*WORDS, *(setting.word for setting in paper_settings())])
         covered = list(islice(filter(self.model.covers, words), len(WORDS)))
         if not covered:
             raise UnavailableError("It covers none of the paper's words.")
-        return {f"a {word} sound": word for word in covered}
-
-    @property
-    def prompts(self) -> list[str]:
-        return list(self.word_in)
+        return [f"a {word} sound" for word in covered]
 
     @cached_property
     def words(self) -> Vector:
@@ -172,7 +167,7 @@ class _Probe:
         # By the code that a run uses, which raises if the model is collapsed.
         clips = [Clip(name, partial(excerpt, file, 10)) for name, file in self.sources.items()]
         self.embedder.audio(clips, "controlled", "")
-        self.embedder.texts(self.prompts, "controlled", list(self.word_in.values()))
+        self.embedder.texts(self.prompts, "controlled")
         sides = {"audio": self.clips, "text": self.words}
         lowest = {side: (vectors @ vectors.T).min() for side, vectors in sides.items()}
         return True, "lowest cosine: {audio:.4f} in audio, {text:.4f} in text".format(**lowest)

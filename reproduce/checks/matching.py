@@ -15,7 +15,7 @@ from reproduce.metrics.stats.groups import where
 from reproduce.results.folder import altered_files, open_run
 from reproduce.results.record import FreshRun, RunRecord
 from reproduce.results.scores import score_file
-from reproduce.terms import MODEL_KEYS, RATING_KEYS
+from reproduce.terms import MODEL_KEYS, RATING_KEYS, unflagged
 
 _EXPLAINING_COLUMNS = [*MODEL_KEYS, *RATING_KEYS, "rating"]
 
@@ -48,11 +48,11 @@ class StoredRun:
     @property
     def models(self) -> list[str]:
         """The names of the models that have fresh scores, in the order that they ran."""
-        return list(dict.fromkeys(run.model for run in self.record.fresh))
+        return list(dict.fromkeys(unflagged(run.model) for run in self.record.fresh))
 
     def runs(self, model: str) -> list[FreshRun]:
         """Return the record's entries for `model`: one for each protocol and set of stimuli."""
-        return [run for run in self.record.fresh if run.model == model]
+        return [run for run in self.record.fresh if unflagged(run.model) == model]
 
     def twin(self, other: FreshRun, model: str) -> FreshRun | None:
         """Return the entry for `model` that has the stimuli and protocol of `other`, if any.
@@ -142,7 +142,7 @@ def pair_models(
 
 def _chosen(side: StoredRun, option: str, name: str | None, other: str | None) -> str:
     name = name or (side.models[0] if len(side.models) == 1 else other)
-    if name is None or name not in side.models:
+    if name is None or (name := unflagged(name)) not in side.models:
         raise InputError(f"Give {option} as one of: {', '.join(side.models) or 'none'}.")
     return name
 

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from reproduce.cli.options import Device
 from reproduce.cli.suite import SplitName, Tasks
+from reproduce.terms import TUNED
 
 
 def export(
@@ -31,6 +32,8 @@ def export(
         say(
             "Embed each row of clips.csv and texts.csv, and save numpy.savez(FILE, **{id: vector})."
         )
+    elif model[0].startswith(TUNED):
+        say("A file of vectors cannot show that it is a tuned model's: say so beside its scores.")
     choices = [f" --split {split}" if split else "", *(f" --task {name}" for name in task or ())]
     say(f"Score the vectors with: reproduce suite --model vectors:FILE.npz{''.join(choices)}")
     say("The audio and words keep their makers' terms, and some state none: do not publish them.")

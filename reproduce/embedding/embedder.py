@@ -140,7 +140,7 @@ class Embedder:
         `words` has the word in each text, by which a tuned model asks whether its base covers it.
         """
         own = partial(self._own_texts, protocol=protocol)
-        return self._tuned.texts(texts, words or texts, own) if self._tuned else own(texts)
+        return self._tuned.texts(texts, words, own) if self._tuned else own(texts)
 
     def probes(self, word: str) -> tuple[Vector, Vector]:
         """Return the untuned model's vectors of IDENTITY_CLIP and of `word`'s prompt.

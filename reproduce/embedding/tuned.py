@@ -1,5 +1,6 @@
 """A tuned model's text vectors, from its base's and its text model's."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import compress
@@ -14,7 +15,7 @@ from reproduce.embedding.vectors import checked, unit
 from reproduce.errors import UnavailableError
 from reproduce.io.audio import Audio
 from reproduce.io.files import digest
-from reproduce.models.base import Tuning
+from reproduce.models.base import Model, Tuning
 from reproduce.models.tuned.model import other_base_message
 from reproduce.models.tuned.text_models import EmbedText, TextModel
 
@@ -34,6 +35,13 @@ def _noisy_note() -> Audio:
 
 # Tuned files hold their base's vector of it, so it must stay as it is.
 IDENTITY_CLIP = Clip(digest("noisy note"), _noisy_note)
+
+
+def covers_text(model: Model, text: str) -> bool:
+    """Return whether `model` covers a free `text`, though its `covers` may know only of words."""
+    if prompted := re.fullmatch(r"an? (\S+) sound", text):
+        return model.covers(prompted[1])
+    return model.covers(text) or all(map(model.covers, re.findall(r"[\w-]+", text) or [text]))
 
 
 class SentenceEmbedder:
@@ -78,9 +86,12 @@ class TunedTexts:
         self._tuning, self._dimensions = tuning, len(record.base.audio_probe)
         self._sentences = SentenceEmbedder(tuning.text_model, cache) if tuning.text_model else None
 
-    def texts(self, texts: Sequence[str], words: Sequence[str], embed: OwnTexts) -> Vector:
-        """Return (texts, dimensions) unit vectors. `words` has the word in each text."""
-        known = np.array([self._tuning.base.covers(word) for word in words])
+    def texts(self, texts: Sequence[str], words: Sequence[str] | None, embed: OwnTexts) -> Vector:
+        """Return (texts, dimensions) unit vectors. `words`, if given, has the word in each text."""
+        base = self._tuning.base
+        known = np.array(
+            [*map(base.covers, words)] if words else [covers_text(base, t) for t in texts]
+        )
 
         def own(these: Sequence[str]) -> Vector:
             vectors = np.zeros((len(these), self._dimensions))
@@ -89,7 +100,7 @@ class TunedTexts:
             return vectors
 
         if not (self._sentences or known.all()):
-            raise UnavailableError(f"Its base does not cover {words[int(known.argmin())]!r}.")
+            raise UnavailableError(f"Its base does not cover {texts[int(known.argmin())]!r}.")
         # It learned from prompts, so it reads a lone word in one.
         read = [fill_prompt(PAPER_PROMPT, t.strip()) if len(t.split()) == 1 else t for t in texts]
         vectors = own(texts)

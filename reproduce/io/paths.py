@@ -1,7 +1,9 @@
 """Remove folders from paths in text. Results get shared, and folders can name their user."""
 
+import os
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from reproduce.io.files import typed_path
 from reproduce.io.user_code import split_argument
@@ -49,8 +51,21 @@ def shareable_name(text: str, sha256: str) -> str:
     return text if cut == text else f"{cut}@{sha256[:8]}"
 
 
+def split_tuned(text: str, folder: Path = Path()) -> tuple[str, str | None]:
+    """Split what follows "tuned:" into FILE and BASE, which is None unless it is FILE=BASE.
+
+    Both may hold "=", so a file that exists wins. A relative one is looked for in `folder`.
+    """
+    ends = [len(text), *(place for place, letter in enumerate(text) if letter == "=")]
+    # Unlike pathlib, os.path does not raise on text that is too long to be a path.
+    real = (end for end in ends if os.path.isfile(folder / typed_path(text[:end])))  # noqa: PTH113
+    end = next(real, len(text))
+    return text[:end], text[end + 1 :] or None
+
+
 def _parts(option: str) -> tuple[str | None, ...]:
     if option.startswith("tuned:"):
-        file, _, base = option.partition("=")
-        return (file, *_parts(base))
+        file, base = split_tuned(option.removeprefix("tuned:"))
+        # If the file is missing, where its name ends is a guess.
+        return (file, *_parts(base or option.partition("=")[2]))
     return (option, None) if option.startswith(("hf:", "vectors:")) else split_argument(option)

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from reproduce.errors import InputError
 from reproduce.io.files import located_path, typed_path
+from reproduce.io.paths import split_tuned
 from reproduce.io.user_code import names_a_file, split_argument
 from reproduce.models.catalog import CATALOG
 
@@ -47,18 +48,6 @@ def parse_spec(text: str) -> ModelSpec:
     if text.startswith("vectors:"):
         return ModelSpec("vectors", "vectors:", text.removeprefix("vectors:"))
     return ModelSpec("factory" if text.rpartition(":")[0] else "name", "", text)
-
-
-def split_tuned(text: str, folder: Path = Path()) -> tuple[str, str | None]:
-    """Split what follows "tuned:" into FILE and BASE, which is None unless it is FILE=BASE.
-
-    Both may hold "=", so a file that exists wins. A relative one is looked for in `folder`.
-    """
-    ends = [len(text), *(place for place, letter in enumerate(text) if letter == "=")]
-    # Unlike pathlib, os.path does not raise on text that is too long to be a path.
-    real = (end for end in ends if os.path.isfile(folder / typed_path(text[:end])))  # noqa: PTH113
-    end = next(real, len(text))
-    return text[:end], text[end + 1 :] or None
 
 
 def located_spec(text: str, folder: Path) -> str:

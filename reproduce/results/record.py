@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from reproduce.errors import InputError, UnavailableError, join_names
 from reproduce.io.paths import without_folders
-from reproduce.terms import ON_TRAINING_WORDS, VERSION, Protocol
+from reproduce.terms import VERSION, Protocol, unflagged
 
 FORMAT_VERSION = 1
 _PATH_KEYS = ("models", "datasets", "sources")  # the keys of a study that may hold paths
@@ -105,7 +105,7 @@ class RunRecord(BaseModel):
     def training_warnings(self) -> list[str]:
         """Return a sentence for each tuned model that was scored on words that it learned from."""
         lines = (
-            f"{run.model.removesuffix(ON_TRAINING_WORDS)} was trained on "
+            f"{unflagged(run.model)} was trained on "
             f"{len(run.training_words)} of the words scored on {run.dataset} "
             f"({join_names(run.training_words)}), so these scores overstate what it knows."
             for run in self.fresh

@@ -3,7 +3,7 @@
 import numpy as np
 
 from reproduce.embedding.embedder import Embedder
-from reproduce.embedding.tuned import SentenceEmbedder
+from reproduce.embedding.tuned import SentenceEmbedder, covers_text
 from reproduce.models.tuned.adapter import TextAdapter
 
 # None holds an effect word of the test split.
@@ -31,7 +31,7 @@ def caption_cosines(
     adapter: TextAdapter, embedder: Embedder, sentences: SentenceEmbedder | None
 ) -> list[float]:
     """Return the cosine of the untuned and tuned vectors of each caption that the model covers."""
-    covered = list(filter(embedder.model.covers, CAPTIONS))
+    covered = [caption for caption in CAPTIONS if covers_text(embedder.model, caption)]
     if not covered:
         return []
     own = embedder.texts(covered, "controlled")

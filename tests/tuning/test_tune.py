@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -92,6 +93,8 @@ class Few(Backwards):
     texts, vectors = read_csv(Path("out/texts.csv"), lambda c: True), np.load("out/vectors.npz")
     own = {text for key, text in texts.to_numpy() if np.abs(vectors[key][8:]).max() > 1e-6}
     assert own == {"a bright sound", "a dark sound"}
+    loaded = reproduce.load_tuned("t.npz")(list(texts["text"]))
+    np.testing.assert_allclose(loaded, [vectors[key] for key in texts["id"]], atol=1e-12)
 
 
 def test_it_is_marked_in_every_table_and_flagged_on_its_training_words(capsys):
@@ -114,6 +117,9 @@ def test_it_is_marked_in_every_table_and_flagged_on_its_training_words(capsys):
     marks = dict(zip(board["model"], board["trained"], strict=True))
     assert marks == {"acoustic": False, "tuned:acoustic": True}
     assert "(on training words)" in call(capsys, "suite", *model, "--split", "train").out
+    call(capsys, "suite", "--model", "acoustic", "--split", "train", "--out", "base")
+    done = call(capsys, "compare", "base", "results", "--new-model", "tuned:acoustic")
+    assert "tuned:acoustic (on training words) in NEW" in done.out
 
 
 @pytest.mark.parametrize(
@@ -153,9 +159,20 @@ def test_the_base_is_found_from_anywhere_and_named_by_anyone_else(capsys, tmp_pa
     assert (done.status, "acoustic is another model" in done.err) == (2, True)
 
 
+def test_another_folders_module_is_never_taken_for_the_base(capsys, monkeypatch):
+    monkeypatch.setattr("sys.path", list(sys.path))
+    tune(capsys, "mine:Backwards")
+    assert call(capsys, "check", "tuned:t.npz").status == 0
+    Path("deep").mkdir()
+    monkeypatch.chdir("deep")
+    Path("mine.py").write_text("open('ran', 'w').close()")
+    done = call(capsys, "check", "tuned:../t.npz")
+    assert ("t.npz=mine:Backwards" in done.err, Path("ran").exists()) == (True, False)
+
+
 def test_neither_the_file_nor_its_results_name_a_folder(capsys, tmp_path):
-    folder = tmp_path / "Lee, Ann: private"
-    folder.mkdir()
+    folder = tmp_path / "lr=3" / "Lee, Ann: private"
+    folder.mkdir(parents=True)
     base = f"{shutil.copy('mine.py', folder)}:Backwards"
     tune(capsys, base, out=folder / "t.npz")
     assert call(capsys, "suite", *QUICK, "--model", f"tuned:{folder}/t.npz={base}").status == 0

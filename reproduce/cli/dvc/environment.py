@@ -80,6 +80,8 @@ def _identity(model: Model) -> dict[str, Any]:
     facts = {
         k: v for k, v in vars(model).items() if not (callable(v) or k in ("vectors", "tuning"))
     }
+    if model.tuning and model.tuning.text_model:
+        facts["text_model"] = model.tuning.text_model.fingerprint
     return facts | ({"probe": _probe(model)} if model.fingerprint_may_lag else {})
 
 

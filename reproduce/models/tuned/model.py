@@ -6,10 +6,11 @@ from pathlib import Path
 
 from reproduce.errors import InputError
 from reproduce.io.files import digest, file_sha256, typed_path
-from reproduce.io.paths import shareable_name
+from reproduce.io.paths import shareable_name, split_tuned
+from reproduce.io.user_code import names_a_file, split_argument
 from reproduce.models.base import Model, Tuning
 from reproduce.models.own import RESERVED_NAMES
-from reproduce.models.spec import located_spec, parse_spec, split_tuned
+from reproduce.models.spec import located_spec, parse_spec
 from reproduce.models.tuned.file import TunedRecord, read_tuned
 from reproduce.models.tuned.receipts import read_receipt
 from reproduce.models.tuned.text_models import TextModel, known_text_model
@@ -69,14 +70,20 @@ class TunedSpec:
         recorded = self._file.record.base.spec
         if recorded in RESERVED_NAMES:
             return recorded
-        if receipt := self._receipt:
-            here = receipt.folder == Path.cwd()
-            return receipt.base if here else located_spec(receipt.base, receipt.folder)
+        if (receipt := self._receipt) and receipt.folder == Path.cwd():
+            return receipt.base
+        # A module is imported from the current folder, where its name may stand for other code.
+        if receipt and receipt.folder.is_dir() and not _names_a_module(receipt.base):
+            return located_spec(receipt.base, receipt.folder)
         example = shlex.quote(f"{TUNED}{self._typed}={recorded}")
         raise InputError(
-            f"{self._typed} was tuned elsewhere, on a base that is not built in and may run code.\n"
+            f"{self._typed} was tuned in another place, on a base that may run code.\n"
             f"If you have that model and trust it, name it yourself: --model {example}"
         )
+
+
+def _names_a_module(spec: str) -> bool:
+    return parse_spec(spec).kind == "factory" and not names_a_file(split_argument(spec)[0])
 
 
 def check_tunable(spec: str) -> str:
