@@ -12,11 +12,11 @@ def leaderboard(
 ) -> None:
     """Rank the models of any number of suite folders."""
     from reproduce.cli.terminal import say, show_table
-    from reproduce.report.leaderboard import FILES, TITLE, leaderboard_note
+    from reproduce.report.leaderboard import FILES, TITLE, leaderboard_notes
     from reproduce.report.suite import suite_cells
     from reproduce.run.leaderboard import make_leaderboard
 
     board = make_leaderboard(folders, out)
     show_table(TITLE, suite_cells(board.table))
-    say(leaderboard_note(board), wrap=True)
+    say(" ".join(leaderboard_notes(board)), wrap=True)
     say("\n".join(["Wrote:", *(f"  {out / name}" for name in FILES)]))

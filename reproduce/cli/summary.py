@@ -9,13 +9,15 @@ from reproduce.experiments.base import plan_line
 from reproduce.experiments.registry import find_experiment
 from reproduce.metrics.flat import HEADLINES
 from reproduce.models.devices import describe_device
-from reproduce.models.weights import INSTALL, has_models_extra
+from reproduce.report.advice import advice, models_left_out
+from reproduce.report.few_words import NOTE, few_words
 from reproduce.report.formats import as_text
-from reproduce.report.tables import TITLES, display, table_note
+from reproduce.report.style import model_name
+from reproduce.report.tables import TITLES, display, table_notes
 from reproduce.results.record import RunRecord, read_record
 from reproduce.run.pipeline import AnalysedRun
 from reproduce.study.schema import Study
-from reproduce.terms import BASELINE, PAPER_EXPERIMENTS, PAPER_MODELS
+from reproduce.terms import BASELINE, PAPER_EXPERIMENTS
 
 MAX_WORD_ROWS = 40  # of rated words, to fit on a screen
 MAX_LISTED_CHARACTERS = 400  # an export can have hundreds of columns; run.json has them all
@@ -46,14 +48,16 @@ def show_plan(study: Study, experiments: tuple[str, ...], out: Path) -> None:
 
 def show_run(run: AnalysedRun, folder: Path, notes: Sequence[str]) -> None:
     """Print the run's main tables, the files that it wrote to `folder`, and then `notes`."""
+    said: set[str] = set()
     for name in filter(run.tables.__contains__, HEADLINES):
         table = run.tables[name]
         if name == "profile_summary" and table["mean_pearson"].isna().all():
             say("No sound has a profile correlation: that needs ratings that vary between words.")
             continue
         show_table(TITLES[name], display(name, table))
-        if name != "table1" and (note := table_note(name, table)):  # Table 2 has the same one
-            say(note, wrap=True)
+        if new := [sentence for sentence in table_notes(name, table) if sentence not in said]:
+            say(" ".join(new), wrap=True)
+            said.update(new)
     words = run.tables.get("descriptors")
     if words is not None and not run.record.published and len(words) <= MAX_WORD_ROWS:
         columns = ["protocol", "dataset", "model", "descriptor", "pearson", "spearman", "n"]
@@ -61,8 +65,10 @@ def show_run(run: AnalysedRun, folder: Path, notes: Sequence[str]) -> None:
     for name, facts in run.record.datasets.items():
         for key in filter(facts.__contains__, LEFT_OUT):
             say(f"{LEFT_OUT[key]} ({name}): {shorten(facts[key], MAX_LISTED_CHARACTERS)}.")
-    if run.record.published:
-        say("Rows marked 'published' come from the authors' scores, not from this run.")
+    if by_word := few_words(run.tables):
+        for title, cells in by_word.items():
+            show_table(title, cells)
+        say(NOTE, wrap=True)
     say("Wrote:")
     for name in sorted({name.partition("/")[0] for name in [*run.record.files, "run.json"]}):
         say(f"  {folder / name}")
@@ -78,14 +84,8 @@ def show_gaps(record: RunRecord) -> None:
         say(f"Axes with a word that {model} lacks, so left out: {', '.join(axes)}.")
     for line in record.training_warnings():
         say(line)
-    # Cached embeddings score the four models without the extra.
-    absent = [name for name in PAPER_MODELS if name not in record.models]
-    if absent and record.published and not has_models_extra():
-        say(
-            "The paper's four models (LAION-CLAP, MS-CLAP, MuQ-MuLan, OpenFLAM) were not run.\n"
-            f"{INSTALL}"
-            if len(absent) == len(PAPER_MODELS)
-            else f"These models were not run: {', '.join(absent)}. {INSTALL}"
-        )
+    if missing := models_left_out(record):
+        say(f"These of the paper's models were not run: {', '.join(map(model_name, missing))}.")
+        say(advice(record))
     for failure in record.not_run:
         say(f"Not run: {failure.what}. {failure.why}", stderr=True)

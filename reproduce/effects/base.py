@@ -45,6 +45,7 @@ class Effect:
     tail_s: Callable[[Values, int], float] = lambda values, sample_rate: 0.0  # for `render`
     is_linear: bool = False  # mixing to mono before it gives what mixing afterwards would
     max_channels: int = 2  # more are mixed to mono first
+    example: str = ""  # a word's entry in a study, as YAML, for a user to start from
 
 
 def gain_curve(title: str, gain_db: Samples) -> Curve:

@@ -37,4 +37,5 @@ EFFECT = Effect(
     revision="",
     is_linear=True,
     max_channels=MAX_CHANNELS,
+    example=str([0] * 30 + [1] * 10).replace(" ", ""),
 )

@@ -57,4 +57,5 @@ EFFECT = Effect(
     revision="",
     is_linear=True,
     tail_s=_tail_s,
+    example="{delay_s: 0.08, feedback: 0.7, spread_s: 0.004, cutoff_hz: 3000, gain: 0.8}",
 )

@@ -90,11 +90,25 @@ def _look_up(word: str, effects: Sequence[str], own: Sequence[WordSetting]) -> l
     if found := matches(known):
         return found
     near = difflib.get_close_matches(word, {each.word for each in known if each.effect in effects})
-    hint = f"Did you mean {', '.join(near)}?" if near else "A study file can define it."
+    hint = f" Did you mean {', '.join(near)}?" if near else ""
     if others := sorted({each.effect for each in known if each.word == word}):
-        hint = f"It is a word for {' and '.join(others)}. {hint}"
+        hint = f" It is a word for {' and '.join(others)}.{hint}"
     searched = sorted({each.effect for each in known}.intersection(effects)) or effects
-    raise InputError(f"No {' or '.join(searched)} settings for '{word}'. {hint}{caveat}")
+    raise InputError(
+        f"No {' or '.join(searched)} settings for '{word}'.{hint}{caveat}"
+        + _how_to_define(word, effects)
+    )
+
+
+def _how_to_define(word: str, effects: Sequence[str]) -> str:
+    key = json.dumps(word, ensure_ascii=False)  # also YAML, whatever the word
+    lines = [
+        f"{name}: {{{key}: {EFFECTS[name].example}}}" for name in effects if EFFECTS[name].example
+    ]
+    opening = (
+        "To define it, put a line like one of these in study.yaml, and add --study study.yaml:"
+    )
+    return "\n  ".join([f"\n{opening}", *lines]) if lines else ""
 
 
 def _settings(table: Mapping[str, Mapping[str, Sequence[float]]]) -> list[WordSetting]:

@@ -37,6 +37,11 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
             packed.flush()
 
 
+def csv_bytes(frame: pd.DataFrame) -> bytes:
+    """Return what `write_csv` writes of `frame` to a file that is not compressed."""
+    return b"".join(_blocks(frame))
+
+
 def _blocks(frame: pd.DataFrame) -> Iterator[bytes]:
     """Yield the lines of `frame`, many at a time. `to_csv` would check each label in every row."""
     yield (",".join(_quoted(str(name)) for name in frame) + "\n").encode()

@@ -12,6 +12,7 @@ from reproduce.metrics.stats.resampling import FEWEST_RELIABLE
 from reproduce.metrics.uncertainty import UNDECIDED
 from reproduce.terms import PAPER_MODELS, RUN_KEYS, Tables
 
+NOT_TESTED = "not tested"
 STRONG_R = 0.5  # Cohen's "large" correlation; the paper names no threshold
 _EFFECT_ROWS = {"effect": "all", "metric": "mean_pearson"}
 _RATING_ROWS = {"dataset": "ccmusic", "metric": "mean_pearson"}
@@ -51,7 +52,7 @@ def _evidence(label: str, parts: dict[str, pd.DataFrame], sides: list[int]) -> E
     if pd.isna(first["low"]):
         return Evidence(0, f"{label}: no interval")
     texts = [
-        f"[{row['low']:.2f}, {row['high']:.2f}] by {unit}"
+        f"[{row['low']:.2f}, {row['high']:.2f}] by {row.get('unit', unit)}"
         + (f" (Holm p {row['p_holm']:.2g})" if "p_holm" in row else "")
         for unit, row in rows.items()
         if pd.notna(row["low"])
@@ -116,7 +117,7 @@ def _rivals(model: str) -> tuple[str, ...]:
 _on_ratings = partial(_ranked, {"sound": "instrument_differences"}, _RATING_ROWS)
 _on_effects = partial(_ranked, names_by_unit("differences"), _EFFECT_ROWS)
 _BOTH = "by word and by setting"
-_SOUNDS = "per-sound scores on ccmusic"
+_SOUNDS = "scores on ccmusic"
 
 CLAIMS = (
     Claim(
@@ -204,7 +205,7 @@ def _judge(claim: Claim, run: Tables) -> tuple[str, str]:
     found = {model: claim.find(run, model) for model in claim.models}
     sides = [finding.side for finding in found.values() if finding]
     if not sides:
-        return "not tested", f"Needs {claim.needs}."
+        return NOT_TESTED, f"Needs {claim.needs}."
     evidence = "; ".join(
         finding.text if finding else f"{model}: no scores" for model, finding in found.items()
     )

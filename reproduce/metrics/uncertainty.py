@@ -10,7 +10,7 @@ import pandas as pd
 
 from reproduce.metrics.effects.intervals import PAIR_KEYS, UNITS, Unit, effect_draws, effect_labels
 from reproduce.metrics.effects.registry import COMPARED
-from reproduce.metrics.instruments.intervals import instrument_draws, rated_rows
+from reproduce.metrics.instruments.intervals import drawn_unit, instrument_draws, rated_rows
 from reproduce.metrics.stats.groups import by_group
 from reproduce.metrics.stats.resampling import ALPHA, Draws, holm, summaries
 from reproduce.terms import MODEL_KEYS, RATING_KEYS, RUN_KEYS, Tables
@@ -157,7 +157,7 @@ def effect_differences(trajectories: pd.DataFrame) -> Tables:
             ({**effect_labels(effect), **models}, change)
             for models, effect, change in _pairs(rows, design, _shared_trajectories, draw)
         )
-        return table if table.empty else _judged(table[table["metric"].isin(COMPARED)], ["effect"])
+        return table if table.empty else judged(table[table["metric"].isin(COMPARED)], ["effect"])
 
     by_word, by_setting = (
         by_group(trajectories, RUN_KEYS, partial(compare, unit)) for unit in UNITS
@@ -171,7 +171,8 @@ def effect_differences(trajectories: pd.DataFrame) -> Tables:
 def instrument_differences(instruments: pd.DataFrame) -> pd.DataFrame:
     """Return `model` minus `other` for each pair, data set and metric in Experiment 1's scores.
 
-    The values are those of `compare_instruments` over all sounds, with `p_holm` and a `verdict`.
+    The values are those of `compare_instruments` over all sounds, with `p_holm`, a `verdict` and
+    the `unit` drawn.
     """
 
     def compare(rows: pd.DataFrame) -> pd.DataFrame:
@@ -181,7 +182,7 @@ def instrument_differences(instruments: pd.DataFrame) -> pd.DataFrame:
             for models, (metric, group), change in pairs
             if group == ""
         )
-        return table if table.empty else _judged(table, [])
+        return table if table.empty else judged(table, []).assign(unit=drawn_unit(rows))
 
     return by_group(instruments, [*RUN_KEYS, "dataset"], compare)
 
@@ -227,7 +228,7 @@ def _minus(after: Mapping[Part, Draws], before: Mapping[Part, Draws]) -> dict[Pa
     return {part: after[part] - draws for part, draws in before.items() if part in after}
 
 
-def _judged(table: pd.DataFrame, parts: list[str]) -> pd.DataFrame:
+def judged(table: pd.DataFrame, parts: list[str]) -> pd.DataFrame:
     """Return the pairs in `table` with a verdict, Holm-corrected within each part and metric."""
     family = [*parts, "metric"]
     p_holm = table.groupby(family)["p_value"].transform(lambda p: holm(p.to_numpy()))

@@ -1,14 +1,21 @@
-"""A table in LaTeX that needs no package."""
+"""A table in LaTeX that needs no package, and fits an article of one column or of two."""
 
 import re
+import textwrap
+from collections.abc import Iterator
 
 import pandas as pd
 
 from reproduce.report.formats import is_numeric
 
 # Columns whose cells may be too long for one line, with their share of its width.
-WRAPPED = {"Models": 0.3, "Top words": 0.3, "Model": 0.22}
-MAX_UNWRAPPED_NAME = 16  # characters
+WRAPPED = {"Models": 0.35, "Top words": 0.55, "Model": 0.2, "Data set": 0.15, "Group": 0.15}
+WRAPPED["Variant"] = 0.15
+MAX_UNWRAPPED = 11  # characters
+LINE_CHARACTERS = 80  # in the narrowest line of an article, at the tables' size
+MAX_LINES = 27  # in one float, which cannot break across pages
+BAND = ["Origin", "Protocol"]  # given once, above their rows
+NOTE = "Note"  # given on a line under its row
 _ESCAPES = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     | {
@@ -22,51 +29,107 @@ _ESCAPES = str.maketrans(
 )
 
 
-def latex_table(shown: pd.DataFrame, title: str, note: str) -> list[str]:
-    """Return the lines of a table of the text cells `shown`, with `title` and `note` as caption."""
-    kinds, columns = zip(*(_column(str(name), shown[name]) for name in shown), strict=True)
+def latex_table(shown: pd.DataFrame, caption: str, key: str, name: str) -> list[str]:
+    """Return the lines of a table of the text cells `shown`, with `key` in small print under it.
+
+    Its label is tab:timbre-NAME. A table that is too long for a page goes on in further floats.
+    """
+    caption = re.sub(r"^Table \d: a", "A", caption)  # LaTeX numbers tables itself
+    label = rf"\label{{tab:timbre-{name.replace('_', '-')}}}"
+    first, *more = _pages(shown)
+    lines = _float(first, rf"\caption{{{_escape(caption)}}}{label}", key)
+    for page in more:
+        lines += _float(page, rf"\caption{{{_escape(caption.partition('. ')[0])}, continued.}}", "")
+    return lines
+
+
+def _pages(shown: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    widths = {name: int(share * LINE_CHARACTERS) for name, share in WRAPPED.items()}
+    start, used, stacks = 0, 0, _stacks_intervals(shown)
+    for place, row in enumerate(shown.to_dict("records")):
+        wrapped = (len(textwrap.wrap(row[name], widths[name])) for name in widths if name in row)
+        height = max(1 + stacks, 1, *wrapped) + bool(row.get(NOTE))
+        if used and used + height > MAX_LINES:
+            yield shown[start:place]
+            start, used = place, 0
+        used += height
+    yield shown[start:]
+
+
+def _float(shown: pd.DataFrame, caption: str, key: str) -> list[str]:
+    names, stacks = [str(n) for n in shown if n not in (*BAND, NOTE)], _stacks_intervals(shown)
+    kinds, columns = zip(*(_column(name, shown[name], stacks) for name in names), strict=True)
     rows = (" & ".join(row) + r" \\" for row in zip(*columns, strict=True))
     # After a line break, LaTeX would read a leading [ or * as an option.
     header, *body = (re.sub(r"^(?=[\[*])", "{}", row) for row in rows)
-    caption = re.sub(r"^Table \d: a", "A", title)  # LaTeX numbers tables itself
+
+    def across(text: str, side: str) -> list[str]:
+        shown_text = _escape(textwrap.shorten(text, LINE_CHARACTERS, placeholder="..."))
+        line = rf"\multicolumn{{{len(names)}}}{{@{{}}{side}@{{}}}}{{\emph{{{shown_text}}}}} \\"
+        return [line] if text else []
+
+    lines, before = [], None
+    for band, row, note in zip(_bands(shown), body, shown.get(NOTE, [""] * len(body)), strict=True):
+        lines += [r"\hline", *across(band, "l")] if band != before else []
+        lines += [row, *across(note, "r")]
+        before = band
     return [
-        r"\begin{table*}",
-        r"\centering\small\setlength{\tabcolsep}{4pt}",
-        rf"\caption{{{_escape(caption + '. ' + note)}}}",
-        rf"\begin{{tabular}}{{{''.join(kinds)}}}",
+        r"\begin{table*}[tp]",
+        r"\centering",
+        caption,
+        r"\smallskip\footnotesize\setlength{\tabcolsep}{3pt}",
+        rf"\begin{{tabular}}{{@{{}}{''.join(kinds)}@{{}}}}",
         r"\hline",
         header,
-        r"\hline",
-        *body,
+        *lines,
         r"\hline",
         r"\end{tabular}",
+        *([rf"\par\smallskip{{\raggedright {_escape(key)}\par}}"] if key else []),
         r"\end{table*}",
     ]
 
 
-def _column(heading: str, cells: "pd.Series[str]") -> tuple[str, list[str]]:
+def _bands(shown: pd.DataFrame) -> list[str]:
+    if "Origin" not in shown:
+        return [""] * len(shown)
+    return [f"{origin.capitalize()}, {way} protocol" for origin, way in shown[BAND].to_numpy()]
+
+
+def _stacks_intervals(shown: pd.DataFrame) -> bool:
+    """Return whether several columns have intervals, which then go under their values."""
+    return sum(is_numeric(cells) and any(cells.str.endswith("]")) for _, cells in shown.items()) > 1
+
+
+def _column(heading: str, cells: "pd.Series[str]", stacks: bool) -> tuple[str, list[str]]:
     """Return a column's kind, as `tabular` takes it, and its heading and cells."""
     if is_numeric(cells):
         words = [heading] if len(heading) <= len("Mean r") else heading.split()
-        return "r", [_stacked(list(map(_escape, words))), *map(_number, cells)]
-    escaped = [_escape(text) for text in (heading, *cells)]
-    if heading not in WRAPPED or (
-        heading == "Model" and max(map(len, cells)) <= MAX_UNWRAPPED_NAME
-    ):
-        return "l", escaped
-    breakable = [re.sub(r"(?<=[/_=:@-])(?=\w)", r"\\allowbreak{}", text) for text in escaped]
-    return rf"p{{{WRAPPED[heading]}\linewidth}}", breakable
+        return "r", [_stacked(list(map(_escape, words))), *(_number(c, stacks) for c in cells)]
+    if heading not in WRAPPED or max(map(len, cells)) <= MAX_UNWRAPPED:
+        return "l", [_escape(text) for text in (heading, *cells)]
+    # Without the array package, a ragged cell needs a box of its own.
+    width = rf"{WRAPPED[heading]}\linewidth"
+    boxes = (rf"\parbox[t]{{{width}}}{{\raggedright {_breakable(text)}\strut}}" for text in cells)
+    return "l", [_escape(heading), *boxes]
 
 
-def _number(text: str) -> str:
-    number, _, interval = text.partition(" ")
-    if not interval:
-        return _escape(text)
+def _breakable(text: str) -> str:
+    """Return `text` escaped, with a place to break after each separator and within long names."""
+    pieces = re.split(r"(?<=[/_=:@-])(?=\w)", " ".join(text.split()))
+    short = [part for piece in pieces for part in re.findall(r" ?[^ ]{1,10}| ", piece)]
+    marked = (part if part[0] == " " or not n else "\0" + part for n, part in enumerate(short))
+    return "".join(marked).translate(_ESCAPES).replace("\0", r"\allowbreak{}")
+
+
+def _number(text: str, stacks: bool) -> str:
+    number, _, interval = (_escape(part) for part in text.partition(" "))
+    if not (interval and stacks):
+        return f"{number} {interval}".strip()
     return rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{number}\\{{\tiny {interval}}}\end{{tabular}}"
 
 
 def _stacked(lines: list[str]) -> str:
-    return lines[0] if len(lines) == 1 else r"\shortstack[r]{" + r"\\".join(lines) + "}"
+    return lines[0] if len(lines) == 1 else r"\shortstack[r]{\strut " + r"\\".join(lines) + "}"
 
 
 def _escape(text: str) -> str:

@@ -8,9 +8,12 @@ import pandas as pd
 from reproduce.io.tabular import write_csv
 from reproduce.report.figures.saving import figure_files, house_style
 from reproduce.report.figures.suite import suite_figure
-from reproduce.report.page.rendering import embedded_figure, write_html
+from reproduce.report.notes import row_notes
+from reproduce.report.page.downloads import download
+from reproduce.report.page.figures import page_figure
+from reproduce.report.page.rendering import write_html
 from reproduce.report.style import model_looks
-from reproduce.report.suite import suite_cells, suite_note
+from reproduce.report.suite import suite_cells, suite_key
 from reproduce.report.tables import write_readable
 from reproduce.terms import OVERALL
 
@@ -27,9 +30,9 @@ class Leaderboard:
     not_run: list[str]  # what failed in one of the folders
 
 
-def leaderboard_note(board: Leaderboard) -> str:
+def leaderboard_notes(board: Leaderboard) -> list[str]:
     """Return the sentences that go under the leaderboard, in any form."""
-    table, notes = board.table, [suite_note(board.suite)]
+    table, notes = board.table, [suite_key(board.suite), *row_notes(board.suite)]
     notes.append("Models that cannot be told from the best of them share its rank, and go by name.")
     if table[OVERALL].isna().all():
         notes.append("There is no overall figure, so ranks follow the mean of the tasks shown.")
@@ -41,19 +44,26 @@ def leaderboard_note(board: Leaderboard) -> str:
         )
     if board.not_run:
         notes.append(f"Failed, so not shown: {', '.join(board.not_run)}.")
-    return " ".join(notes)
+    return notes
 
 
 def write_leaderboard(board: Leaderboard, folder: Path) -> None:
     """Write FILES into `folder`."""
-    cells, note = suite_cells(board.table), leaderboard_note(board)
+    cells, notes = suite_cells(board.table), leaderboard_notes(board)
     write_csv(board.table, folder / "leaderboard.csv")
-    write_readable(cells, TITLE, note, folder, "leaderboard")
+    write_readable(cells, TITLE, notes, folder, "leaderboard")
     with house_style():
-        figure = suite_figure(board.suite, model_looks(board.table["model"]))
+        ranks = [f"{rank}. " if rank.isdigit() else "" for rank in cells["Rank"]]
+        figure = suite_figure(board.suite, model_looks(board.table["model"]), ranks)
         for name, content in figure_files(figure, "leaderboard").items():
             (folder / name).write_bytes(content)
-    plot = embedded_figure(folder, "leaderboard.png")
     write_html(
-        folder / "leaderboard.html", "leaderboard.html", {}, cells=cells, note=note, plot=plot
+        folder / "leaderboard.html",
+        "leaderboard.html",
+        {},
+        title=TITLE,
+        cells=cells,
+        note=" ".join(notes),
+        numbers=download("leaderboard", board.table),
+        plot=page_figure(folder, "leaderboard.png", "suite", board.suite),
     )

@@ -45,7 +45,6 @@ def drawing_order(models: Iterable[str]) -> list[str]:
     return list(model_looks(models))
 
 
-def run_label(origin: str, protocol: str, dataset: str = "") -> str:
-    """Return a panel's title, such as "Fresh run, paper protocol, ccmusic"."""
-    who = "Published by the authors" if origin == "published" else "Fresh run"
-    return f"{who}, {protocol} protocol" + (f", {dataset}" if dataset else "")
+def run_label(origin: str, protocol: str) -> str:
+    """Return whose scores they are, such as "Fresh run, paper protocol"."""
+    return "The authors' scores" if origin == "published" else f"Fresh run, {protocol} protocol"

@@ -12,14 +12,15 @@ from reproduce.metrics.effects.registry import METRICS
 from reproduce.metrics.leaderboard import by_model
 from reproduce.report.formats import as_text, is_numeric, with_interval
 from reproduce.report.latex import latex_table
-from reproduce.report.suite import suite_cells, suite_note, tuned_note
+from reproduce.report.notes import row_notes
+from reproduce.report.suite import suite_cells, suite_key
 from reproduce.terms import RUN_KEYS, Tables
 
 TITLES = {
     "table1": "Table 1: audio effects, by model",
     "table2": "Table 2: audio effects, by effect and model",
     "pairing": "Audio effects: does it know the words? Pairing accuracy beside mean r",
-    "word_blind": "Audio effects: Table 1 with one text for every word",
+    "word_blind": "Audio effects, with one text for every word",
     "ranking": "Audio effects: words with the highest mean slope",
     "descriptor_summary": "Rated sounds: correlation for each word (Figure 2)",
     "profile_summary": "Rated sounds: profile correlation for each sound (Figure 3)",
@@ -29,7 +30,7 @@ TITLES = {
 _EFFECTS_KEY = " ".join(
     [
         *(f"{metric.heading}: {metric.meaning}" for metric in METRICS.values()),
-        "n: Trajectories. Fresh rows are on other audio than the published ones.",
+        "n: The number of trajectories, each one word on one source.",
     ]
 )
 _PAIRING_KEY = (
@@ -41,6 +42,11 @@ _NOTES = {
     "table2": _EFFECTS_KEY,
     "pairing": f"{_PAIRING_KEY} Mean r, unlike pairing, can be high without knowing any word.",
     "word_blind": "What a model scores without a word's own prompt is no sign of knowing the word.",
+    "ranking": "Words go by how steeply similarity to them rises with their effects.",
+    "descriptor_summary": "Mean r: How closely a word's similarity follows its ratings across the "
+    "sounds, averaged over words. r > 0: For how many words that is positive.",
+    "profile_summary": "Mean r: How closely a sound's similarities follow its ratings across the "
+    "words, averaged over sounds. SD: Its standard deviation. r > 0: For how many it is positive.",
     "instrument_pairing": _PAIRING_KEY,
 }
 TOP_WORDS = 6
@@ -53,24 +59,30 @@ def write_tables(tables: Tables, folder: Path) -> None:
     for name, frame in tables.items():
         write_csv(frame, folder / f"{name}.csv")
         if name in TITLES:
-            write_readable(
-                display(name, frame), TITLES[name], table_note(name, frame), folder, name
-            )
+            notes = table_notes(name, frame)
+            write_readable(display(name, frame), TITLES[name], notes, folder, name)
 
 
-def write_readable(shown: pd.DataFrame, title: str, note: str, folder: Path, name: str) -> None:
-    """Write the text cells `shown` to NAME.md and NAME.tex in `folder`, with `title` and `note`."""
-    for suffix, render in (("md", _markdown), ("tex", latex_table)):
+def write_readable(
+    shown: pd.DataFrame, title: str, notes: Sequence[str], folder: Path, name: str
+) -> None:
+    """Write the text cells `shown` to NAME.md and NAME.tex in `folder`, with `title`.
+
+    Of `notes`, the first explains the columns, and the others belong in a caption.
+    """
+    key, *others = notes
+    forms = {
+        "md": _markdown(shown, title, " ".join(notes)),
+        "tex": latex_table(shown, " ".join([f"{title}.", *others]), key, name),
+    }
+    for suffix, lines in forms.items():
         with atomic_path(folder / f"{name}.{suffix}") as scratch:
-            text = "\n".join(render(shown, title, note)) + "\n"
-            scratch.write_text(text, encoding="utf-8", newline="\n")
+            scratch.write_text("\n".join(lines) + "\n", encoding="utf-8", newline="\n")
 
 
-def table_note(name: str, frame: pd.DataFrame) -> str:
-    """Return the sentences that explain `frame`, the table `name` in TITLES, or ""."""
-    if name == "suite":
-        return suite_note(frame)
-    return (_NOTES.get(name, "") + tuned_note(frame.get("model", ()))).lstrip()
+def table_notes(name: str, frame: pd.DataFrame) -> list[str]:
+    """Return the key to `frame`, the table `name` in TITLES, and then notes on its rows."""
+    return [suite_key(frame) if name == "suite" else _NOTES[name], *row_notes(frame)]
 
 
 def display(name: str, frame: pd.DataFrame) -> pd.DataFrame:
@@ -109,7 +121,7 @@ def markdown_findings(tables: Tables, lines: Sequence[str]) -> str:
 
 
 def _markdown(shown: pd.DataFrame, title: str, note: str) -> list[str]:
-    return [_markdown_section(title, shown), *(["", _escape_markdown(note)] if note else [])]
+    return [_markdown_section(title, shown), "", _escape_markdown(note)]
 
 
 def _rows(shown: pd.DataFrame) -> list[list[str]]:

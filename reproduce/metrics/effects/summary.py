@@ -3,8 +3,9 @@
 import pandas as pd
 
 from reproduce.metrics.effects.registry import COMPARED, METRICS, metric_terms
+from reproduce.metrics.effects.words import pooled
 from reproduce.metrics.stats.correlation import correlate, difference
-from reproduce.terms import BASELINE, MODEL_KEYS, RUN_KEYS, TRAJECTORY_KEYS
+from reproduce.terms import MODEL_KEYS, RUN_KEYS, TRAJECTORY_KEYS
 
 _DETAILS = [*(name for name in METRICS if name not in COMPARED), "n_trajectories", "n_undefined"]
 
@@ -61,18 +62,15 @@ def ranking(trajectories: pd.DataFrame) -> pd.DataFrame:
     and the `models` that were averaged. The baseline is ranked apart, as it has another scale.
     """
     pool = [*RUN_KEYS, "baseline"]
-    rows = trajectories.assign(
-        baseline=trajectories["model"] == BASELINE, rises=trajectories["slope"] > 0
-    )
-    names = rows.groupby(pool)["model"].agg(lambda models: ", ".join(sorted(set(models))))
     table = (
-        rows.groupby([*pool, "descriptor"], as_index=False)
+        pooled(trajectories)
+        .assign(rises=trajectories["slope"] > 0)
+        .groupby([*pool, "models", "descriptor"], as_index=False)
         .agg(
             mean_slope=("slope", "mean"),
             positive_slope_rate=("rises", "mean"),
             n_trajectories=("slope", "size"),
         )
-        .join(names.rename("models"), on=pool)
         .sort_values([*pool, "mean_slope", "descriptor"], ascending=[True, True, True, False, True])
     )
     table["rank"] = table.groupby(pool).cumcount() + 1

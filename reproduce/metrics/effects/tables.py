@@ -13,20 +13,22 @@ from reproduce.metrics.effects.pairing import pairing
 from reproduce.metrics.effects.sensitivity import sensitivity
 from reproduce.metrics.effects.specificity import specificity
 from reproduce.metrics.effects.word_blind import word_blind
+from reproduce.metrics.effects.words import word_summary
 from reproduce.metrics.stats.groups import by_group, published_first
 from reproduce.metrics.uncertainty import effect_differences
 from reproduce.metrics.variants import effect_variant_tables
 from reproduce.terms import MODEL_KEYS, Scores, Tables
 
 NAMES = (
-    *("trajectories", "table1", "table2", "ranking", "pairing", "word_blind", "contrasts"),
+    *("trajectories", "table1", "table2", "ranking", "words", "pairing", "word_blind"),
+    "contrasts",
     *("intervals", "intervals_by_setting", "differences", "differences_by_setting"),
     *("specificity", "sensitivity", "level", "prompts", "crop_noise", "axes"),
 )
 
 
 def summarise(scores: Scores, published: Tables) -> Tables:
-    """Return trajectories, table1, table2 and ranking, or {} if `scores` has no "effects".
+    """Return trajectories, table1, table2, ranking and words, or {} if `scores` has no "effects".
 
     With cross scores, which only a fresh run has, pairing and word_blind are added. The authors
     released this experiment's other scores in full, so it needs no `published` table.
@@ -34,7 +36,7 @@ def summarise(scores: Scores, published: Tables) -> Tables:
     if "effects" not in scores:
         return {}
     rows = summary.trajectories(scores["effects"])
-    tables = {"trajectories": rows, "ranking": summary.ranking(rows)}
+    tables = {"trajectories": rows, "ranking": summary.ranking(rows), "words": word_summary(rows)}
     tables |= {"table1": summary.model_summary(rows), "table2": summary.effect_summary(rows)}
     controls = {}
     if "cross" in scores:

@@ -3,10 +3,11 @@
 import pandas as pd
 
 from reproduce.metrics.instruments import summary
+from reproduce.metrics.instruments.by_word import tables_by_word
 from reproduce.metrics.instruments.intervals import instrument_intervals
 from reproduce.metrics.instruments.pairing import instrument_pairing
 from reproduce.metrics.instruments.shuffling import shuffled
-from reproduce.metrics.stats.groups import by_group, published_first
+from reproduce.metrics.stats.groups import by_group, published_first, stacked, where
 from reproduce.metrics.uncertainty import instrument_differences
 from reproduce.metrics.variants import instrument_variant_tables
 from reproduce.terms import DATASET_KEYS, Scores, Tables
@@ -42,14 +43,17 @@ def summarise(scores: Scores, published: Tables) -> Tables:
 
 def examine(scores: Scores, tables: Tables) -> Tables:
     """Return the other tables of NAMES that `scores` allow. `tables` is what `summarise` gave."""
+    words = tables.get("descriptors")
+    found = {} if words is None else tables_by_word(where(words, origin="published"))
     if "instruments" not in scores:
-        return {}
+        return found
     rows = scores["instruments"]
     controls = {"shuffled": shuffled(rows)}
     if "instrument_variants" in scores:
         controls |= instrument_variant_tables(scores["instrument_variants"], tables)
-    return {
+    fresh = {
         "instrument_intervals": by_group(rows, DATASET_KEYS, instrument_intervals),
         "instrument_differences": instrument_differences(rows),
-        **{name: published_first(table, by_model=True) for name, table in controls.items()},
     }
+    found = {name: stacked([found.get(name, table[:0]), table]) for name, table in fresh.items()}
+    return found | {name: published_first(table, by_model=True) for name, table in controls.items()}

@@ -30,8 +30,8 @@ def drawable(text: str) -> str:
     return "".join(c if _has_glyph(c) else ascii(c)[1:-1] for c in text)
 
 
-def figure_label(name: str) -> str:
-    """Return `name` made `drawable`, and cut to 32 characters by dropping its middle."""
-    name = drawable(name)
+def figure_label(name: str, most: int = 32) -> str:
+    """Return `name` made `drawable`, and cut to `most` characters by dropping its middle."""
+    name, start = drawable(name), most // 2 - 2
     # The end is kept, since the names of checkpoints tend to differ there.
-    return name if len(name) <= 32 else f"{name[:14]}…{name[-17:]}"
+    return name if len(name) <= most else f"{name[:start]}…{name[start + 1 - most :]}"

@@ -1,23 +1,22 @@
 """The paper's Figures 2 to 4, with a panel for each origin, protocol and data set."""
 
-import math
-import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from reproduce.metrics.effects.summary import deltas
-from reproduce.metrics.stats.groups import split_by_run, where
+from reproduce.metrics.stats.groups import split_by_run
+from reproduce.report.figures import layout
+from reproduce.report.figures.choices import figure4_curves
 from reproduce.report.figures.intervals import intervals_figure
-from reproduce.report.figures.lettering import drawable, figure_label
+from reproduce.report.figures.lettering import figure_label
 from reproduce.report.figures.saving import figure_files, house_style
 from reproduce.report.figures.suite import suite_figure
+from reproduce.report.formats import cell_text
 from reproduce.report.style import (
     Look,
     drawing_order,
@@ -28,10 +27,9 @@ from reproduce.report.style import (
 )
 from reproduce.terms import Scores, Tables
 
-PAPER_WORDS = [("haunting", "reverb"), ("deep", "reverb")]
-MAX_WIDTH_IN = 20
-MAX_WORDS = 40  # in a panel of Figure 2
+MAX_WORDS, MAX_MODELS = 40, 6  # in a panel of Figure 2
 MAX_GROUPS = 8  # in a panel of Figure 3
+MAX_TICK_CHARACTERS = 18
 
 
 def draw_figures(scores: Scores, tables: Tables) -> dict[str, bytes]:
@@ -50,7 +48,7 @@ def _figures(scores: Scores, tables: Tables) -> Iterator[tuple[str, Figure]]:
     if panels := _rated_panels(tables.get("profile_summary"), "mean_pearson"):
         yield "figure3", _figure3(panels, looks)
     if "trajectories" in tables:
-        yield "figure4", _figure4(scores["effects"], tables, looks)
+        yield "figure4", _figure4(figure4_curves(scores["effects"], tables), looks)
     if "intervals" in tables:
         yield "intervals", intervals_figure(tables, looks)
     if "suite" in tables:
@@ -62,45 +60,55 @@ def _rated_panels(table: pd.DataFrame | None, value: str) -> dict[str, pd.DataFr
     if table is None:
         return {}
     return {
-        drawable(run_label(*run, str(dataset))): rows
+        f"{run_label(*run)}, {dataset}": rows
         for dataset, part in table.groupby("dataset", sort=False)
         for run, rows in split_by_run(part).items()
         if rows[value].notna().any()
     }
 
 
-def _figure2(panels: dict[str, pd.DataFrame]) -> Figure:
-    grids = {}
+def _grids(panels: dict[str, pd.DataFrame]) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Yield Figure 2's panels as words by models. Many models take several."""
     for title, rows in panels.items():
-        grid = rows.pivot(index="model", columns="descriptor", values="pearson")
-        if grid.shape[1] > MAX_WORDS:
-            title += f": the {MAX_WORDS} highest and lowest of {grid.shape[1]} words"
-            ranked = grid.mean().sort_values(ascending=False, kind="stable").index
-            grid = grid[[*ranked[: MAX_WORDS // 2], *ranked[-MAX_WORDS // 2 :]]]
-        grids[title] = grid.loc[drawing_order(grid.index)]
-    most_words = max(grid.shape[1] for grid in grids.values())
-    heights = [len(grid) for grid in grids.values()]
-    extra_in = _room_in(word for grid in grids.values() for word in grid.columns)
-    figure = _blank(
-        "Figure 2: correlation between ratings and similarities, for each word",
-        max(7.5, 2.4 + most_words * 0.4) + extra_in,
-        0.6 + 0.3 * sum(heights) + (0.9 + extra_in) * len(grids),
-    )
+        grid = rows.pivot(index="descriptor", columns="model", values="pearson")
+        if len(grid) > MAX_WORDS:
+            title += f": the {MAX_WORDS} highest and lowest of {len(grid)} words"
+            ranked = grid.mean(axis=1).sort_values(ascending=False, kind="stable").index
+            grid = grid.loc[[*ranked[: MAX_WORDS // 2], *ranked[-MAX_WORDS // 2 :]]]
+        models = drawing_order(grid.columns)
+        for start in range(0, len(models), MAX_MODELS):
+            yield title, grid[models[start : start + MAX_MODELS]]
+
+
+def _figure2(panels: dict[str, pd.DataFrame]) -> Figure:
+    grids = list(_grids(panels))
+    heights = [len(grid) for _, grid in grids]
+    names = [[model_name(model) for model in grid.columns] for _, grid in grids]
+    room_in = sum(0.35 + _slanted_in(each) for each in names)
+    figure = layout.blank(0.55 + room_in + layout.LINE_IN * sum(heights))
     axes = figure.subplots(len(grids), squeeze=False, height_ratios=heights)[:, 0]
     colours = matplotlib.colormaps["RdBu_r"].with_extremes(bad="0.8")
-    for ax, (title, grid) in zip(axes, grids.items(), strict=True):
+    for ax, (title, grid), models in zip(axes, grids, names, strict=True):
         values = grid.to_numpy(dtype=float)
-        mesh = ax.pcolormesh(values, cmap=colours, vmin=-1, vmax=1, edgecolor="white", lw=0.5)
+        centres = (np.arange(size + 1) - 0.5 for size in values.shape[::-1])
+        mesh = ax.pcolormesh(*centres, values, cmap=colours, vmin=-1, vmax=1, ec="white", lw=0.5)
         ax.set_facecolor("0.8")
-        ax.invert_yaxis()
-        ax.set_title(title, weight="bold")
-        _name_columns(ax, np.arange(grid.shape[1]) + 0.5, list(grid.columns), slanted=True)
-        ax.set_yticks(np.arange(len(grid)) + 0.5, [figure_label(model_name(m)) for m in grid.index])
+        layout.name_panel(ax, title)
+        layout.name_rows(ax, [figure_label(word, MAX_TICK_CHARACTERS) for word in grid.index])
+        _name_columns(ax, models, slanted=True)
         ax.tick_params(length=0)
         ax.spines[:].set_visible(False)
         _number_cells(ax, values)
-    aspect = 6 * figure.get_figheight()
-    figure.colorbar(mesh, ax=axes, label="Pearson r", pad=0.015, aspect=aspect)
+    label = "Pearson r with listeners' ratings"
+    figure.colorbar(
+        mesh,
+        ax=axes,
+        location="bottom",
+        label=label,
+        pad=0.05 / figure.get_figheight(),
+        aspect=30,
+        fraction=0.1 / figure.get_figheight(),
+    )
     return figure
 
 
@@ -108,8 +116,7 @@ def _number_cells(ax: Axes, values: np.ndarray) -> None:
     for (row, column), r in np.ndenumerate(values):
         text = "n/a" if np.isnan(r) else f"{r:z.2f}"
         colour = "white" if abs(r) > 0.6 else "black"
-        cell = ax.text(column + 0.5, row + 0.5, text, ha="center", va="center", size=7, c=colour)
-        cell.set_in_layout(False)
+        ax.text(column, row, text, ha="center", va="center", size=7, c=colour).set_in_layout(False)
 
 
 def _largest_groups(title: str, rows: pd.DataFrame) -> tuple[str, pd.DataFrame]:
@@ -122,114 +129,63 @@ def _largest_groups(title: str, rows: pd.DataFrame) -> tuple[str, pd.DataFrame]:
 
 def _figure3(panels: dict[str, pd.DataFrame], looks: dict[str, Look]) -> Figure:
     panels = dict(_largest_groups(title, rows) for title, rows in panels.items())
-    columns = min(len(panels), 3)
-    lines = math.ceil(len(panels) / columns)
-    most_points = max(len(rows) for rows in panels.values())
-    extra_in = _room_in(group for rows in panels.values() for group in rows["group"])
-    figure = _blank(
-        "Figure 3: mean profile correlation, with 1.96 standard errors",
-        max(6.5, columns * (max(3.8, 0.15 * most_points) + extra_in)),
-        0.9 + (2.8 + extra_in) * lines,
-    )
-    axes = figure.subplots(lines, columns, squeeze=False, sharey=True)
-    for ax, (title, rows) in zip(axes.flat, panels.items(), strict=False):
-        groups = pd.Index(sorted(set(rows["group"])))
+    groups = [sorted(set(rows["group"])) for rows in panels.values()]
+    slanted = [len(each) * max(map(len, each)) > 36 for each in groups]
+    room_in = sum(_slanted_in(each) * slants for each, slants in zip(groups, slanted, strict=True))
+    figure = layout.blank(0.1 + 1.6 * len(panels) + room_in)
+    axes = figure.subplots(len(panels), squeeze=False, sharey=True)[:, 0]
+    for ax, (title, rows), names, slants in zip(axes, panels.items(), groups, slanted, strict=True):
         models = drawing_order(rows["model"])
         for place, model in enumerate(models):
             own = rows[(rows["model"] == model) & rows["mean_pearson"].notna()]
-            offset = 0.7 * ((place + 0.5) / len(models) - 0.5)
-            x = groups.get_indexer(pd.Index(own["group"])) + offset
+            x = np.searchsorted(names, own["group"]) + 0.7 * ((place + 0.5) / len(models) - 0.5)
             error = 1.96 * own["sd_pearson"] / np.sqrt(own["n"] - own["n_undefined"])
             colour, marker = looks[model]
-            ax.errorbar(x, own["mean_pearson"], error, fmt=marker, color=colour, capsize=3)
-        ax.axhline(0, color="0.6", lw=0.8, zorder=0)
-        ax.set_xlim(-0.5, len(groups) - 0.5)
-        ax.set_title(textwrap.fill(title, 42, break_on_hyphens=False), weight="bold")
-        slanted = len(groups) > 3 or extra_in > 0
-        _name_columns(ax, np.arange(len(groups)), list(groups), slanted)
-    for ax in axes.flat[len(panels) :]:
-        ax.remove()
-    for ax in axes[:, 0]:
-        ax.set_ylabel("Mean Pearson r")
-    _add_legend(figure, looks, models_in(panels))
+            ax.errorbar(x, own["mean_pearson"], error, fmt=marker, color=colour, capsize=2)
+        ax.axhline(0, **layout.GUIDE)
+        ax.set_xlim(-0.5, len(names) - 0.5)
+        ax.set_ylabel("Mean profile r")
+        layout.name_panel(ax, title)
+        _name_columns(ax, names, slants)
+    layout.add_legend(figure, looks, models_in(panels))
     return figure
 
 
-def _figure4(effects: pd.DataFrame, tables: Tables, looks: dict[str, Look]) -> Figure:
-    runs = list(split_by_run(tables["trajectories"]))
-    chosen = [figure4_words(tables, origin, protocol) for origin, protocol in runs]
-    lines = max(map(len, chosen))
-    figure = _blank(
-        "Figure 4: change in similarity to the word, mean over sources",
-        max(6.5, 3.8 * len(runs)),
-        0.9 + 2.5 * lines,
-    )
-    axes = figure.subplots(lines, len(runs), squeeze=False)
-    drawn = set()
-    for column, (origin, protocol), words in zip(axes.T, runs, chosen, strict=True):
-        for ax, (word, effect) in zip(column, words, strict=False):
-            rows = where(effects, origin=origin, protocol=protocol, descriptor=word, effect=effect)
-            for model, own in deltas(rows).groupby("model"):
-                curve = own.groupby("strength")["delta"].mean()
+def _figure4(curves: pd.DataFrame, looks: dict[str, Look]) -> Figure:
+    runs = {
+        run: list(rows.groupby(["descriptor", "effect"], sort=False))
+        for run, rows in split_by_run(curves).items()
+    }
+    figure = layout.blank(0.3 + 1.55 * len(runs))
+    # One scale, so that a small rise looks small.
+    shape = (len(runs), max(map(len, runs.values())))
+    axes = figure.subplots(*shape, squeeze=False, sharex=True, sharey=True)
+    for line, (run, panels) in zip(axes, runs.items(), strict=True):
+        for ax, ((word, effect), rows) in zip(line, panels, strict=False):
+            for model, own in rows.groupby("model"):
                 colour, marker = looks[str(model)]
-                ax.plot(curve.index, curve, color=colour, marker=marker, markersize=4.5)
-                drawn.add(str(model))
-            ax.axhline(0, color="0.6", lw=0.8, zorder=0)
-            ax.yaxis.set_major_locator(MaxNLocator(5))
-            title = f"{run_label(origin, protocol)}\n{figure_label(word)} ({effect})"
-            ax.set_title(title, weight="bold")
-        column[len(words) - 1].set_xlabel("Effect strength")
-        for ax in column[len(words) :]:
+                ax.plot(own["strength"], own["delta"], color=colour, marker=marker, ms=3)
+            ax.axhline(0, **layout.GUIDE)
+            ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+            ax.set_title(f"{figure_label(str(word), 14)} ({cell_text(effect, 'effect')})")
+        layout.name_panel(line[0], run_label(*run), line[0].get_title("left"))
+        line[0].set_ylabel("Change in similarity")
+        for ax in line[len(panels) :]:
             ax.set_axis_off()
-    for ax in axes[:, 0]:
-        ax.set_ylabel("Change in similarity")
-    _add_legend(figure, looks, drawn)
+    for ax in axes[-1]:
+        ax.set_xlabel("Effect strength")
+    layout.add_legend(figure, looks, curves["model"])
     return figure
 
 
-def figure4_words(tables: Tables, origin: str, protocol: str) -> list[tuple[str, str]]:
-    """Return up to two (word, effect) pairs for Figure 4, from the trajectories and ranking.
-
-    The paper's words come first if the run has them, then the top-ranked at their steeper effect.
-    """
-    rows = where(tables["trajectories"], origin=origin, protocol=protocol)
-    slopes = rows.groupby(["descriptor", "effect"])["slope"].mean()
-    ranked = where(tables["ranking"], origin=origin, protocol=protocol)["descriptor"]
-    chosen = {word: effect for word, effect in PAPER_WORDS if (word, effect) in slopes.index}
-    for word in [*(word for word, _ in PAPER_WORDS if word in set(ranked)), *ranked]:
-        if len(chosen) < len(PAPER_WORDS):
-            chosen.setdefault(word, str(slopes[word].idxmax()))
-    return list(chosen.items())
+def _slanted_in(names: list[str]) -> float:
+    """Return the height that `names` need as the slanted labels of columns."""
+    return 0.05 + 0.035 * min(max(map(len, names)), MAX_TICK_CHARACTERS)
 
 
-def _blank(title: str, width_in: float, height_in: float) -> Figure:
-    figure = Figure((min(width_in, MAX_WIDTH_IN), height_in), layout="constrained")
-    figure.suptitle(title)
-    return figure
-
-
-def _room_in(names: Iterable[str]) -> float:
-    """Return the inches that the longest of `names` needs, when slanted, beyond a plain word."""
-    return 0.08 * max(0, max(len(figure_label(name)) for name in names) - 12)
-
-
-def _name_columns(ax: Axes, places: np.ndarray, names: list[str], slanted: bool) -> None:
-    labels = [figure_label(name) for name in names]
+def _name_columns(ax: Axes, names: list[str], slanted: bool) -> None:
+    labels = [figure_label(name, MAX_TICK_CHARACTERS) for name in names]
     if slanted:
-        ax.set_xticks(places, labels, rotation=40, ha="right", rotation_mode="anchor")
+        ax.set_xticks(range(len(names)), labels, rotation=30, ha="right", rotation_mode="anchor")
     else:
-        ax.set_xticks(places, labels)
-
-
-def _add_legend(figure: Figure, looks: dict[str, Look], drawn: set[str]) -> None:
-    models = drawing_order(drawn)
-    names = [figure_label(model_name(model)) for model in models]
-    handles = [Line2D([], [], color=looks[m].colour, marker=looks[m].marker) for m in models]
-    entry_in = 0.55 + 0.07 * max(map(len, names))
-    columns = max(1, min(len(names), int(figure.get_figwidth() / entry_in)))
-    legend = figure.legend(
-        handles, ["-"] * len(names), loc="outside lower center", ncols=columns, frameon=False
-    )
-    # Named afterwards, because Matplotlib may hide a label that starts with "_".
-    for text, name in zip(legend.get_texts(), names, strict=True):
-        text.set_text(name)
+        ax.set_xticks(range(len(names)), labels)

@@ -12,13 +12,19 @@ from reproduce.report.figures.lettering import families
 # Laid over Matplotlib's defaults, so a user's own settings change nothing.
 STYLE = {
     "text.parse_math": False,  # a name such as "$5 or $6" stays text
-    "font.size": 9,
-    "axes.titlesize": 9,
+    "font.size": 7.5,
+    "axes.titlesize": "medium",
+    "axes.titlepad": 4,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 4,
+    "legend.frameon": False,
+    "legend.columnspacing": 1,
+    "legend.handlelength": 1.6,
     "axes.titlelocation": "left",
     "axes.spines.top": False,
     "axes.spines.right": False,
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
-    "figure.dpi": 150,
+    "figure.dpi": 240,
 }
 
 

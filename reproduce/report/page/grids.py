@@ -1,14 +1,15 @@
 """Result tables as the page shows them: plain strings, in one band for each origin and protocol."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
 from reproduce.metrics.effects.registry import METRICS
-from reproduce.metrics.stats.groups import Run, sort_runs, split_by_run
+from reproduce.metrics.stats.groups import Run, split_by_run
 from reproduce.report.formats import cell_text, heading
+from reproduce.report.page.meanings import MEANINGS, RATED_MEANINGS
 from reproduce.terms import RUN_KEYS
 
 MAX_BAND_ROWS = 150
@@ -32,7 +33,7 @@ class Band:
     """The rows of one origin and protocol in a grid."""
 
     run: Run
-    rows: list[list[Cell]]  # if there are none, the page says "not tested"
+    rows: list[list[Cell]]
     left_out: int = 0  # rows beyond MAX_BAND_ROWS
 
 
@@ -42,13 +43,14 @@ class Grid:
 
     headings: list[tuple[str, bool]]  # and whether the column holds numbers
     bands: list[Band]
+    meanings: dict[str, str]  # of the statistics, by heading
 
 
-def grid(frame: pd.DataFrame, runs: Iterable[Run], wide: bool = False) -> Grid:
+def grid(frame: pd.DataFrame, wide: bool = False) -> Grid:
     """Lay out the result table `frame`, with a band for each of its origins and protocols.
 
-    Each of `runs` gets a band even without rows. `wide` turns each value of the `metric` column
-    into a column of estimates. Columns that say nothing are left out.
+    `wide` turns each value of the `metric` column into a column of estimates. Columns that say
+    nothing are left out.
     """
     folded = {"low", "high"} if _ESTIMATES & set(frame) else set()
     hidden = {*RUN_KEYS, "note", *folded, *(("metric", "estimate", "n") if wide else ())}
@@ -56,15 +58,20 @@ def grid(frame: pd.DataFrame, runs: Iterable[Run], wide: bool = False) -> Grid:
     labels = {name for name in names if not pd.api.types.is_numeric_dtype(frame[name])}
     if "mean_final_delta" in frame:
         names.sort(key=lambda name: _metric_order(name)[0])
-    names.sort(key=lambda name: (name == "verdict", name not in labels))  # labels first
+    # The model leads, as the first column stays in view. Other labels follow.
+    names.sort(
+        key=lambda name: (name == "verdict", name not in labels, name not in ("model", "other"))
+    )
     metrics = sorted(set(frame["metric"]), key=_metric_order) if wide else []
-    found = split_by_run(frame)
     bands = []
-    for run in sort_runs([*runs, *found]):
-        records = found[run].to_dict("records") if run in found else []
+    for run, part in split_by_run(frame).items():
+        records = part.to_dict("records")
         rows = _wide(records, names, metrics) if wide else [_long(row, names) for row in records]
         bands.append(Band(run, rows[:MAX_BAND_ROWS], max(0, len(rows) - MAX_BAND_ROWS)))
-    return Grid([(heading(name), name not in labels) for name in names + metrics], bands)
+    known = RATED_MEANINGS if any(frame.get("dataset", ())) else MEANINGS
+    statistics = [*names, *sorted(set(frame.get("metric", ())), key=_metric_order)]
+    meanings = {heading(name): known[name] for name in statistics if name in known}
+    return Grid([(heading(name), name not in labels) for name in names + metrics], bands, meanings)
 
 
 def _says_something(column: "pd.Series[Any]") -> bool:

@@ -1,19 +1,14 @@
 """From a template to a page that is one file, in which users' text stays text."""
 
 import base64
-import struct
 from pathlib import Path
-from typing import Any
 
 import jinja2
 
 from reproduce.io.files import atomic_path
-from reproduce.metrics.effects.registry import METRICS
 from reproduce.report.formats import cell_text
 from reproduce.report.page import charts
 from reproduce.report.style import Look, model_name
-
-MAX_FIGURE_BYTES = 1_000_000
 
 
 def write_html(path: Path, template: str, looks: dict[str, Look], **values: object) -> None:
@@ -26,26 +21,15 @@ def write_html(path: Path, template: str, looks: dict[str, Look], **values: obje
         lstrip_blocks=True,
     )
     environment.filters |= {"model_name": model_name, "marker_path": charts.marker_path}
-    environment.filters["cell_text"] = cell_text
+    environment.filters |= {"cell_text": cell_text, "base64": as_base64}
     environment.globals |= {
         "looks": looks,
         "places": {model: place for place, model in enumerate(looks)},
-        "metrics": METRICS.values(),
         "charts": charts,
     }
     page = environment.get_template(template).render(values)
     with atomic_path(path) as scratch:
         scratch.write_text(page, encoding="utf-8", newline="\n")
-
-
-def embedded_figure(folder: Path, name: str) -> dict[str, Any] | None:
-    """Return what a template needs to show the PNG file `name` of `folder`, if there is one."""
-    if not (folder / name).is_file():
-        return None
-    png = (folder / name).read_bytes()
-    width, height = struct.unpack(">II", png[16:24])
-    data = as_base64(png) if len(png) <= MAX_FIGURE_BYTES else None
-    return {"name": name, "width": width, "height": height, "data": data}
 
 
 def as_base64(data: bytes) -> str:

@@ -1,133 +1,149 @@
-"""The page's view of single words: a heat map, and a card with curves for each."""
+"""The page's table of words: in what order they stand, and how each model follows each."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+import re
+from collections import Counter
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import matplotlib
-import numpy as np
 import pandas as pd
 from matplotlib.colors import to_hex
 
-from reproduce.effects.base import Curve
-from reproduce.effects.registry import EFFECTS
-from reproduce.effects.words import WordSetting
-from reproduce.metrics.effects.summary import deltas
-from reproduce.metrics.stats.groups import Run, sort_runs, split_by_run
-from reproduce.report.page.charts import Chart, chart
+from reproduce.metrics.effects.words import POOL_KEYS, WORD_KEYS, word_by_model
+from reproduce.metrics.stats.groups import Run, split_by_run
+from reproduce.report.formats import cell_text
+from reproduce.report.page.answer import listed
 from reproduce.report.style import drawing_order
-from reproduce.terms import BASELINE, MODEL_KEYS
+from reproduce.terms import BASELINE, MODEL_KEYS, Tables
 
-MAX_WORDS_PER_EFFECT = 30
+WORST = 5
 _COLOURS = matplotlib.colormaps["RdBu_r"]
-_WORD_KEYS = ["effect", "descriptor", "setting"]
-_Lines = dict[str, dict[float, float]]  # each model's mean delta at each strength
+WordKey = tuple[str, str, str]  # as WORD_KEYS
+
+
+class Column(NamedTuple):
+    """The heading of one model, or of the mean of several."""
+
+    run: Run
+    models: list[str]
+
+
+class WordCell(NamedTuple):
+    """A word's mean r, with how many of its trajectories rise."""
+
+    text: str
+    value: float | None = None  # to sort by
+    rises: str = ""
+    interval: str = ""
+    style: str = ""
 
 
 @dataclass(frozen=True)
-class Card:
-    """One word's effect as a curve, and a panel of trajectories for each origin and protocol."""
+class WordRow:
+    """One word under one effect."""
 
-    setting: WordSetting
-    alike: list[str]  # the other words with this setting
-    curve_title: str
-    curve: Chart
-    panels: list[tuple[Run, Chart]]
+    key: WordKey
+    anchor: str
+    cells: list[WordCell]
 
 
 @dataclass(frozen=True)
-class HeatMap:
-    """Mean r over sources, with a row for each word and effect and a column for each model."""
+class WordTable:
+    """Every word, from the best followed to the worst, and sentences on that order."""
 
-    columns: dict[Run, list[str]]
-    rows: list[tuple[WordSetting, list[tuple[str, str]]]]  # each cell's text and style
-
-
-def _key(setting: WordSetting) -> tuple[str, str, str]:
-    return setting.effect, setting.word, setting.setting_id
+    columns: list[Column]
+    rows: list[WordRow]
+    order: str
+    worst: tuple[str, str]  # which words, and how sure that is
 
 
-def shown_words(
-    trajectories: pd.DataFrame, settings: Sequence[WordSetting]
-) -> tuple[list[WordSetting], int]:
-    """Return the `settings` to show, and how many scored ones are left out.
+def word_table(tables: Tables) -> WordTable:
+    """Return the table of the words in the tables `trajectories` and `words`.
 
-    They go by effect, then from the highest mean r in `trajectories` to the lowest. An effect with
-    more than MAX_WORDS_PER_EFFECT words loses those in the middle.
+    They go by the mean r of one pool of models: the authors' if they are there, or else the run's
+    own under its last protocol. The baseline decides only for words that no other model has.
     """
-    known = {_key(each): each for each in settings}
-    means = trajectories.groupby(_WORD_KEYS)["pearson"].mean()
-    ranked = means.sort_values(ascending=False, kind="stable")
-    scored = [known[key] for key in ranked.index if key in known]
-    shown: list[WordSetting] = []
-    for effect in sorted({each.effect for each in scored}):
-        own, half = [each for each in scored if each.effect == effect], MAX_WORDS_PER_EFFECT // 2
-        shown += own if len(own) <= MAX_WORDS_PER_EFFECT else own[:half] + own[-half:]
-    return shown, len(scored) - len(shown)
-
-
-def heat_map(trajectories: pd.DataFrame, settings: Sequence[WordSetting]) -> HeatMap:
-    """Return the heat map of `trajectories`, with a row for each of `settings` in turn."""
-    by_run = split_by_run(trajectories)
-    columns = {run: drawing_order(rows["model"]) for run, rows in by_run.items()}
-    means = trajectories.groupby([*_WORD_KEYS, *MODEL_KEYS])["pearson"].mean().to_dict()
-    runs = [(*run, model) for run, own in columns.items() for model in own]
-    rows = [(each, [_cell(means.get((*_key(each), *run))) for run in runs]) for each in settings]
-    return HeatMap(columns, rows)
-
-
-def _cell(r: float | None) -> tuple[str, str]:
-    if r is None or np.isnan(r):
-        return ("·" if r is None else "n/a"), ""
-    colour = to_hex(_COLOURS((r + 1) / 2))
-    return f"{r:z.2f}", f"background:{colour};color:{'#fff' if abs(r) > 0.65 else '#000'}"
-
-
-def cards(
-    effects: pd.DataFrame, shown: Sequence[WordSetting], settings: Sequence[WordSetting]
-) -> list[Card]:
-    """Return a card for each of `shown`, from the scores `effects`.
-
-    `settings` are all that the run has, among which a card names those with the same values.
-    """
-    rows = deltas(effects[effects["descriptor"].isin([each.word for each in shown])])
-    means = rows.groupby([*_WORD_KEYS, *MODEL_KEYS, "strength"])["delta"].mean()
-    lines: dict[tuple[str, ...], dict[Run, _Lines]] = defaultdict(lambda: defaultdict(dict))
-    for (*word, origin, protocol, model, strength), delta in zip(means.index, means, strict=True):
-        lines[tuple(word)][origin, protocol].setdefault(model, {})[strength] = delta
-    sharing: dict[str, list[str]] = {}
-    for each in dict.fromkeys(settings):
-        sharing.setdefault(each.setting_id, []).append(each.word)
-    distinct = {each.setting_id: each for each in shown}
-    curves = {key: EFFECTS[each.effect].curve(each.values) for key, each in distinct.items()}
-    return [
-        Card(
-            each,
-            [name for name in sharing[each.setting_id] if name != each.word],
-            curves[each.setting_id].title,
-            _curve_chart(curves[each.setting_id]),
-            _panels(lines[_key(each)]),
+    each = word_by_model(tables["trajectories"])
+    by_model, pools = _indexed(each, MODEL_KEYS), _indexed(tables["words"], POOL_KEYS)
+    ranked = sorted(pools, key=lambda pool: (pool[2] == BASELINE, pool[0] == "fresh", pool[1]))
+    columns, values = [], []
+    for run, rows in split_by_run(each).items():
+        models = drawing_order(rows["model"])
+        if len(others := [model for model in models if model != BASELINE]) > 1:
+            columns.append(Column(run, others))
+            values.append(pools[*run, ", ".join(sorted(others))])
+        columns += [Column(run, [model]) for model in models]
+        values += [by_model[*run, model] for model in models]
+    keys = list(dict.fromkeys(key for pool in ranked for key in pools[pool]))
+    repeats = Counter(key[:2] for key in keys)
+    rows_out = [
+        WordRow(
+            key,
+            _anchor(key if repeats[key[:2]] > 1 else key[:2]),
+            [
+                _cell(own.get(key), len(c.models) > 1)
+                for c, own in zip(columns, values, strict=True)
+            ],
         )
-        for each in shown
+        for key in keys
     ]
+    origin, protocol, names = ranked[0]
+    whose = "the authors' scores" if origin == "published" else f"this run, under {protocol}"
+    order = f"Words run from the highest mean r to the lowest, by {_pool_name(names)} in {whose}."
+    if len(keys) > len(pools[ranked[0]]):
+        order += " Words that only others were scored on follow."
+    return WordTable(columns, rows_out, order, _worst(pools[ranked[0]]))
 
 
-def _panels(runs: dict[Run, _Lines]) -> list[tuple[Run, Chart]]:
-    # The baseline's similarities have another scale, and would flatten every other line.
-    return [
-        (run, _delta_chart(lines))
-        for run in sort_runs(runs)
-        for baseline in (False, True)
-        if (lines := {m: line for m, line in runs[run].items() if (m == BASELINE) == baseline})
-    ]
+def _indexed(table: pd.DataFrame, keys: list[str]) -> dict[Any, dict[WordKey, Any]]:
+    """Return the rows of `table` in their order, by the values of `keys` and then by word."""
+    found: dict[Any, dict[Any, Any]] = {}
+    for row in table.to_dict("records"):
+        found.setdefault(tuple(row[key] for key in keys), {})[*(row[k] for k in WORD_KEYS)] = row
+    return found
 
 
-def _delta_chart(lines: _Lines) -> Chart:
-    strengths = sorted({strength for line in lines.values() for strength in line})
-    ticks = strengths if len(strengths) <= 6 else [strengths[0], strengths[-1]]
-    points = {model: (list(line), list(line.values())) for model, line in lines.items()}
-    return chart(points, "Effect strength", {x: f"{x:g}" for x in ticks})
+def _pool_name(names: str) -> str:
+    return listed(cell_text(names, "models").split(", "))
 
 
-def _curve_chart(curve: Curve) -> Chart:
-    return chart({"": (curve.x, curve.y_db)}, curve.x_label, curve.x_ticks, curve.y_span_db)
+def _anchor(parts: tuple[str, ...]) -> str:
+    """Return an id such as word-eq-warm, which depends on no other word and is safe in a link."""
+    return "word-" + re.sub(r"[^a-z0-9-]", lambda found: f"_{ord(found[0]):x}_", "-".join(parts))
+
+
+def _cell(row: Any, is_mean: bool) -> WordCell:
+    if row is None:
+        return WordCell("·")
+    r, rises = row["mean_pearson"], f"{row['positive']}/{row['n']}"
+    if pd.isna(r):
+        return WordCell("n/a", rises=rises)
+    if is_mean:
+        interval = "" if pd.isna(row["low"]) else f"{row['low']:z.2f} to {row['high']:z.2f}"
+        return WordCell(f"{r:z.2f}", r, rises, interval)
+    # Where the sources disagree, the sign of their mean r need not be that of their mean change.
+    if 0 < row["positive"] < row["n"]:
+        return WordCell(f"{r:z.2f}", r, rises)
+    style = (
+        f"background:{to_hex(_COLOURS((r + 1) / 2))};color:{'#fff' if abs(r) > 0.65 else '#000'}"
+    )
+    return WordCell(f"{r:z.2f}", r, rises, style=style)
+
+
+def _worst(pool: dict[WordKey, Any]) -> tuple[str, str]:
+    """Name the words with the lowest mean r, and say how sure that is."""
+    rows = [row for row in pool.values() if pd.notna(row["mean_pearson"])]
+    if len(rows) < 2 * WORST:  # so few can be read at a glance
+        return "", ""
+    others, worst = rows[:-WORST], rows[: -WORST - 1 : -1]
+    names = [f"{row['descriptor']} ({cell_text(row['effect'], 'effect')})" for row in worst]
+    sentence = f"The worst followed are {listed(names, WORST)}."
+    if any(pd.isna(row["low"]) for row in rows):
+        return sentence, "With one trajectory for a word, nothing shows how sure that is."
+    falling = sum(row["high"] < 0 for row in worst)
+    near = sum(row["low"] <= max(each["high"] for each in worst) for row in others)
+    return sentence, (
+        f"{falling or 'None'} of them {'has' if falling < 2 else 'have'} an interval "
+        f"wholly below zero, and their intervals overlap those of {near} of the other "
+        f"{len(others)} words{', so this order is far from sure' if near else ''}."
+    )

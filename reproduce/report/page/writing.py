@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +11,18 @@ import pandas as pd
 from reproduce.effects.words import WordSetting, paper_settings
 from reproduce.io.audio import AudioFile
 from reproduce.io.files import DATA
-from reproduce.metrics.stats.groups import Run, sort_runs
-from reproduce.models.weights import INSTALL
-from reproduce.report.figures import FIGURES
+from reproduce.metrics.claims import NOT_TESTED
+from reproduce.metrics.stats.groups import Run, sort_runs, split_by_run
+from reproduce.report.advice import advice, models_left_out
+from reproduce.report.notes import PAPER, PAPER_TITLE, PAPER_URL, model_notes, row_notes
+from reproduce.report.page.answer import answer
+from reproduce.report.page.downloads import download
+from reproduce.report.page.figures import page_figures
 from reproduce.report.page.sections import blocks
 from reproduce.report.style import drawing_order, model_looks, models_in
-from reproduce.report.suite import suite_note
-from reproduce.report.tables import display
+from reproduce.report.tables import display, table_notes
 from reproduce.results.record import RunRecord
-from reproduce.terms import PAPER_EXPERIMENTS, PAPER_MODELS, RUN_KEYS, Scores, Tables
+from reproduce.terms import PAPER_EXPERIMENTS, RUN_KEYS, Scores, Tables, unflagged
 
 
 def write_page(
@@ -36,10 +40,10 @@ def write_page(
     The figures must be in `folder` once `finish_figures`, which is called late, has returned.
     """
     # Imported late, so that what writes no page does not wait for Matplotlib, Jinja and PyAV.
-    from reproduce.report.page.rendering import embedded_figure, write_html
+    from reproduce.report.page.rendering import write_html
 
     record = record.shareable()
-    ran = _ran(record, tables)
+    ran, left_out = _ran(record, tables), models_left_out(record)
     looks = model_looks(models_in(tables).union(*(each["models"] for each in ran)))
     words, laid_out = _words(record, scores, tables, settings, source), blocks(tables)
     finish_figures()
@@ -47,6 +51,9 @@ def write_page(
         folder / "report.html",
         "page.html",
         looks,
+        title=_title(record),
+        paper={"citation": PAPER, "title": PAPER_TITLE, "url": PAPER_URL},
+        answer=answer(record, tables, left_out if record.published else ()),
         record=record,
         study={name: _study_text(value) for name, value in record.study.items()},
         sources={
@@ -55,14 +62,22 @@ def write_page(
         },
         ran=ran,
         uncovered=record.uncovered_words(),
-        left_out=_models_left_out(record),
-        install=INSTALL,
-        claims=_claims(tables.get("claims", pd.DataFrame())),
+        model_notes=model_notes(run.model for run in record.fresh),
+        left_out=left_out,
+        advice=advice(record),
+        claims=_claims(tables.get("claims")),
         suite=_suite(tables.get("suite")),
         blocks=laid_out,
-        figures={name: embedded_figure(folder, f"figures/{name}.png") for name in FIGURES},
+        figures=page_figures(folder, scores, tables),
         words=words,
     )
+
+
+def _title(record: RunRecord) -> str:
+    if record.published:
+        return PAPER_TITLE.capitalize()
+    one = len({unflagged(run.model) for run in record.fresh}) == 1
+    return f"{'Does this model' if one else 'Do these models'} hear timbre words as people do?"
 
 
 def _study_text(value: object) -> str:
@@ -72,7 +87,7 @@ def _study_text(value: object) -> str:
 
 
 def _ran(record: RunRecord, tables: Tables) -> list[dict[str, Any]]:
-    """Return each origin and protocol as `run`, with its `models` and the `tests` they took."""
+    """Return each protocol that ran as `run`, with its `models` and the `tests` they took."""
     models: dict[Any, set[str]] = {}
     tests: dict[Any, list[str]] = {}
     for name, keys in (("trajectories", RUN_KEYS), ("descriptors", [*RUN_KEYS, "dataset"])):
@@ -91,6 +106,7 @@ def _ran(record: RunRecord, tables: Tables) -> list[dict[str, Any]]:
     return [
         {"run": run, "models": drawing_order(models[run]), "tests": list(dict.fromkeys(tests[run]))}
         for run in sort_runs(models)
+        if run[0] == "fresh"
     ]
 
 
@@ -98,23 +114,37 @@ def _count(n: int, noun: str) -> str:
     return f"{n} {noun}{'s' * (n != 1)}"
 
 
-def _models_left_out(record: RunRecord) -> list[str]:
-    """Return the paper's models that a run of the whole paper neither scored nor failed on."""
-    tried = {run.model for run in record.fresh} | {gap.what for gap in record.not_run}
-    whole_paper = record.published and record.fresh
-    return [name for name in PAPER_MODELS if whole_paper and name not in tried]
-
-
-def _claims(claims: pd.DataFrame) -> dict[str, dict[Run, Any]]:
-    """Return the rows of the claims table by claim, and then by origin and protocol."""
+def _claims(claims: pd.DataFrame | None) -> dict[str, Any] | None:
+    """Return the `runs` that test any claim, and their `rows` by claim and then by run."""
+    parts = {} if claims is None else split_by_run(claims)
+    tested = {run: part for run, part in parts.items() if (part["verdict"] != NOT_TESTED).any()}
     rows: dict[str, dict[Run, Any]] = {}
-    for row in claims.to_dict("records"):
-        rows.setdefault(row["claim"], {})[row["origin"], row["protocol"]] = row
-    return rows
+    for run, part in tested.items():
+        for row in part.to_dict("records"):
+            evidence = row["evidence"]
+            by_word_alone = "by word" in evidence and "by setting" not in evidence
+            caveat = (
+                "unreliable interval" * ("unreliable" in evidence)
+                or "words resampled" * by_word_alone
+            )
+            rows.setdefault(row["claim"], {})[run] = row | {"caveat": caveat}
+    if not tested:
+        return None
+    return {
+        "runs": list(tested),
+        "rows": rows,
+        "numbers": download("claims", pd.concat(tested.values())),
+    }
 
 
 def _suite(suite: pd.DataFrame | None) -> dict[str, Any] | None:
-    return None if suite is None else {"cells": display("suite", suite), "note": suite_note(suite)}
+    if suite is None:
+        return None
+    return {
+        "cells": display("suite", suite),
+        "note": " ".join(table_notes("suite", suite)),
+        "numbers": download("suite", suite),
+    }
 
 
 def _words(
@@ -124,22 +154,27 @@ def _words(
     settings: Sequence[WordSetting],
     source: AudioFile,
 ) -> dict[str, Any] | None:
+    from reproduce.report.page.cards import carded, cards
     from reproduce.report.page.listening import mp3_clips
     from reproduce.report.page.rendering import as_base64
-    from reproduce.report.page.words import cards, heat_map, shown_words
+    from reproduce.report.page.words import word_table
 
     if "trajectories" not in tables:
         return None
     known = [*settings, *(paper_settings() if record.published else ())]
-    shown, left_out = shown_words(tables["trajectories"], known)
-    if not shown:
-        return None
+    table = word_table(tables)
+    shown = carded(table.rows, known)
+    clips = mp3_clips(source, list(shown.values())) if shown else {}
     return {
-        "left_out": left_out,
-        "heat": heat_map(tables["trajectories"], shown),
-        "cards": cards(scores["effects"], shown, known),
+        "table": table,
+        "groups": [(run, len([*own])) for run, own in groupby(table.columns, lambda c: c.run)],
+        "notes": row_notes(tables["words"]),
+        "numbers": download("words", tables["words"]),
+        "by_source": download("trajectories", tables["trajectories"]),
+        "carded": shown,
+        "cards": cards(scores["effects"], tables["trajectories"], shown, known),
         "source": source.name,
         "bundled": source.path.is_relative_to(DATA),
         "scored": source.sha256 in record.sources.values(),
-        "clips": {key: as_base64(mp3) for key, mp3 in mp3_clips(source, shown).items()},
+        "clips": {key: as_base64(mp3) for key, mp3 in clips.items()},
     }

@@ -1,8 +1,10 @@
+const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+
 // Each clip is stored once, and handed to a word's players when that word is opened.
-const clips = JSON.parse(document.getElementById("clips").textContent);
-for (const card of document.querySelectorAll(".word")) {
+const clips = JSON.parse(document.getElementById("clips")?.textContent ?? "{}");
+for (const card of all(".word")) {
   const update = () => {
-    for (const player of card.querySelectorAll("audio")) {
+    for (const player of all("audio", card)) {
       if (player.src && !card.open) player.pause();
       if (!player.src && card.open) player.src = "data:audio/mpeg;base64," + clips[player.dataset.clip];
     }
@@ -10,11 +12,56 @@ for (const card of document.querySelectorAll(".word")) {
   card.addEventListener("toggle", update);
   update();
 }
-for (const link of document.querySelectorAll(".heat a")) {
-  link.addEventListener("click", () => { document.querySelector(link.hash).open = true; });
-}
 document.addEventListener("play", (event) => {
-  for (const player of document.querySelectorAll("audio[src]")) {
+  for (const player of all("audio[src]")) {
     if (player !== event.target) player.pause();
   }
 }, true);
+
+// A word's card is hidden and sorted with its row.
+const search = document.getElementById("search");
+const cardOf = (row) => document.getElementById(row.dataset.card ?? "");
+function filter() {
+  const rows = all(".heat tbody tr"), wanted = search.value.toLowerCase().split(",").map((word) => word.trim());
+  const some = wanted.filter(Boolean);
+  for (const row of rows) {
+    row.hidden = some.length > 0 && !some.some((word) => row.dataset.word.toLowerCase().includes(word));
+    if (cardOf(row)) cardOf(row).hidden = row.hidden;
+  }
+  search.nextElementSibling.textContent = `${rows.filter((row) => !row.hidden).length} of ${rows.length} words`;
+}
+function sortBy(heading) {
+  const column = heading.cellIndex, body = heading.closest("table").tBodies[0];
+  const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
+  for (const other of heading.parentNode.cells) other.removeAttribute("aria-sort");
+  heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+  const value = (row) => parseFloat(row.cells[column].dataset.value);
+  const byWord = (a, b) => sign * a.dataset.word.localeCompare(b.dataset.word);
+  const byValue = (a, b) => isNaN(value(a)) - isNaN(value(b)) || sign * (value(a) - value(b)) || 0;
+  for (const row of [...body.rows].sort(column ? byValue : byWord)) {
+    body.append(row);
+    cardOf(row)?.parentNode.append(cardOf(row));
+  }
+}
+if (search) {
+  search.parentNode.hidden = false;
+  search.addEventListener("input", filter);
+  for (const button of all(".heat button")) button.addEventListener("click", () => sortBy(button.parentNode));
+}
+
+// A link opens what it points to, and all that is folded around that.
+function reveal(hash) {
+  const target = document.getElementById(hash.slice(1));
+  if (!target) return;
+  if (target.hidden) {
+    search.value = "";
+    filter();
+  }
+  for (let part = target; part; part = part.parentElement) {
+    if (part.tagName === "DETAILS") part.open = true;
+  }
+  target.scrollIntoView();
+}
+for (const link of all('a[href^="#"]')) link.addEventListener("click", () => reveal(link.hash));
+addEventListener("hashchange", () => reveal(location.hash));
+reveal(location.hash);

@@ -1,0 +1,40 @@
+"""What Figure 4 shows. The page offers the same numbers, so this imports no Matplotlib."""
+
+import pandas as pd
+
+from reproduce.metrics.effects.summary import deltas
+from reproduce.metrics.stats.groups import split_by_run, stacked, where
+from reproduce.terms import MODEL_KEYS, Tables
+
+PAPER_WORDS = [("haunting", "reverb"), ("deep", "reverb")]
+
+
+def figure4_words(tables: Tables, origin: str, protocol: str) -> list[tuple[str, str]]:
+    """Return up to two (word, effect) pairs for Figure 4, from the trajectories and ranking.
+
+    The paper's words come first if the run has them, then the top-ranked at their steeper effect.
+    """
+    rows = where(tables["trajectories"], origin=origin, protocol=protocol)
+    slopes = rows.groupby(["descriptor", "effect"])["slope"].mean()
+    ranked = where(tables["ranking"], origin=origin, protocol=protocol)["descriptor"]
+    chosen = {word: effect for word, effect in PAPER_WORDS if (word, effect) in slopes.index}
+    for word in [*(word for word, _ in PAPER_WORDS if word in set(ranked)), *ranked]:
+        if len(chosen) < len(PAPER_WORDS):
+            chosen.setdefault(word, str(slopes[word].idxmax()))
+    return list(chosen.items())
+
+
+def figure4_curves(effects: pd.DataFrame, tables: Tables) -> pd.DataFrame:
+    """Return the `delta` of Figure 4's words at each `strength`, as a mean over sources.
+
+    `effects` is the score table. The other columns are MODEL_KEYS, `descriptor` and `effect`.
+    """
+    keys = [*MODEL_KEYS, "descriptor", "effect", "strength"]
+    return stacked(
+        deltas(where(rows, descriptor=word, effect=effect))
+        .groupby(keys)["delta"]
+        .mean()
+        .reset_index()
+        for run, rows in split_by_run(effects).items()
+        for word, effect in figure4_words(tables, *run)
+    )

@@ -1,0 +1,70 @@
+"""What all figures share. Each is as wide as a paper's column, which also suits a phone."""
+
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from reproduce.report.figures.lettering import drawable, figure_label
+from reproduce.report.style import Look, drawing_order, model_name
+
+COLUMN_IN = 3.25
+LINE_IN = 0.125  # of text
+LABEL_CHARACTERS, TITLE_CHARACTERS = 17, 44  # on a line
+MAX_LABEL_LINES = 6
+GUIDE: dict[str, Any] = {"color": "0.6", "lw": 0.8, "zorder": 0}
+
+
+def blank(height_in: float) -> Figure:
+    """Return an empty figure. It gets no title, which belongs in a caption."""
+    return Figure((COLUMN_IN, height_in), layout="constrained")
+
+
+def model_labels(models: Iterable[str]) -> list[str]:
+    """Return each model's name in short lines, and whole, as checkpoints may differ anywhere."""
+    names = (drawable(model_name(model)) for model in models)
+    return [textwrap.fill(name, LABEL_CHARACTERS, max_lines=MAX_LABEL_LINES) for name in names]
+
+
+def row_height_in(labels: Iterable[str]) -> float:
+    """Return the height of a row that has room for any of `labels`."""
+    return 0.08 + LINE_IN * max(label.count("\n") + 1 for label in labels)
+
+
+def name_rows(ax: Axes, labels: Sequence[str]) -> None:
+    """Give `ax` a row for each of `labels`, from the top, at y = 0, 1 and so on."""
+    ax.set_yticks(range(len(labels)), labels)
+    ax.set_ylim(len(labels) - 0.5, -0.5)
+    ax.tick_params(axis="y", length=0)
+
+
+def name_panel(ax: Axes, text: str, below: str = "") -> None:
+    """Write `text` above `ax`, from the figure's left edge, and `below` between the two."""
+    lines = textwrap.wrap(drawable(text), TITLE_CHARACTERS, max_lines=3, break_on_hyphens=False)
+    # A title cannot start left of its axes, so blank lines of one keep room for the text.
+    ax.set_title("\n".join([*(" " for _ in lines), *filter(None, [below])]))
+    ax.annotate(
+        "\n".join(lines),
+        (0.015, 1),
+        (0, 13 if below else 3),
+        xycoords=("figure fraction", "axes fraction"),
+        textcoords="offset points",
+        weight="bold",
+        va="bottom",
+    ).set_in_layout(False)
+
+
+def add_legend(figure: Figure, looks: dict[str, Look], drawn: Iterable[str]) -> None:
+    """Name the models `drawn` under `figure`, and make it taller by as much."""
+    models = drawing_order(drawn)
+    names = [figure_label(model_name(model)) for model in models]
+    handles = [Line2D([], [], color=looks[m].colour, marker=looks[m].marker) for m in models]
+    columns = max(1, min(len(names), int(COLUMN_IN / (0.35 + 0.06 * max(map(len, names))))))
+    figure.set_figheight(figure.get_figheight() + 0.1 + 0.16 * -(-len(names) // columns))
+    legend = figure.legend(handles, ["-"] * len(names), loc="outside lower center", ncols=columns)
+    # Named afterwards, because Matplotlib may hide a label that starts with "_".
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set_text(name)

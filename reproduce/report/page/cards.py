@@ -1,0 +1,130 @@
+"""A card for each word: its effect, each model's r on each source, and their curves."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from reproduce.effects.registry import EFFECTS
+from reproduce.effects.words import WordSetting
+from reproduce.metrics.effects.summary import deltas
+from reproduce.metrics.effects.words import WORD_KEYS
+from reproduce.metrics.stats.groups import Run, sort_runs
+from reproduce.report.page.charts import Chart, chart
+from reproduce.report.page.words import WordKey, WordRow
+from reproduce.report.style import drawing_order
+from reproduce.terms import MODEL_KEYS
+
+MAX_CARDS_PER_EFFECT = 30
+MAX_SOURCES = 12  # that a card names; its counts are of all
+_ByRun = dict[Run, dict[str, dict[Any, Any]]]  # and by model, and then by strength or source
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One word under one origin and protocol."""
+
+    run: Run
+    chart: Chart  # of each model's change in similarity, as a mean over sources
+    sources: list[str]
+    rows: list[tuple[str, list[str], str]]  # a model, its r on each source, and "rises on 2 of 3"
+
+
+@dataclass(frozen=True)
+class Card:
+    """One word's effect as a curve, and its panels."""
+
+    anchor: str
+    setting: WordSetting
+    alike: list[str]  # the other words with this setting
+    curve_title: str
+    curve: Chart
+    panels: list[Panel]
+
+
+def carded(rows: Sequence[WordRow], settings: Sequence[WordSetting]) -> dict[str, WordSetting]:
+    """Return those of `settings` that get a card, by their anchors and in the order of `rows`.
+
+    An effect with more than MAX_CARDS_PER_EFFECT words loses those in the middle.
+    """
+    known = {_key(each): each for each in settings}
+    scored, kept, half = [row for row in rows if row.key in known], set(), MAX_CARDS_PER_EFFECT // 2
+    for effect in {row.key[0] for row in scored}:
+        own = [row.anchor for row in scored if row.key[0] == effect]
+        kept |= {*own[:half], *own[-half:]}
+    return {row.anchor: known[row.key] for row in scored if row.anchor in kept}
+
+
+def cards(
+    effects: pd.DataFrame,
+    trajectories: pd.DataFrame,
+    shown: dict[str, WordSetting],
+    settings: Sequence[WordSetting],
+) -> list[Card]:
+    """Return a card for each of `shown`, from the scores `effects` and their `trajectories`.
+
+    `settings` are all that the run has, among which a card names those with the same values.
+    """
+    words, keys = [each.word for each in shown.values()], [*WORD_KEYS, *MODEL_KEYS]
+    changes = deltas(effects[effects["descriptor"].isin(words)])
+    lines = _nested(changes.groupby([*keys, "strength"])[["delta"]].mean())
+    fits = trajectories[trajectories["descriptor"].isin(words)].set_index([*keys, "source"])
+    by_source = _nested(fits[["pearson", "slope"]])
+    sharing: dict[str, list[str]] = {}
+    for each in dict.fromkeys(settings):
+        sharing.setdefault(each.setting_id, []).append(each.word)
+    distinct = {each.setting_id: each for each in shown.values()}
+    curves = {key: EFFECTS[each.effect].curve(each.values) for key, each in distinct.items()}
+    return [
+        Card(
+            anchor,
+            each,
+            [name for name in sharing[each.setting_id] if name != each.word],
+            curve.title,
+            chart({"": (curve.x, curve.y_db)}, curve.x_label, curve.x_ticks, curve.y_span_db),
+            _panels(lines[_key(each)], by_source[_key(each)]),
+        )
+        for anchor, each in shown.items()
+        for curve in [curves[each.setting_id]]
+    ]
+
+
+def _key(setting: WordSetting) -> WordKey:
+    return setting.effect, setting.word, setting.setting_id
+
+
+def _nested(table: pd.DataFrame) -> dict[tuple[str, ...], _ByRun]:
+    """Return the rows of `table` by its index: WORD_KEYS, MODEL_KEYS and one more level."""
+    found: dict[tuple[str, ...], _ByRun] = defaultdict(lambda: defaultdict(dict))
+    for (*word, origin, protocol, model, last), row in zip(
+        table.index, table.to_numpy().tolist(), strict=True
+    ):
+        found[tuple(word)][origin, protocol].setdefault(model, {})[last] = row
+    return found
+
+
+def _panels(lines: _ByRun, fits: _ByRun) -> list[Panel]:
+    # One scale for all, so that a small rise looks small.
+    every = [delta for run in lines.values() for line in run.values() for [delta] in line.values()]
+    panels = []
+    for run in sort_runs(lines):
+        sources = sorted({source for own in fits[run].values() for source in own})[:MAX_SOURCES]
+        rows = [_row(model, fits[run][model], sources) for model in drawing_order(fits[run])]
+        panels.append(Panel(run, _chart(lines[run], (min(every), max(every))), sources, rows))
+    return panels
+
+
+def _row(model: str, fits: dict[str, Any], sources: list[str]) -> tuple[str, list[str], str]:
+    values = [fits[source][0] if source in fits else None for source in sources]
+    rising = sum(slope > 0 for _, slope in fits.values())
+    texts = ["n/a" if pd.isna(r) else f"{r:z.2f}" for r in values]
+    return model, texts, f"rises on {rising} of {len(fits)}"
+
+
+def _chart(lines: dict[str, dict[float, Any]], span: tuple[float, float]) -> Chart:
+    strengths = sorted({strength for line in lines.values() for strength in line})
+    ticks = strengths if len(strengths) <= 6 else [strengths[0], strengths[-1]]
+    points = {model: (list(line), [y for [y] in line.values()]) for model, line in lines.items()}
+    return chart(points, "Effect strength", {x: f"{x:g}" for x in ticks}, span)
