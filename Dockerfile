@@ -1,4 +1,4 @@
-# See docs/image.md.
+# See docs/pipelines.md.
 ARG BASE_IMAGE=debian:12-slim
 ARG WEIGHTS=all
 

@@ -1,4 +1,4 @@
-# See docs/dvc-and-ci.md. The commands are in reproduce/cli/dvc/.
+# See docs/pipelines.md. The commands are in reproduce/cli/dvc/.
 stages:
   environment:
     desc: Fetch the data sets, and write a plan for each scoring stage.

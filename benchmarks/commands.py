@@ -95,6 +95,12 @@ def export(version: Version, scale: int) -> Iterator[tuple[str, Timed]]:
     shutil.rmtree(version.folder / "export")
 
 
+def tune(version: Version, scale: int) -> Iterator[tuple[str, Timed]]:
+    """It has one size: from an empty cache, and again."""
+    for name in ("tune", "a second tune") if scale == 1 else ():
+        yield name, version.reproduce("tune", "--model", "acoustic", "--out", "tuned.npz")
+
+
 def dvc(version: Version, scale: int) -> Iterator[tuple[str, Timed]]:
     """With nothing to do, in a clone of the checkout's last commit."""
     if scale == 1:
@@ -105,8 +111,8 @@ def dvc(version: Version, scale: int) -> Iterator[tuple[str, Timed]]:
 
 
 # `render` comes last: writing its files swells this process, and a child's peak starts from ours.
-JOBS: list[Job] = [paper, effects, instruments, words, suite, export, dvc, render]
-NEW_JOBS = (suite, export, dvc)
+JOBS: list[Job] = [paper, effects, instruments, words, suite, export, tune, dvc, render]
+NEW_JOBS = (suite, export, tune, dvc)
 
 
 def main(old: Version, new: Version, names: list[str]) -> None:

@@ -27,7 +27,7 @@ STEP = SAMPLE_RATE // ENVELOPE_RATE
 def timbre_features(audio: Floats) -> dict[str, float]:
     """Return 13 features, by name, of a mono (frames,) clip at 44.1 kHz.
 
-    docs/acoustic.md defines each, with its unit. Any other shape, or NaN, raises ValueError.
+    docs/methods.md defines each, with its unit. Any other shape, or NaN, raises ValueError.
     """
     if audio.ndim != 1 or not np.isfinite(audio).all():
         raise ValueError("Timbre features need a mono clip of finite samples.")

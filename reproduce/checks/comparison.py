@@ -1,4 +1,4 @@
-"""Is NEW worse than BASE? Paired differences of two folders' fresh scores. See docs/compare.md."""
+"""Is NEW worse than BASE? Paired differences of two folders' fresh scores. See docs/running.md."""
 
 from dataclasses import dataclass, field
 from pathlib import Path

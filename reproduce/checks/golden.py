@@ -27,7 +27,7 @@ from reproduce.terms import DATASET_KEYS, PAPER_MODELS, Tables
 PAPER_VALUES = DATA / "golden" / "paper.csv"
 FRESH_VALUES = DATA / "golden" / "fresh.csv"
 
-ACCURACY_TOLERANCE = 1e-3  # docs/golden.md justifies it
+ACCURACY_TOLERANCE = 1e-3  # docs/running.md justifies it
 _TRENDS = {name: metric.tolerance for name, metric in METRICS.items()}
 _SUMMARY = {
     "n": COUNT_TOLERANCE,

@@ -29,7 +29,7 @@ def say(text: str, stderr: bool = False, wrap: bool = False) -> None:
 def show_table(title: str, frame: pd.DataFrame) -> None:
     """Print `frame` under `title`, folded to the terminal's width."""
     console, cells = _console(), frame.map(str)
-    widths = [max(map(len, [str(name), *cells[name]])) for name in cells]
+    widths = [max(map(len, [str(name), *column])) for name, column in cells.items()]
     if narrow := sum(widths) + 2 * len(widths) > console.width:
         # Stack words, which is better than the folding within words and numbers that would follow.
         if {"Origin", "Protocol"} <= set(cells):

@@ -1,4 +1,4 @@
-# Signed weights on the features of docs/acoustic.md. Words on one line share their weights.
+# Signed weights on the features of docs/methods.md. Words on one line share their weights.
 # Model-labelled from each word's ordinary meaning. Never fit these to ratings or effect settings.
 
 # Height of the spectrum

@@ -16,7 +16,7 @@ from reproduce.io.audio import (
     require_sound,
 )
 
-# docs/your-sounds.md explains these.
+# docs/data.md explains these.
 HISS_DBFS = (-45.0, -30.0)  # noise is hiss below the first, and sound above the second
 HISS_BELOW_LOUDEST_DB = 20.0  # between those levels, hiss is this far below the loudest block
 PITCH_RANGE_HZ = (40, 5000)

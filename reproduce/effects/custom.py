@@ -93,5 +93,4 @@ EFFECT = Effect(
     curve=lambda function: gain_curve("Change to white noise (dB)", function.gain_db),
     revision=None,  # no hash covers all that a user's code depends on
     identity=lambda function: function.identity,
-    example="fx.py:my_function",
 )

@@ -86,7 +86,7 @@ def _look_up(word: str, effects: Sequence[str], own: Sequence[WordSetting]) -> l
     try:
         known += _settings(load_vocabulary()) if set(effects) & set(PAPER_EFFECTS) else []
     except UnavailableError as error:
-        caveat = f"\nThe SocialFX vocabulary could not be searched: {' '.join(str(error).split())}"
+        caveat = f" The SocialFX vocabulary could not be searched: {' '.join(str(error).split())}"
     if found := matches(known):
         return found
     near = difflib.get_close_matches(word, {each.word for each in known if each.effect in effects})
@@ -95,20 +95,21 @@ def _look_up(word: str, effects: Sequence[str], own: Sequence[WordSetting]) -> l
         hint = f" It is a word for {' and '.join(others)}.{hint}"
     searched = sorted({each.effect for each in known}.intersection(effects)) or effects
     raise InputError(
-        f"No {' or '.join(searched)} settings for '{word}'.{hint}{caveat}"
+        f"No {' or '.join(searched)} settings for '{word}'.{hint}{caveat}\n"
         + _how_to_define(word, effects)
     )
 
 
 def _how_to_define(word: str, effects: Sequence[str]) -> str:
-    key = json.dumps(word, ensure_ascii=False)  # also YAML, whatever the word
-    lines = [
-        f"{name}: {{{key}: {EFFECTS[name].example}}}" for name in effects if EFFECTS[name].example
-    ]
-    opening = (
-        "To define it, put a line like one of these in study.yaml, and add --study study.yaml:"
+    # The shortest example will do. JSON's quotes are YAML's too.
+    examples = [(EFFECTS[name].example, name) for name in effects if EFFECTS[name].example]
+    if not examples:
+        return "A study file can define it: see docs/your-sounds.md."
+    example, effect = min(examples, key=lambda each: len(each[0]))
+    return (
+        "To define it (docs/your-sounds.md), put a line like this in a file and add --study FILE: "
+        f"{effect}: {{{json.dumps(word, ensure_ascii=False)}: {example}}}"
     )
-    return "\n  ".join([f"\n{opening}", *lines]) if lines else ""
 
 
 def _settings(table: Mapping[str, Mapping[str, Sequence[float]]]) -> list[WordSetting]:

@@ -1,4 +1,4 @@
-"""Paired differences between models or runs. docs/uncertainty.md has the methods."""
+"""Paired differences between models or runs. docs/metrics.md has the methods."""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache, partial

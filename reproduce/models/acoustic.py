@@ -84,7 +84,7 @@ class AcousticEncoder:
     """The baseline encoder, which needs no weights and no download.
 
     A clip becomes 13 timbre features, and a word becomes signed weights on them. A 14th component
-    brings each clip's vector to unit length. docs/acoustic.md defines the features.
+    brings each clip's vector to unit length. docs/methods.md defines the features.
 
     Attributes
     ----------

@@ -115,10 +115,9 @@ def _column(heading: str, cells: "pd.Series[str]", stacks: bool) -> tuple[str, l
 
 def _breakable(text: str) -> str:
     """Return `text` escaped, with a place to break after each separator and within long names."""
-    pieces = re.split(r"(?<=[/_=:@-])(?=\w)", " ".join(text.split()))
-    short = [part for piece in pieces for part in re.findall(r" ?[^ ]{1,10}| ", piece)]
-    marked = (part if part[0] == " " or not n else "\0" + part for n, part in enumerate(short))
-    return "".join(marked).translate(_ESCAPES).replace("\0", r"\allowbreak{}")
+    marked = re.sub(r"(?<=[/_=:@-])(?=\w)", "\0", " ".join(text.split()))
+    marked = re.sub(r"[^ \0]{11,}", lambda run: "\0".join(textwrap.wrap(run[0], 5)), marked)
+    return marked.translate(_ESCAPES).replace("\0", r"\allowbreak{}")
 
 
 def _number(text: str, stacks: bool) -> str:

@@ -185,6 +185,9 @@ def test_models_pair_by_name_then_by_being_left_over(folder):
     base, new, many = folder(["a", "old"]), folder(["new", "a"]), folder(["x", "y"])
     assert pairs(base, new, 0.05) == {("a", "a"), ("old", "new")}
     assert pairs(base, many, 0.05, "old", "y") == {("old", "y")}
+    assert not [
+        n for n in compare_folders(base, base, 0.05, "a", "old").notes if "Not compared" in n
+    ]
     with pytest.raises(InputError, match="--base-model and --new-model"):
         pairs(base, many, 0.05)
     record = json.loads((new / "run.json").read_bytes())

@@ -11,6 +11,7 @@ from reproduce.io.files import file_sha256
 from reproduce.io.tabular import read_csv, write_csv
 from reproduce.results.record import FreshRun, read_record
 from reproduce.run.pipeline import output_names
+from tests.guides import blocks, shows
 from tests.helpers import SMALL, call, snapshot
 
 
@@ -18,6 +19,9 @@ def test_the_default_run_matches_the_golden_values(capsys, tmp_path):
     result = call(capsys, "all", "--out", tmp_path)
     assert result.status == 0
     assert "were not run" in result.out
+    table, verified = (code for language, code, _ in blocks("reproducing.md") if language == "text")
+    shows(result.out, table.splitlines())
+    shows(call(capsys, "verify", tmp_path).out, verified.splitlines())
     scores = read_csv(tmp_path / "scores/effects.csv")
     sizes = scores.groupby(["origin", "protocol", "model"]).size()
     assert sizes.tolist() == [720] * 6

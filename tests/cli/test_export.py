@@ -30,7 +30,7 @@ def test_the_documented_script_agrees_with_a_direct_run(capsys):
         "def embed_text(text): return Toy().embed_text([text])[0]\n"
     )
     direct = accuracies(capsys, "my_model.py:factory")
-    page = (ROOT / "docs/suite.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/your-model.md").read_text(encoding="utf-8")
     [script] = [code for code in re.findall("```python\n(.*?)```", page, re.S) if "savez" in code]
     exec(script, {})
     np.testing.assert_allclose(accuracies(capsys, "vectors:mine.npz"), direct, atol=0.002)

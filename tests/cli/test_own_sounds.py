@@ -1,7 +1,5 @@
 import hashlib
 import json
-import re
-import shlex
 
 import av
 import numpy as np
@@ -18,7 +16,7 @@ from reproduce.io import downloads
 from reproduce.io.tabular import read_csv
 from reproduce.run import pipeline
 from reproduce.study.reading import make_study
-from tests.helpers import ROOT, call, snapshot
+from tests.helpers import call, snapshot
 
 
 def save(path, seconds=0.3, rate=16_000, channels=1, peak=0.3):
@@ -47,18 +45,6 @@ def small_vocabulary(upstream, monkeypatch):
         records = [dict(zip(("lang", "word", "settings"), each, strict=True)) for each in entries]
         content = upstream[f"/{effect}"] = json.dumps(records).encode()
         monkeypatch.setitem(vocabulary.FILES, effect, (effect, hashlib.sha256(content).hexdigest()))
-
-
-def test_the_documented_example(capsys, tmp_path, monkeypatch):
-    page = (ROOT / "docs/your-sounds.md").read_text(encoding="utf-8")
-    study, commands = re.findall(r"```\w+\n(.*?)```", page, re.S)[:2]
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "study.yaml").write_text(study)
-    save(tmp_path / "sounds/take.wav")
-    for line in commands.splitlines():
-        assert call(capsys, *shlex.split(line)[1:]).status == 0
-    assert set(read_csv(tmp_path / "runs/sounds/scores/effects.csv")["source"]) == {"take"}
-    assert soundfile.info("tunnel.wav").duration > 2
 
 
 def test_a_folder_of_mixed_files_is_scored_and_left_alone(tmp_path):

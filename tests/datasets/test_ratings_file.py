@@ -1,5 +1,4 @@
 import re
-import shlex
 import unicodedata
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from reproduce.errors import InputError
 from reproduce.io.tabular import read_csv
 from reproduce.run import pipeline
 from reproduce.study.schema import Study
-from tests.helpers import ROOT, call
+from tests.helpers import call
 
 RATE = 16_000
 CLEAN = "file,very warm\nin/a.wav,0.1\nin/a.wav,0.2\nin/a.wav,0.3\nin/b.wav,2\nin/é.wav,-3\n"
@@ -177,19 +176,6 @@ def test_short_clips_work_and_dual_mono_equals_mono(load, capsys):
         == [("bright", "4")] * 2
     )
     assert re.findall(r"\(ratings\): (.*)", shown) == ["id.", "dark (2)."]
-
-
-def test_the_documented_example(folder, capsys):
-    page = (ROOT / "docs/your-ratings.md").read_text(encoding="utf-8")
-    table, command = re.findall(r"```\w+\n(.*?)```", page, re.S)[:2]
-    (folder / "audio").mkdir()
-    for name, hertz in (("cello", 200), ("flute", 900), ("bell", 4000)):
-        soundfile.write(f"audio/{name}.wav", tone(hertz), RATE)
-    (folder / "ratings.csv").write_text(table)
-    assert call(capsys, *shlex.split(command)[1:]).status == 0
-    words = read_csv(folder / "runs/ratings/tables/descriptors.csv").set_index("descriptor")
-    assert words["n"].to_dict() == {"bright": 3, "warm": 3}
-    assert words.loc["bright", "spearman"] == pytest.approx(1)
 
 
 @pytest.mark.filterwarnings("error")

@@ -1,5 +1,6 @@
 """A user's own effect, from the study to the page."""
 
+import contextlib
 import json
 import re
 import sys
@@ -16,7 +17,8 @@ from reproduce.io.files import DATA
 from reproduce.io.tabular import read_csv
 from reproduce.models.acoustic import AcousticEncoder
 from reproduce.study.reading import make_study
-from tests.helpers import ROOT, call, snapshot
+from tests.guides import save_files
+from tests.helpers import call, snapshot
 
 STUDY = "custom: {distorted: fx.py:fx}\nstrengths: [0.5, 1]\ntemplates: []\naxes: []\n"
 
@@ -40,11 +42,10 @@ def run(capsys, out, *options):
 
 
 def test_the_documented_example_goes_through_tables_page_and_render(capsys, tmp_path):
-    page = (ROOT / "docs/your-sounds.md").read_text(encoding="utf-8").partition("## An effect")[2]
     (home := tmp_path / "private lab").mkdir()
-    for language, name in (("python", "fx.py"), ("yaml", "study.yaml")):
-        (home / name).write_text(re.search(f"```{language}\n(.*?)```", page, re.S)[1])
-    study = ("--study", home / "study.yaml")
+    with contextlib.chdir(home):
+        save_files("your-sounds.md")
+    study = ("--study", home / "distortion.yaml")
     assert call(capsys, "effects", *study, "--out", "out").status == 0
     for name in ("table2", "intervals", "intervals_by_setting", "specificity"):
         assert "custom" in set(read_csv(Path(f"out/tables/{name}.csv"))["effect"])
@@ -53,7 +54,7 @@ def test_the_documented_example_goes_through_tables_page_and_render(capsys, tmp_
     assert (rows["final_delta"] > 0).all()
 
     html = Path("out/report.html").read_text(encoding="utf-8")
-    assert "<h3>Custom words</h3>" in html
+    assert 'id="word-custom-distorted"' in html
     assert rows["setting"].iloc[0] in json.loads(re.search('id="clips">(.*?)<', html)[1])
     assert not [name for name, data in snapshot(Path("out")).items() if b"private" in data]
 

@@ -36,10 +36,23 @@ def planted(sign=1, models=PAPER_MODELS, n_words=20):
     return {"instruments": rated}, {"trajectories": rows}
 
 
-def test_published_scores_support_two_claims_and_cannot_test_experiment_1():
+def test_published_scores_support_three_claims():
     scores = published_scores()
     found = verdicts(scores, summarise(scores, published_tables()))
-    assert found == [UNTESTED, UNTESTED, YES, OPEN, OPEN, OPEN, YES, OPEN]
+    assert found == [OPEN, YES, YES, OPEN, OPEN, OPEN, YES, OPEN]
+
+
+def test_published_ratings_are_resampled_by_word_and_marked_so():
+    tables = summarise({}, published_tables())
+    tables |= examine({}, tables)
+    # From a re-analysis that shares no code with ours, and gives two decimals.
+    means = [[0.03, 0.20], [-0.07, 0.13], [-0.12, 0.10], [-0.08, 0.13]]
+    leads = [[-0.05, 0.22], [-0.03, 0.29], [-0.03, 0.22]]
+    for name, limits in (("instrument_intervals", means), ("instrument_differences", leads)):
+        np.testing.assert_allclose(tables[name][["low", "high"]][: len(limits)], limits, atol=0.015)
+        assert set(tables[name]["unit"]) == {"word"}
+    for evidence in claims(tables)["evidence"][:2]:
+        assert ("by word" in evidence, "by sound" in evidence) == (True, False)
 
 
 @pytest.mark.parametrize(("sign", "verdict"), [(1, YES), (-1, NO)])

@@ -1,5 +1,4 @@
 import random
-import re
 import sys
 
 import numpy as np
@@ -12,12 +11,11 @@ from reproduce.io.tabular import read_csv
 from reproduce.models.own import own_model
 from reproduce.models.registry import find_model
 from reproduce.results.record import read_record
-from tests.helpers import ROOT, Toy, call, snapshot
+from tests.guides import blocks
+from tests.helpers import Toy, call, snapshot
 
 TINY = {"words": ["bright", "dark"], "strengths": [0.5, 1]}
-PAGE = (ROOT / "docs/your-model.md").read_text(encoding="utf-8")
-ENCODER, WITH_ARGUMENT, LOOP = re.findall(r"```python\n(.*?)```", PAGE, re.S)
-COMMAND, CHECKPOINTS = re.findall(r"```sh\nreproduce (.*)\n", PAGE)
+ENCODER = next(code for _, code, name in blocks("your-model.md") if name == "mine.py")
 
 
 class Cropping(Toy):
@@ -35,29 +33,18 @@ def project(tmp_path, monkeypatch):
     sys.modules.pop("mine", None)
 
 
-def test_the_documented_command(project, capsys):
-    assert call(capsys, *COMMAND.split()).status == 0
+def test_a_factory_is_scored_and_leaves_nothing_beside_it(project, capsys):
+    options = ("--model", "mine.py:factory", "--words", "bright,dark", "--out", "runs/mine")
+    assert call(capsys, "effects", *options).status == 0
     table = read_csv(project / "runs/mine/tables/table1.csv")
     assert table[["model", "positive_slope_rate"]].to_numpy().tolist() == [["mine:factory", 1]]
     assert {path.name for path in project.iterdir()} == {"mine.py", "runs"}
 
 
-def test_the_documented_checkpoints_are_scored_apart(project, capsys):
-    (project / "mine.py").write_text(ENCODER + WITH_ARGUMENT)
-    assert call(capsys, *CHECKPOINTS.split()).status == 0
-    table = read_csv(project / "results/tables/table1.csv")
-    assert set(table["model"]) == {"mine:at_rate=8000", "mine:at_rate=32000"}
-    assert table["mean_final_delta"].nunique() == 2
-
-
-def test_the_documented_loop_leaves_files_and_the_terminal_alone(project, capsys, cache):
-    sys.path.insert(0, str(project))
-    before, names = snapshot(project), {"print": lambda table: None}
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sys, "dont_write_bytecode", True)
-        exec(LOOP, names)
-    assert names["tables"]["table1"]["n_trajectories"].tolist() == [57]
-    assert names["tables"]["trajectories"]["setting"].nunique() == 19
+def test_evaluate_leaves_files_and_the_terminal_alone(project, capsys, cache):
+    before, tables = snapshot(project), reproduce.evaluate(Toy())
+    assert tables["table1"]["n_trajectories"].tolist() == [57]
+    assert tables["trajectories"]["setting"].nunique() == 19
     assert (snapshot(project), snapshot(cache), capsys.readouterr()) == (before, {}, ("", ""))
 
 

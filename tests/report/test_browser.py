@@ -11,9 +11,11 @@ from pathlib import Path
 
 import pytest
 
+from reproduce.datasets.published import published_scores, published_tables
 from reproduce.datasets.sources import load_sources
 from reproduce.report.figures.aside import figures_aside
 from reproduce.results.record import NotRun, RunRecord
+from reproduce.results.scores import join_scores
 from tests.report.pages import all_tables, page, scored
 
 CHROMIUM = shutil.which("chromium")
@@ -67,10 +69,13 @@ def visit(html, profile):
 def test_the_page_works_offline_on_a_phone_and_names_stay_text(tmp_path):
     names = [MARKUP, "long" * 40, "chaud é"]
     scores, words = scored(names, ["acoustic", MARKUP, "m" * 90], dataset=MARKUP)
-    tables = all_tables(scores)
+    scores = join_scores([published_scores(), scores])
+    tables = all_tables(scores, published_tables())
     with figures_aside(scores, tables, tmp_path / "figures") as finish:
         finish()
-    record = RunRecord(not_run=[NotRun(what=MARKUP, why=MARKUP)], sources={MARKUP: "0" * 64})
+    record = RunRecord(
+        published=True, not_run=[NotRun(what=MARKUP, why=MARKUP)], sources={MARKUP: "0" * 64}
+    )
     source = replace(load_sources("bundled")[0], name=MARKUP)
     found, asked = visit(page(tmp_path, record, scores, tables, words, source), tmp_path / "user")
 
@@ -78,9 +83,19 @@ def test_the_page_works_offline_on_a_phone_and_names_stay_text(tmp_path):
     assert found["faults"] == []
     assert found["overflow"] == 0
     assert found["injected"] == 0
-    assert sorted(found["words"]) == sorted(names * 2)
+    assert sorted(word for word in found["words"] if word in names) == sorted(names * 2)
     assert MARKUP in found["models"]
     assert f"hear it on {MARKUP}," in found["text"]
     assert found["seconds"] == pytest.approx([3.5] * 12, abs=0.2)
     assert len(found["images"]) == 4
-    assert all(found["images"])
+    assert all(drawn >= 2 * shown > 600 for drawn, shown in found["images"])  # sharp, and whole
+
+    assert found["answerEnd"] < 667
+    assert (found["linked"], found["revealed"], found["cardsFollow"]) == (True, True, True)
+    values = [float(value) for value in found["sorted"][:40]]
+    assert (values, found["sorted"][40:]) == (sorted(values), [None] * 6)
+    assert [sorted(each) for each in found["searched"]] == [
+        ["chaud é"] * 2,
+        ["word-eq-chaud_20__e9_", "word-reverb-chaud_20__e9_"],
+    ]
+    assert found["stuck"] == [1, 0, 0]

@@ -7,6 +7,7 @@ import pytest
 from reproduce.datasets.published import published_scores, published_tables
 from reproduce.report.figures import aside
 from reproduce.report.figures import paper as figures
+from reproduce.report.figures.choices import figure4_words
 from reproduce.report.style import model_looks
 from reproduce.results.scores import join_scores
 from reproduce.run.pipeline import summarise
@@ -18,10 +19,17 @@ def test_panels_name_their_origin_and_show_its_numbers():
     scores = join_scores([published, made_up_scores()])
     drawn = dict(figures._figures(scores, summarise(scores, published_tables())))
     for figure in drawn.values():
-        assert figure.axes[0].get_title().startswith("Published by the authors, paper")
-        assert figure.axes[1].get_title().startswith("Fresh run, controlled")
+        names = [
+            text.get_text()
+            for ax in figure.axes
+            for text in ax.texts
+            if text.get_weight() == "bold"
+        ]
+        assert [name[:19] for name in names] == ["The authors' scores", "Fresh run, controll"]
+        assert (figure.get_figwidth(), figure.get_suptitle()) == (3.15, "")
+    assert len({ax.get_ylim() for ax in drawn["figure4"].axes}) == 1
 
-    assert drawn["figure2"].axes[0].texts[0].get_text() == "0.22"  # LAION-CLAP, bright
+    assert drawn["figure2"].axes[0].texts[1].get_text() == "0.22"  # LAION-CLAP, bright
     bars = drawn["figure3"].axes[0].containers[0].lines[2][0]
     margin = 1.96 * 0.330074 / np.sqrt(37)  # LAION-CLAP, Chinese instruments
     assert bars.get_segments()[0][:, 1] == pytest.approx([0.161613 - margin, 0.161613 + margin])
@@ -34,7 +42,7 @@ def test_figure4_takes_the_papers_words_then_the_top_ranked():
     scores = made_up_scores(words=["calm", "deep", "warm"])
     steep = scores["effects"].eval("descriptor == 'warm' and effect == 'eq'")
     scores["effects"]["similarity"] += steep * scores["effects"]["strength"]
-    words = figures.figure4_words(summarise(scores), "fresh", "controlled")
+    words = figure4_words(summarise(scores), "fresh", "controlled")
     assert words == [("deep", "reverb"), ("warm", "eq")]
 
 

@@ -1,5 +1,8 @@
+import base64
+import gzip
 import io
 import re
+from html import unescape
 
 import numpy as np
 import pandas as pd
@@ -13,11 +16,16 @@ from reproduce.effects.registry import EFFECTS
 from reproduce.effects.words import paper_settings
 from reproduce.io.audio import audio_file
 from reproduce.io.paths import without_folders
+from reproduce.io.tabular import csv_bytes
 from reproduce.models.weights import INSTALL
 from reproduce.report.figures import paper as figures
+from reproduce.report.figures.aside import figures_aside
 from reproduce.report.page import grids, listening
-from reproduce.report.page import words as vocabulary
+from reproduce.report.page.cards import MAX_CARDS_PER_EFFECT
+from reproduce.report.page.downloads import download
+from reproduce.report.page.sections import blocks
 from reproduce.results.record import FreshRun, NotRun, RunRecord
+from reproduce.results.scores import join_scores
 from reproduce.run.pipeline import summarise
 from tests.report.pages import all_tables, page, scored, text
 
@@ -31,9 +39,11 @@ def test_published_results_are_labelled_and_what_they_lack_is_not_tested(tmp_pat
     assert "No model was run" in shown
     assert "comes with timbre-reproduce, and no score here was computed on it" in shown
     assert "Not run" not in shown
-    assert "Is it the word, or any effect? not tested" in shown
-    assert re.search(r"Model Mean r Mean final delta .*? Published · paper LAION-CLAP 0.354", shown)
-    claims = html[html.index('class="claims"') : html.index('id="effects"')]
+    assert "lacks the scores: “Is it the word, or any effect?”" in shown
+    assert re.search(
+        r"Model Mean r Mean final delta .*? Published scores, re-analysed LAION-CLAP 0.354", shown
+    )
+    claims = html[html.index('class="claims"') : html.index('id="words"')]
     verdicts = re.findall(r'class="verdict [^"]+">([^<]+)', claims)
     assert verdicts == list(tables["claims"]["verdict"])
     assert html.count('<details class="word"') == 40
@@ -42,6 +52,52 @@ def test_published_results_are_labelled_and_what_they_lack_is_not_tested(tmp_pat
     figure = dict(figures._figures(scores, tables))["intervals"]
     row = tables["intervals"].query("effect == 'all' and metric == 'mean_pearson'").iloc[0]
     assert list(figure.axes[0].lines[0].get_xdata()) == [row["low"], row["high"]]
+    assert "Our re-analysis of the authors' scores" in [t.get_text() for t in figure.axes[0].texts]
+
+
+def test_the_first_screen_answers_the_title_and_every_table_has_its_numbers(tmp_path):
+    fresh, words = scored(["warm", "=dark"])
+    scores = join_scores([published_scores(), fresh])
+    tables = all_tables(scores, published_tables())
+    with figures_aside(scores, tables, tmp_path / "figures") as finish:
+        finish()
+    run = {"experiment": "effects", "protocol": "controlled", "stimuli": "", "weights": ""}
+    ran = FreshRun(**run, model="acoustic", dataset="mine", crop_seed=None, not_covered=[])
+    html = page(tmp_path, RunRecord(published=True, fresh=[ran]), scores, tables, words)
+    first = unescape(text(html[html.index("<h1>") : html.index("<nav>")]))
+    for part in (
+        *("Deng, Pardo and Pappas", "In part.", "3 of 4 models", "3 supported and 5 inconclusive"),
+        *("MuQ-MuLan from first to third", "only acoustic", "Not run: LAION-CLAP, MS-CLAP"),
+    ):
+        assert part in first
+    claims = html[html.index('id="claims"') : html.index('id="words"')]
+    assert ("not tested" in claims, claims.count("words resampled")) == (False, 2)
+    assert "LAION" not in html[html.index('class="runs"') : html.index('class="gaps"')]
+
+    ids = re.findall(r' id="([^"]+)"', html)
+    assert len(ids) == len(set(ids))
+    assert set(re.findall(r'<a href="#([^"]+)"', html)) <= set(ids)
+    files = {
+        name: base64.b64decode(data)
+        for name, data in re.findall(
+            r'download="([^"]+)" href="data:text/csv;base64,([^"]+)"', html
+        )
+    }
+    shown = html.count("<img") + html.count('<div class="scroll" tabindex')
+    assert len(files) == shown + 2  # the claims, and the cards' trajectories
+    assert files["words.csv"] == csv_bytes(tables["words"])
+    assert b",'=dark," in files["words.csv"]
+    assert len(pd.read_csv(io.BytesIO(files["figure4-numbers.csv"]))) == (4 + 1) * 2 * 6
+
+    for block in (each for section in blocks(tables).values() for each in section if each.grid):
+        statistics = {name for name, is_number in block.grid.headings if is_number}
+        assert statistics <= block.grid.meanings.keys(), block.spec.anchor
+
+
+def test_a_large_download_is_compressed_and_whole():
+    rows = pd.DataFrame({"n": range(10**5)})
+    name, _, content = download("rows", rows)
+    assert (name, gzip.decompress(content)) == ("rows.csv.gz", csv_bytes(rows))
 
 
 def test_gaps_are_shown_without_folders_and_the_bytes_repeat(tmp_path):
@@ -111,16 +167,19 @@ def test_many_words_and_models_are_capped_and_the_page_says_so(tmp_path):
     scores, words = scored(names, models, strengths=(0.0, 0.5, 1.0))
     tables = summarise(scores)
     html = page(tmp_path, RunRecord(), scores, tables, words)
-    assert html.count('<details class="word"') == 2 * vocabulary.MAX_WORDS_PER_EFFECT
+    assert html.count('<details class="word"') == 2 * MAX_CARDS_PER_EFFECT
     assert "140 words from the middle" in html
+    assert html.count("<tr data-word") == 200
     means = tables["trajectories"].groupby("descriptor")["pearson"].mean()
     assert f">{means.idxmax()}<" in html
     assert f">{means.idxmin()}<" in html
     _, figure = next(figures._figures(scores, tables))
-    assert "40 highest and lowest of 100 words" in figure.axes[0].get_title()
+    assert "40 highest and lowest of 100 words" in " ".join(
+        figure.axes[0].texts[0].get_text().split()
+    )
 
     rows = pd.DataFrame({"origin": "fresh", "protocol": "paper", "n": range(200)})
-    (band,) = grids.grid(rows, []).bands
+    (band,) = grids.grid(rows).bands
     assert (len(band.rows), band.left_out) == (grids.MAX_BAND_ROWS, 200 - grids.MAX_BAND_ROWS)
 
 

@@ -26,10 +26,21 @@ def test_every_form_shows_origin_and_protocol(tmp_path):
     for name, table in tables.items():
         pd.testing.assert_frame_equal(read_csv(tmp_path / f"{name}.csv"), table, check_dtype=False)
     for name in OF_THE_PAPER:
-        for suffix, gap in (("csv", ","), ("md", " | "), ("tex", " & ")):
+        for suffix, gap in (("csv", ","), ("md", " | ")):
             text = (tmp_path / f"{name}.{suffix}").read_text(encoding="utf-8")
             assert f"published{gap}paper" in text
             assert f"fresh{gap}controlled" in text
+        latex = (tmp_path / f"{name}.tex").read_text(encoding="utf-8")
+        assert latex.index("Published, paper protocol") < latex.index("Fresh, controlled protocol")
+
+
+def test_a_caption_speaks_only_of_the_rows_that_are_there(tmp_path):
+    for scores, has in ((published_scores(), (True, False)), (made_up_scores(), (False, True))):
+        write_tables(summarise(scores), tmp_path)
+        for suffix in ("md", "tex"):
+            text = (tmp_path / f"table1.{suffix}").read_text(encoding="utf-8")
+            assert ("published" in text.lower(), "model-labelled" in text) == has
+            assert "other audio" not in text
 
 
 def test_names_stay_text(tmp_path):

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from reproduce.metrics.stats.correlation import Floats
 from reproduce.terms import MODEL_KEYS
 
-# docs/golden.md justifies these.
+# docs/running.md justifies these.
 COUNT_TOLERANCE, CORRELATION_TOLERANCE, COSINE_TOLERANCE = 1e-9, 1e-4, 1e-6
 
 

@@ -48,7 +48,7 @@ def intervals_figure(tables: Tables, looks: dict[str, Look]) -> Figure:
     ]
     if any(rows["note"].ne("").any() for rows in panels.values()):
         handles.insert(1, Line2D([], [], ls="", label="! marks an unreliable one"))
-    figure.legend(handles=handles, loc="outside lower center", ncols=2)
+    figure.legend(handles=handles, loc="outside lower center", ncols=2, handlelength=3)
     return figure
 
 

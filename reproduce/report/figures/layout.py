@@ -11,9 +11,9 @@ from matplotlib.lines import Line2D
 from reproduce.report.figures.lettering import drawable, figure_label
 from reproduce.report.style import Look, drawing_order, model_name
 
-COLUMN_IN = 3.25
+COLUMN_IN = 3.15  # 8 cm, which fits a column of LaTeX's article
 LINE_IN = 0.125  # of text
-LABEL_CHARACTERS, TITLE_CHARACTERS = 17, 44  # on a line
+LABEL_CHARACTERS, TITLE_CHARACTERS = 17, 42  # on a line
 MAX_LABEL_LINES = 6
 GUIDE: dict[str, Any] = {"color": "0.6", "lw": 0.8, "zorder": 0}
 

@@ -93,7 +93,7 @@ def _dry_point(sensitivity: pd.DataFrame | None) -> Iterator[Point]:
 def _fresh(record: RunRecord, tables: Tables) -> Iterator[Point]:
     models = {run.model for run in record.fresh}
     if not models:
-        yield "No model was run", "for this report." if tables else "here. Nothing was scored."
+        yield "No model was run", "for this report."
         return
     ours = ", our baseline with a model-labelled lexicon" if models == {BASELINE} else ""
     yield "Run here:", f"{'only ' * bool(ours)}{_models(models)}{ours}."

@@ -1,6 +1,10 @@
 """The four adapters and the documented torch model tune and run. Stand-ins yield no finding."""
 
+import os
+import shutil
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,8 +12,10 @@ import pytest
 from reproduce.embedding.embedder import Embedder
 from reproduce.io.tabular import read_csv
 from reproduce.models.catalog import CATALOG
-from reproduce.models.registry import find_base, find_model
+from reproduce.models.registry import find_model
+from reproduce.models.tuned.file import read_tuned
 from reproduce.tuning.examples import FEWEST_WORDS
+from tests.guides import follow
 from tests.helpers import ROOT, call
 from tests.small_training import WORDS
 
@@ -39,7 +45,12 @@ def test_an_adapter_tunes_and_runs(capsys, standin, monkeypatch, name):
     assert (done.status, "another model" in done.err) == (2, True)
 
 
-def test_the_whisper_example_gives_its_layers_means():
-    model = find_base(f"{ROOT}/examples/whisper_encoder.py:Whisper", "cpu")
-    audio, text = Embedder(model, Path("cache"), seed=0).probes("warm")
-    assert (model.audio_only, audio.shape, text.shape) == (True, (4 * 384,), (0,))
+def test_the_guide_runs_with_the_real_text_model_and_whisper(capsys, monkeypatch):
+    monkeypatch.setattr("tests.small_training.WORDS", WORDS[:FEWEST_WORDS])
+    shutil.copytree(ROOT / "examples", "examples")
+    batches = []
+    mine = SimpleNamespace(train_step=lambda files, texts: batches.append((files, texts)))
+    monkeypatch.setitem(sys.modules, "my_model", mine)
+    assert follow(capsys, "tuning.md") == 8
+    assert [all(map(os.path.isfile, files)) for files, _ in batches] == [True] * 4
+    assert len(read_tuned(Path("whisper-mpnet.npz")).record.base.audio_probe) == 4 * 384
