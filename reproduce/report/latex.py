@@ -47,7 +47,10 @@ def _pages(shown: pd.DataFrame) -> Iterator[pd.DataFrame]:
     widths = {name: int(share * LINE_CHARACTERS) for name, share in WRAPPED.items()}
     start, used, stacks = 0, 0, _stacks_intervals(shown)
     for place, row in enumerate(shown.to_dict("records")):
-        wrapped = (len(textwrap.wrap(row[name], widths[name])) for name in widths if name in row)
+        # A capital takes about the room of two letters.
+        texts = {name: re.sub("[A-Z]", "xx", row[name]) for name in widths if name in row}
+        long = (name for name in texts if len(row[name]) > MAX_UNWRAPPED)
+        wrapped = (len(textwrap.wrap(texts[name], widths[name])) for name in long)
         height = max(1 + stacks, 1, *wrapped) + bool(row.get(NOTE))
         if used and used + height > MAX_LINES:
             yield shown[start:place]

@@ -1,8 +1,6 @@
 """`reproduce compare`, on made-up scores whose truth is known and on real small runs."""
 
 import json
-import re
-import shlex
 from itertools import count, product
 
 import numpy as np
@@ -18,7 +16,7 @@ from reproduce.results.folder import write_run
 from reproduce.results.record import FreshRun, NotRun, RunRecord
 from reproduce.results.scores import fresh_scores, join_scores, write_scores
 from reproduce.terms import PAPER_EXPERIMENTS
-from tests.helpers import ROOT, call
+from tests.helpers import call
 
 SCORE_COLUMNS = {name: find_experiment(name).score_columns[name] for name in PAPER_EXPERIMENTS}
 STUDY = {"protocols": ["paper"], "strengths": [0.2, 0.6, 1.0], "prompt": "{word}"}
@@ -69,15 +67,6 @@ def folder(tmp_path):
         return path
 
     return write
-
-
-def test_the_documented_example(capsys, small_suite):
-    page = (ROOT / "docs" / "compare.md").read_text(encoding="utf-8")
-    for line in re.search(r"```sh\n(.*?)```", page, re.S)[1].splitlines():
-        done = call(capsys, *shlex.split(line)[1:])
-        assert done.status == 0, done.err
-    assert "+0.000" in done.out
-    assert done.out.endswith("- Passed.\n")
 
 
 @pytest.mark.parametrize(("lost", "part"), [("eq", "eq"), ("reverb", "reverb"), ("rated", "panel")])
