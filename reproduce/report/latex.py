@@ -48,7 +48,11 @@ def _pages(shown: pd.DataFrame) -> Iterator[pd.DataFrame]:
     start, used, stacks = 0, 0, _stacks_intervals(shown)
     for place, row in enumerate(shown.to_dict("records")):
         # A capital takes about the room of two letters.
-        texts = {name: re.sub("[A-Z]", "xx", row[name]) for name in widths if name in row}
+        texts = {
+            name: re.sub("[A-Z]", "xx", " ".join(_pieces(row[name])))
+            for name in widths
+            if name in row
+        }
         long = (name for name in texts if len(row[name]) > MAX_UNWRAPPED)
         wrapped = (len(textwrap.wrap(texts[name], widths[name])) for name in long)
         height = max(1 + stacks, 1, *wrapped) + bool(row.get(NOTE))
@@ -116,11 +120,16 @@ def _column(heading: str, cells: "pd.Series[str]", stacks: bool) -> tuple[str, l
     return "l", [_escape(heading), *boxes]
 
 
-def _breakable(text: str) -> str:
-    """Return `text` escaped, with a place to break after each separator and within long names."""
+def _pieces(text: str) -> list[str]:
+    """Split `text` where a line may break without a space: after separators, and in long names."""
     marked = re.sub(r"(?<=[/_=:@-])(?=\w)", "\0", " ".join(text.split()))
-    marked = re.sub(r"[^ \0]{11,}", lambda run: "\0".join(textwrap.wrap(run[0], 5)), marked)
-    return marked.translate(_ESCAPES).replace("\0", r"\allowbreak{}")
+    return re.sub(r"[^ \0]{11,}", lambda run: "\0".join(textwrap.wrap(run[0], 5)), marked).split(
+        "\0"
+    )
+
+
+def _breakable(text: str) -> str:
+    return r"\allowbreak{}".join(piece.translate(_ESCAPES) for piece in _pieces(text))
 
 
 def _number(text: str, stacks: bool) -> str:
