@@ -67,8 +67,8 @@ def test_your_ratings(reader, capsys):
 
 
 def test_report(reader, capsys):
-    assert follow(capsys, "report.md") == 2
-    html = Path("results/report.html").read_text(encoding="utf-8")
+    assert follow(capsys, "report.md") == 3
+    html = Path("runs/paper/report.html").read_text(encoding="utf-8")
     anchors = re.findall(r"`#([\w-]+)`", (ROOT / "docs/report.md").read_text(encoding="utf-8"))
     assert {name for name in anchors if f'id="{name}"' not in html} == {"suite", "pairing"}
     if shutil.which("pdflatex"):

@@ -19,7 +19,7 @@ from reproduce.effects.words import paper_settings
 from reproduce.embedding.cache import Vector
 from reproduce.embedding.clip import Clip
 from reproduce.embedding.embedder import Embedder
-from reproduce.embedding.protocols import encoder_input
+from reproduce.embedding.protocols import as_heard, encoder_inputs
 from reproduce.embedding.vectors import checked, cosines, is_collapsed, unit
 from reproduce.errors import ReproduceError, UnavailableError, first_line
 from reproduce.io.audio import audio_file, read_audio
@@ -125,8 +125,9 @@ class _Probe:
     @cached_property
     def windows(self) -> dict[str, np.ndarray]:
         return {
-            name: encoder_input(excerpt(file, 10), "controlled", self.rate, self.model.window_s)[0]
+            name: encoder_inputs(heard, self.rate, self.model.window_s)[0]
             for name, file in self.sources.items()
+            for heard in [as_heard(excerpt(file, 10), "controlled", self.rate)]
         }
 
     @cached_property

@@ -11,7 +11,7 @@ import numpy as np
 from reproduce.embedding.cache import Vector
 from reproduce.embedding.clip import USUAL_S, Clip
 from reproduce.embedding.keeping import KEPT, Samples
-from reproduce.embedding.protocols import as_heard, windows
+from reproduce.embedding.protocols import as_heard, encoder_inputs
 from reproduce.embedding.vectors import checked, unit
 from reproduce.errors import ReproduceError, UnavailableError, describe_with_location
 from reproduce.io.randomness import random_state, seeded
@@ -97,8 +97,7 @@ class Feeder:
 
         keeps = self._keeps and clip.revision is not None
         samples = KEPT.get((clip.recipe, clip.revision, protocol, rate), hear) if keeps else hear()
-        window_s = self._model.window_s
-        inputs = [samples] if window_s is None else windows(samples, round(window_s * rate))
+        inputs = encoder_inputs(samples, rate, self._model.window_s)
         return _Ready(clip, crop_seed, inputs, inputs[0].shape)
 
     def _batches(self, stream: Iterable[_Ready]) -> Iterator[list[_Ready]]:

@@ -15,14 +15,13 @@ TARGET_LUFS = -23.0
 PROTOCOL_REVISION = "9e9b2ae42f8bc5626bdaf2ebe73284f1ab02f5d58ed58f47052dedba600c8d4e"
 
 
-def encoder_input(
-    audio: Audio, protocol: Protocol, sample_rate: int, window_s: float | None
+def encoder_inputs(
+    samples: NDArray[np.float32], sample_rate: int, window_s: float | None
 ) -> list[NDArray[np.float32]]:
-    """Return `as_heard` of `audio` as windows, whose embeddings are to be averaged.
+    """Return what `as_heard` gave as windows, whose embeddings are to be averaged.
 
     Without `window_s` it stays whole.
     """
-    samples = as_heard(audio, protocol, sample_rate)
     return [samples] if window_s is None else windows(samples, round(window_s * sample_rate))
 
 

@@ -21,7 +21,8 @@ def checked(output: ArrayLike, count: int, method: str) -> Vector:
     if not np.isfinite(vectors).all():
         raise UnavailableError(f"{method} returned NaN or infinite values. Check the weights.")
     if not vectors.any(axis=1).all():
-        raise UnavailableError(f"{method} returned a zero vector, which has no cosine.")
+        remedy = " If it lacks some words, give it covers(word)." * (method == "embed_text")
+        raise UnavailableError(f"{method} returned a zero vector, which has no cosine.{remedy}")
     return vectors
 
 

@@ -34,7 +34,8 @@ def latex_table(shown: pd.DataFrame, caption: str, key: str, name: str) -> list[
 
     Its label is tab:timbre-NAME. A table that is too long for a page goes on in further floats.
     """
-    caption = re.sub(r"^Table \d: a", "A", caption)  # LaTeX numbers tables itself
+    # Those numbers are the reproduced paper's, and would clash with the user's own.
+    caption = re.sub(r" \(Figure \d\)", "", re.sub(r"^Table \d: a", "A", caption))
     label = rf"\label{{tab:timbre-{name.replace('_', '-')}}}"
     first, *more = _pages(shown)
     lines = _float(first, rf"\caption{{{_escape(caption)}}}{label}", key)

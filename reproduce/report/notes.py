@@ -16,7 +16,7 @@ def model_notes(models: Iterable[str]) -> list[str]:
     names, notes = set(models), []
     if BASELINE in names:
         notes.append(
-            f"{BASELINE} is our baseline of fixed features. Its lexicon is model-labelled: a "
+            f"{BASELINE} is a baseline of fixed features. Its lexicon is model-labelled: a "
             "language model wrote it, and it is fitted to no data."
         )
     if any(name.startswith(TUNED) for name in names):
@@ -32,7 +32,7 @@ def row_notes(table: pd.DataFrame) -> list[str]:
     """Return sentences on where the rows of the result `table` come from, and on their models."""
     origins, notes = set(table["origin"]), []
     if "published" in origins:
-        ours = "; the intervals are our re-analysis" if "low" in table else ""
+        ours = "; the intervals are a re-analysis, and not theirs" if "low" in table else ""
         notes.append(f"Published rows come from the scores of {PAPER}{ours}.")
     if len(origins) > 1 and "dataset" not in table:
         notes.append("Fresh rows are on other audio, so the two cannot be compared directly.")

@@ -115,7 +115,8 @@ class RunRecord(BaseModel):
 
     def uncovered_axes(self) -> dict[str, list[str]]:
         """Return {model: the pairs of antonyms of which it lacks a word}, where there are any."""
-        return {run.model: run.axes_not_covered for run in self.fresh if run.axes_not_covered}
+        runs = (run for run in self.fresh if run.axes_not_covered and run.experiment != "suite")
+        return {run.model: run.axes_not_covered for run in runs}
 
 
 def _map_text(change: Callable[[str], object], value: Any) -> Any:

@@ -112,6 +112,6 @@ def test_an_output_is_that_of_its_revision(probe, revision):
 
 
 def test_a_change_to_the_windows_is_noticed(monkeypatch):
-    monkeypatch.setattr("reproduce.embedding.feeding.windows", lambda clip, n: [clip[:n]])
+    monkeypatch.setattr("reproduce.embedding.protocols.windows", lambda clip, n: [clip[:n]])
     with pytest.raises(AssertionError, match="stale embeddings"):
         probes.assert_unchanged("preprocessing", PROTOCOL_REVISION, preprocessing())

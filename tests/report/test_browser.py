@@ -95,7 +95,7 @@ def test_the_page_works_offline_on_a_phone_and_names_stay_text(tmp_path):
     values = [float(value) for value in found["sorted"][:40]]
     assert (values, found["sorted"][40:]) == (sorted(values), [None] * 6)
     assert [sorted(each) for each in found["searched"]] == [
-        ["chaud é"] * 2,
-        ["word-eq-chaud_20__e9_", "word-reverb-chaud_20__e9_"],
+        ["chaud é", "chaud é", "warm"],
+        ["word-eq-chaud_20__e9_", "word-eq-warm", "word-reverb-chaud_20__e9_"],
     ]
     assert found["stuck"] == [1, 0, 0]

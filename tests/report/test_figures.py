@@ -3,15 +3,18 @@ import subprocess
 import matplotlib
 import numpy as np
 import pytest
+from matplotlib.text import Text
 
 from reproduce.datasets.published import published_scores, published_tables
 from reproduce.report.figures import aside
 from reproduce.report.figures import paper as figures
 from reproduce.report.figures.choices import figure4_words
+from reproduce.report.figures.saving import figure_files, house_style
 from reproduce.report.style import model_looks
 from reproduce.results.scores import join_scores
 from reproduce.run.pipeline import summarise
 from tests.metrics.made_up import made_up_scores
+from tests.report.pages import all_tables
 
 
 def test_panels_name_their_origin_and_show_its_numbers():
@@ -99,3 +102,17 @@ def test_models_look_different_and_built_in_ones_never_change():
     looks = model_looks(["openflam", *(f"model{n}" for n in range(30))])
     assert len(set(looks.values())) == 31
     assert looks["openflam"] == model_looks(["openflam"])["openflam"]
+
+
+def test_checkpoints_that_differ_in_the_middle_are_told_apart_and_nothing_is_cut_off():
+    names = [
+        f"m:toy=runs/experiment/lr3e-4_bs256/checkpoint-{n}000/model.safetensors" for n in (1, 2)
+    ]
+    scores = join_scores([published_scores(), made_up_scores(names)])
+    with house_style():
+        for name, figure in figures._figures(scores, all_tables(scores, published_tables())):
+            figure_files(figure, name)
+            texts = [text.get_text().replace("\n", "") for text in figure.findobj(Text)]
+            assert all(any(f"-{n}000" in text for text in texts) for n in (1, 2)), name
+            left, _, right, _ = figure.get_tightbbox().extents
+            assert 0 <= left < right <= figure.get_figwidth(), name

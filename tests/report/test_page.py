@@ -87,7 +87,7 @@ def test_the_first_screen_answers_the_title_and_every_table_has_its_numbers(tmp_
     assert len(files) == shown + 2  # the claims, and the cards' trajectories
     assert files["words.csv"] == csv_bytes(tables["words"])
     assert b",'=dark," in files["words.csv"]
-    assert len(pd.read_csv(io.BytesIO(files["figure4-numbers.csv"]))) == (4 + 1) * 2 * 6
+    assert len(pd.read_csv(io.BytesIO(files["figure-4-numbers.csv"]))) == (4 + 1) * 2 * 6
 
     for block in (each for section in blocks(tables).values() for each in section if each.grid):
         statistics = {name for name, is_number in block.grid.headings if is_number}

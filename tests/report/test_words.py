@@ -36,7 +36,9 @@ def published():
 def test_the_last_words_are_the_worst_by_the_four_models_alone(published):
     table = word_table(published[1])
     assert [row.key[:2] for row in table.rows[-5:]] == WORST
-    assert table.worst[0].startswith("The worst followed are cool (EQ), heavy (EQ), warm (EQ),")
+    assert table.worst[0].startswith(
+        "The worst-encoded words are cool (EQ), heavy (EQ), warm (EQ),"
+    )
     assert table.worst[1].startswith("None of them has an interval wholly below zero")
     assert table.rows[-1].anchor == "word-eq-cool"
 
@@ -102,3 +104,12 @@ def test_the_messages_on_an_unknown_word_and_on_the_four_models_work(
     monkeypatch.setattr("reproduce.models.registry.require_library", sys.exit)  # never download
     planned = call(capsys, *command, *options).out
     assert "Models        acoustic, laion-clap, ms-clap, muq-mulan, openflam" in planned
+
+
+def test_a_redefined_word_is_labelled_and_the_papers_keeps_its_link():
+    scores = join_scores([published_scores(), made_up_scores(words=["warm"])])
+    rows = [row for row in word_table(summarise(scores)).rows if row.key[:2] == ("eq", "warm")]
+    assert [(row.anchor, row.effect) for row in rows] == [
+        ("word-eq-warm", "EQ"),
+        ("word-eq-warm-eq-warm", "EQ, your setting"),
+    ]

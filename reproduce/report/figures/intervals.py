@@ -29,7 +29,7 @@ def intervals_figure(tables: Tables, looks: dict[str, Look]) -> Figure:
     runs = {run: drawing_order(rows["model"]) for run, rows in split_by_run(means).items()}
     labels = [layout.model_labels(models) for models in runs.values()]
     heights = [len(each) * max(0.24, layout.row_height_in(each)) for each in labels]
-    figure = layout.blank(0.85 + 0.3 * len(runs) + sum(heights))
+    figure = layout.blank(0.72 + 0.3 * len(runs) + sum(heights))
     axes = figure.subplots(
         len(runs), len(panels), squeeze=False, sharex="col", sharey="row", height_ratios=heights
     )
@@ -43,12 +43,14 @@ def intervals_figure(tables: Tables, looks: dict[str, Look]) -> Figure:
     for ax, label in zip(axes[-1], panels, strict=True):
         ax.set_xlabel(label)
     handles = [
-        Line2D([], [], color="0.3", marker="o", label="95% interval by word"),
-        Line2D([], [], color="0.3", marker="o", mfc="white", ls="--", label="by distinct setting"),
+        Line2D([], [], color="0.3", marker="o", label="95%, by word"),
+        Line2D([], [], color="0.3", marker="o", mfc="white", ls="--", label="by setting"),
     ]
     if any(rows["note"].ne("").any() for rows in panels.values()):
-        handles.insert(1, Line2D([], [], ls="", label="! marks an unreliable one"))
-    figure.legend(handles=handles, loc="outside lower center", ncols=2, handlelength=3)
+        handles.append(Line2D([], [], ls="", label="! unreliable"))
+    figure.legend(
+        handles=handles, loc="outside lower center", ncols=3, handlelength=2.4, columnspacing=0.5
+    )
     return figure
 
 
@@ -58,7 +60,7 @@ def _draw(ax: Axes, rows: pd.DataFrame, models: list[str], looks: dict[str, Look
         y, by_word = models.index(row["model"]) + OFFSETS[row["unit"]], row["unit"] == "word"
         ax.plot([row["low"], row["high"]], [y, y], "-" if by_word else "--", color=colour)
         ax.plot(row["estimate"], y, marker, color=colour, mfc=colour if by_word else "white")
-        if row["note"]:
-            end = row["estimate"] if pd.isna(row["high"]) else row["high"]
-            ax.annotate("!", (end, y), (2, 0), textcoords="offset points", va="center", size=7)
+    for model, own in rows[rows["note"] != ""].dropna(subset="estimate").groupby("model"):
+        place = (own[["estimate", "high"]].max().max(), models.index(str(model)))
+        ax.annotate("!", place, (2, 0), textcoords="offset points", va="center")
     ax.axvline(0, **layout.GUIDE)

@@ -8,13 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from reproduce.report.figures.lettering import drawable, figure_label
+from reproduce.report.figures.lettering import distinct_labels, drawable
 from reproduce.report.style import Look, drawing_order, model_name
 
 COLUMN_IN = 3.15  # 8 cm, which fits a column of LaTeX's article
 LINE_IN = 0.125  # of text
 LABEL_CHARACTERS, TITLE_CHARACTERS = 17, 42  # on a line
-MAX_LABEL_LINES = 6
+MAX_LABEL_CHARACTERS, MAX_LEGEND_CHARACTERS = 48, 44
 GUIDE: dict[str, Any] = {"color": "0.6", "lw": 0.8, "zorder": 0}
 
 
@@ -24,9 +24,9 @@ def blank(height_in: float) -> Figure:
 
 
 def model_labels(models: Iterable[str]) -> list[str]:
-    """Return each model's name in short lines, and whole, as checkpoints may differ anywhere."""
-    names = (drawable(model_name(model)) for model in models)
-    return [textwrap.fill(name, LABEL_CHARACTERS, max_lines=MAX_LABEL_LINES) for name in names]
+    """Return each model's name in a few short lines."""
+    names = distinct_labels([model_name(model) for model in models], MAX_LABEL_CHARACTERS)
+    return [textwrap.fill(name, LABEL_CHARACTERS) for name in names]
 
 
 def row_height_in(labels: Iterable[str]) -> float:
@@ -60,7 +60,7 @@ def name_panel(ax: Axes, text: str, below: str = "") -> None:
 def add_legend(figure: Figure, looks: dict[str, Look], drawn: Iterable[str]) -> None:
     """Name the models `drawn` under `figure`, and make it taller by as much."""
     models = drawing_order(drawn)
-    names = [figure_label(model_name(model)) for model in models]
+    names = distinct_labels([model_name(model) for model in models], MAX_LEGEND_CHARACTERS)
     handles = [Line2D([], [], color=looks[m].colour, marker=looks[m].marker) for m in models]
     columns = max(1, min(len(names), int(COLUMN_IN / (0.35 + 0.06 * max(map(len, names))))))
     figure.set_figheight(figure.get_figheight() + 0.1 + 0.16 * -(-len(names) // columns))

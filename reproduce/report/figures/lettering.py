@@ -1,6 +1,8 @@
 """Fonts for figures whose labels may be in any script."""
 
+from collections.abc import Sequence
 from functools import cache
+from itertools import takewhile
 
 from matplotlib import font_manager
 
@@ -28,6 +30,25 @@ def drawable(text: str) -> str:
     """Return `text` with each character that no installed font has written as its code point."""
     # Matplotlib would draw empty boxes, which all look alike.
     return "".join(c if _has_glyph(c) else ascii(c)[1:-1] for c in text)
+
+
+def distinct_labels(names: Sequence[str], most: int) -> list[str]:
+    """Return each name's `figure_label`, or where it differs from those with the same label."""
+    labels = [figure_label(name, most) for name in names]
+
+    def differing(name: str, label: str) -> str:
+        alike = [other for other, its in zip(names, labels, strict=True) if its == label]
+        if len(alike) == 1:
+            return label
+        start, end = (_alike_for(each) for each in (alike, [text[::-1] for text in alike]))
+        return figure_label(f"…{name[max(0, start - 8) : len(name) - max(0, end - 3)]}…", most)
+
+    return list(map(differing, names, labels))
+
+
+def _alike_for(texts: Sequence[str]) -> int:
+    """Return for how many characters all `texts` start alike."""
+    return len([*takewhile(lambda column: len(set(column)) == 1, zip(*texts, strict=False))])
 
 
 def figure_label(name: str, most: int = 32) -> str:

@@ -13,7 +13,7 @@ from reproduce.metrics.stats.groups import split_by_run
 from reproduce.report.figures import layout
 from reproduce.report.figures.choices import figure4_curves
 from reproduce.report.figures.intervals import intervals_figure
-from reproduce.report.figures.lettering import figure_label
+from reproduce.report.figures.lettering import distinct_labels, figure_label
 from reproduce.report.figures.saving import figure_files, house_style
 from reproduce.report.figures.suite import suite_figure
 from reproduce.report.formats import cell_text
@@ -29,7 +29,7 @@ from reproduce.terms import Scores, Tables
 
 MAX_WORDS, MAX_MODELS = 40, 6  # in a panel of Figure 2
 MAX_GROUPS = 8  # in a panel of Figure 3
-MAX_TICK_CHARACTERS = 18
+MAX_TICK_CHARACTERS = 20
 
 
 def draw_figures(scores: Scores, tables: Tables) -> dict[str, bytes]:
@@ -94,7 +94,7 @@ def _figure2(panels: dict[str, pd.DataFrame]) -> Figure:
         mesh = ax.pcolormesh(*centres, values, cmap=colours, vmin=-1, vmax=1, ec="white", lw=0.5)
         ax.set_facecolor("0.8")
         layout.name_panel(ax, title)
-        layout.name_rows(ax, [figure_label(word, MAX_TICK_CHARACTERS) for word in grid.index])
+        layout.name_rows(ax, distinct_labels(list(grid.index), MAX_TICK_CHARACTERS))
         _name_columns(ax, models, slanted=True)
         ax.tick_params(length=0)
         ax.spines[:].set_visible(False)
@@ -184,7 +184,7 @@ def _slanted_in(names: list[str]) -> float:
 
 
 def _name_columns(ax: Axes, names: list[str], slanted: bool) -> None:
-    labels = [figure_label(name, MAX_TICK_CHARACTERS) for name in names]
+    labels = distinct_labels(names, MAX_TICK_CHARACTERS)
     if slanted:
         ax.set_xticks(range(len(names)), labels, rotation=30, ha="right", rotation_mode="anchor")
     else:

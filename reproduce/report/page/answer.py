@@ -7,20 +7,23 @@ import pandas as pd
 
 from reproduce.metrics.claims import NOT_TESTED, STRONG_R
 from reproduce.metrics.stats.groups import split_by_run, where
+from reproduce.metrics.stats.resampling import FEWEST_RELIABLE
 from reproduce.report.formats import with_interval
 from reproduce.report.style import drawing_order, model_name
 from reproduce.results.record import RunRecord
 from reproduce.terms import BASELINE, OVERALL, Tables
 
-MAX_NAMED = 5
+MAX_NAMED, MAX_TESTS = 5, 3
 VERDICTS = ("supported", "inconclusive", "contradicted", NOT_TESTED)
 PLACES = ("first", "second", "third", "fourth")
 # Tables of pairing accuracy, the surest first, each with the column that tells its parts apart.
 TESTS = {
-    "suite": ("On the timbre suite,", "task"),
-    "pairing": ("On the effects,", "effect"),
-    "instrument_pairing": ("On the rated sounds,", "dataset"),
+    "suite": ("The timbre suite", "task"),
+    "pairing": ("The effects", "effect"),
+    "instrument_pairing": ("Rated sounds", "dataset"),
 }
+OURS = "our simple baseline. Its lexicon is model-labelled: a language model wrote it."
+PAIRING = "Pairing accuracy is how often words are matched to their sounds; chance is 0.5."
 Point = tuple[str, str]  # its opening words, which are stressed, and the rest
 
 
@@ -54,8 +57,8 @@ def _published(tables: Tables) -> Iterator[Point]:
     yield (
         "Yes." if rising and is_strong else "In part." if rising else "Not clearly.",
         f"In the authors' scores, {rising} of {len(effects)} models move towards a word as its "
-        f"effect grows, and the best agreement with listeners' ratings of instruments is "
-        f"mean r = {rated['estimate'].max():.2f}.",
+        "effect grows, which alone does not show that they know it. Their correlation with "
+        f"listeners' ratings of instruments is {rated['estimate'].max():.2f} at best.",
     )
 
 
@@ -95,36 +98,46 @@ def _fresh(record: RunRecord, tables: Tables) -> Iterator[Point]:
     if not models:
         yield "No model was run", "for this report."
         return
-    ours = ", our baseline with a model-labelled lexicon" if models == {BASELINE} else ""
-    yield "Run here:", f"{'only ' * bool(ours)}{_models(models)}{ours}."
-    tests = [
-        (opening, tables[name], part) for name, (opening, part) in TESTS.items() if name in tables
-    ]
+    if only_ours := models == {BASELINE}:
+        yield "Run here:", f"only {BASELINE}, {OURS}"
+    else:
+        yield "Run here:", f"{_models(models)}."
+    points = [point for name in TESTS if name in tables for point in _pairing(name, tables[name])]
     if record.published:  # its first screen has room for the surest test alone
-        tests = tests[:1] if "suite" in tables or not ours else []
-    for opening, table, part in tests:
-        if sentence := _pairing(table, part):
-            yield opening, sentence
+        points = points[:1] if "suite" in tables or not only_ours else []
+    for place, (opening, rest) in enumerate(points[:MAX_TESTS]):
+        yield opening, rest if place else f"{rest} {PAIRING}"
+    if lacking := {model for model, _ in record.uncovered_words()} - {BASELINE}:
+        yield "Lacking some words,", f"and so scored on fewer: {_models(lacking)}."
 
 
-def _pairing(table: pd.DataFrame, part: str) -> str:
-    """Describe the best accuracy in `table`, over all of its column `part` if it has that."""
-    *_, rows = split_by_run(table).values()  # `controlled`, if it ran
-    whole = rows[rows[part].isin([OVERALL, "all"])]
-    rows = (rows if whole.empty else whole).dropna(subset="accuracy")
+def _pairing(name: str, table: pd.DataFrame) -> Iterator[Point]:
+    """Describe the table `name` in TESTS as a whole if it has such rows, or else each part."""
+    (title, part), (*_, rows) = TESTS[name], split_by_run(table).values()  # `controlled`, if it ran
+    title += ", train split" * ("train" in set(rows.get("split", ())))
+    if not (whole := rows[rows[part].isin([OVERALL, "all"])]).empty:
+        yield f"{title}:", _accuracies(whole)
+    for each, own in rows.groupby(part, sort=False) if whole.empty else ():
+        yield f"{title}, {each}:", _accuracies(own)
+
+
+def _accuracies(rows: pd.DataFrame) -> str:
+    """Give the models' pairing accuracies on one test, and say which are above chance."""
+    rows = rows[rows["low"].notna() & (rows["n"] >= FEWEST_RELIABLE)].sort_values("accuracy")
     if rows.empty:
-        return ""
-    if not (others := rows[rows["model"] != BASELINE]).empty:  # the reader came for those
-        rows = others
-    best, count = rows.iloc[rows["accuracy"].argmax()], rows["model"].nunique()
-    best_of = (
-        f", the highest of {count}{' besides our baseline' * (BASELINE in set(table['model']))},"
-    )
-    [accuracy] = with_interval(best.to_frame().T, "accuracy", "low", "high")
-    verdict = "That is above" if best["low"] > 0.5 else "That is not clearly above"
-    verdict = "There are too few words or sounds to tell that from" if best.get("note") else verdict
-    return (
-        f"{model_name(best['model'])}{best_of * (count > 1)} pairs words with "
-        f"sounds as listeners did with accuracy {accuracy}{f' on {best[part]}' * whole.empty}. "
-        f"{verdict} chance, 0.5."
-    )
+        return "there are too few words or sounds to measure pairing accuracy."
+    known = rows.get("covered", rows["n"]) / rows["n"]
+    texts = [
+        f"{value} for {model_name(model)}"
+        + f" (which knows {share:.0%} of the words)" * (share < 1)
+        for value, model, share in zip(
+            with_interval(rows, "accuracy", "low", "high"), rows["model"], known, strict=True
+        )
+    ]
+    values = f"is {listed(texts)}" if len(texts) < 3 else f"runs from {texts[0]} to {texts[-1]}"
+    above = int((rows["low"] > 0.5).sum())
+    surest = model_name(rows["model"].iloc[rows["low"].argmax()])
+    count = {0: "None is", 1: f"Only {surest} is", len(rows): "All are"}.get(above, f"{above} are")
+    count = count if len(rows) > 1 else "That is" if above else "That is not"
+    rough = ", though the interval is rough" * any(rows.get("note", ()))
+    return f"pairing accuracy {values}. {count} clearly above chance{rough}."

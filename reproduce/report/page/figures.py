@@ -53,7 +53,7 @@ def page_figure(folder: Path, file: str, kind: str, rows: pd.DataFrame) -> PageF
         png if len(png) <= MAX_FIGURE_BYTES else None,
         struct.unpack(">II", png[16:24]),
         " ".join([CAPTIONS[kind], *row_notes(rows)]),
-        download(f"{kind}-numbers", rows),
+        download(f"figure-{kind.removeprefix('figure')}-numbers", rows),
     )
 
 

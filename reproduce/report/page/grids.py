@@ -58,10 +58,12 @@ def grid(frame: pd.DataFrame, wide: bool = False) -> Grid:
     labels = {name for name in names if not pd.api.types.is_numeric_dtype(frame[name])}
     if "mean_final_delta" in frame:
         names.sort(key=lambda name: _metric_order(name)[0])
-    # The model leads, as the first column stays in view. Other labels follow.
-    names.sort(
-        key=lambda name: (name == "verdict", name not in labels, name not in ("model", "other"))
-    )
+    # The model leads, as the first column stays in view. A verdict goes before its p-values.
+    last = [
+        name for name in ("verdict", "p_value", "p_holm") if name in names and "verdict" in names
+    ]
+    names.sort(key=lambda name: (name not in labels, name not in ("model", "other")))
+    names = [name for name in names if name not in last] + last
     metrics = sorted(set(frame["metric"]), key=_metric_order) if wide else []
     bands = []
     for run, part in split_by_run(frame).items():

@@ -8,8 +8,8 @@ MEANINGS = {name: metric.meaning for name, metric in METRICS.items()} | {
     "estimate": "The first model's value minus the second's.",
     "p_value": "How often chance alone would give a result at least this strong.",
     "p_holm": "That p, raised to allow for how many pairs of models were compared.",
-    "verdict": "Higher or lower only if Holm's p is below 0.05; otherwise the data cannot tell "
-    "the two apart, which does not make them equal.",
+    "verdict": "Higher or lower only if Holm's p is below 0.05, and for effects both by word and "
+    "by setting. Otherwise the data cannot tell the two apart, which does not make them equal.",
     "unit": "What is drawn again at random to get the interval, and so what it generalises over.",
     "n": "How many words, settings, sounds or seeds the value rests on.",
     "n_trajectories": "How many trajectories, each one word on one source, the value rests on.",

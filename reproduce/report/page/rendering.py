@@ -6,7 +6,6 @@ from pathlib import Path
 import jinja2
 
 from reproduce.io.files import atomic_path
-from reproduce.report.formats import cell_text
 from reproduce.report.page import charts
 from reproduce.report.style import Look, model_name
 
@@ -21,7 +20,7 @@ def write_html(path: Path, template: str, looks: dict[str, Look], **values: obje
         lstrip_blocks=True,
     )
     environment.filters |= {"model_name": model_name, "marker_path": charts.marker_path}
-    environment.filters |= {"cell_text": cell_text, "base64": as_base64}
+    environment.filters["base64"] = as_base64
     environment.globals |= {
         "looks": looks,
         "places": {model: place for place, model in enumerate(looks)},

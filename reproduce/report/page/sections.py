@@ -152,11 +152,12 @@ def _blocks(specs: Sequence[BlockSpec], tables: Tables) -> Iterator[Block]:
             frame = tables[spec.table]
             frame = frame.query(spec.query) if spec.query else frame
             if not frame.empty:
-                notes = row_notes(frame)
+                # Once in a section is enough, under its leading table.
+                notes = row_notes(frame) if spec is specs[0] else []
                 if spec.needs and _origins(tables[spec.needs]) - _origins(frame) == {"published"}:
                     notes.insert(0, "The authors' scores cannot test this.")
                 laid_out = grid(frame, spec.layout == "wide")
-                yield Block(spec, laid_out, notes, download(spec.anchor, frame))
+                yield Block(spec, laid_out, notes, download(f"{spec.anchor}-numbers", frame))
         elif spec.needs in tables:
             yield Block(spec)
 

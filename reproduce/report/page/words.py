@@ -1,7 +1,6 @@
 """The page's table of words: in what order they stand, and how each model follows each."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -44,6 +43,7 @@ class WordRow:
 
     key: WordKey
     anchor: str
+    effect: str  # as readers see it
     cells: list[WordCell]
 
 
@@ -75,24 +75,22 @@ def word_table(tables: Tables) -> WordTable:
         columns += [Column(run, [model]) for model in models]
         values += [by_model[*run, model] for model in models]
     keys = list(dict.fromkeys(key for pool in ranked for key in pools[pool]))
-    repeats = Counter(key[:2] for key in keys)
-    rows_out = [
-        WordRow(
-            key,
-            _anchor(key if repeats[key[:2]] > 1 else key[:2]),
-            [
-                _cell(own.get(key), len(c.models) > 1)
-                for c, own in zip(columns, values, strict=True)
-            ],
-        )
-        for key in keys
-    ]
+    rows_out, seen = [], set()
+    for key in keys:
+        # A word that is here twice has the authors' setting first, and then the study's own.
+        is_own = key[:2] in seen
+        seen.add(key[:2])
+        label = cell_text(key[0], "effect") + ", your setting" * is_own
+        cells = [
+            _cell(own.get(key), len(c.models) > 1) for c, own in zip(columns, values, strict=True)
+        ]
+        rows_out.append(WordRow(key, _anchor(key if is_own else key[:2]), label, cells))
     origin, protocol, names = ranked[0]
-    whose = "the authors' scores" if origin == "published" else f"this run, under {protocol}"
+    whose = "the authors' scores" if origin == "published" else f"this run ({protocol} protocol)"
     order = f"Words run from the highest mean r to the lowest, by {_pool_name(names)} in {whose}."
     if len(keys) > len(pools[ranked[0]]):
-        order += " Words that only others were scored on follow."
-    return WordTable(columns, rows_out, order, _worst(pools[ranked[0]]))
+        order += " Any word that is not among those scores comes last."
+    return WordTable(columns, rows_out, order, _worst(pools[ranked[0]], whose))
 
 
 def _indexed(table: pd.DataFrame, keys: list[str]) -> dict[Any, dict[WordKey, Any]]:
@@ -130,14 +128,14 @@ def _cell(row: Any, is_mean: bool) -> WordCell:
     return WordCell(f"{r:z.2f}", r, rises, style=style)
 
 
-def _worst(pool: dict[WordKey, Any]) -> tuple[str, str]:
+def _worst(pool: dict[WordKey, Any], whose: str) -> tuple[str, str]:
     """Name the words with the lowest mean r, and say how sure that is."""
     rows = [row for row in pool.values() if pd.notna(row["mean_pearson"])]
     if len(rows) < 2 * WORST:  # so few can be read at a glance
         return "", ""
     others, worst = rows[:-WORST], rows[: -WORST - 1 : -1]
     names = [f"{row['descriptor']} ({cell_text(row['effect'], 'effect')})" for row in worst]
-    sentence = f"The worst followed are {listed(names, WORST)}."
+    sentence = f"In {whose}, the worst-encoded words are {listed(names, WORST)}."
     if any(pd.isna(row["low"]) for row in rows):
         return sentence, "With one trajectory for a word, nothing shows how sure that is."
     falling = sum(row["high"] < 0 for row in worst)

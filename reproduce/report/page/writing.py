@@ -171,7 +171,7 @@ def _words(
         "notes": row_notes(tables["words"]),
         "numbers": download("words", tables["words"]),
         "by_source": download("trajectories", tables["trajectories"]),
-        "carded": shown,
+        "effects": {row.anchor: row.effect for row in table.rows if row.anchor in shown},
         "cards": cards(scores["effects"], tables["trajectories"], shown, known),
         "source": source.name,
         "bundled": source.path.is_relative_to(DATA),

@@ -22,10 +22,13 @@ document.addEventListener("play", (event) => {
 const search = document.getElementById("search");
 const cardOf = (row) => document.getElementById(row.dataset.card ?? "");
 function filter() {
-  const rows = all(".heat tbody tr"), wanted = search.value.toLowerCase().split(",").map((word) => word.trim());
-  const some = wanted.filter(Boolean);
+  // "warm eq, cool" finds warm under EQ, and cool under any effect.
+  const rows = all(".heat tbody tr");
+  const wanted = search.value.toLowerCase().split(",").map((part) => part.match(/[^\s()]+/g)).filter(Boolean);
   for (const row of rows) {
-    row.hidden = some.length > 0 && !some.some((word) => row.dataset.word.toLowerCase().includes(word));
+    const word = row.dataset.word.toLowerCase(), effect = row.querySelector("small").textContent.toLowerCase();
+    const fits = (terms) => terms.every((term) => word.includes(term) || term === effect);
+    row.hidden = wanted.length > 0 && !wanted.some(fits);
     if (cardOf(row)) cardOf(row).hidden = row.hidden;
   }
   search.nextElementSibling.textContent = `${rows.filter((row) => !row.hidden).length} of ${rows.length} words`;
@@ -47,6 +50,13 @@ if (search) {
   search.parentNode.hidden = false;
   search.addEventListener("input", filter);
   for (const button of all(".heat button")) button.addEventListener("click", () => sortBy(button.parentNode));
+}
+
+// A table that is wider than the screen says so, as it may be cut where a column ends.
+for (const box of all(".scroll")) {
+  const hint = Object.assign(document.createElement("p"), {className: "aside hint", textContent: "Scroll sideways for more columns →", hidden: true});
+  box.before(hint);
+  new ResizeObserver(() => { hint.hidden = box.scrollWidth <= box.clientWidth + 1; }).observe(box);
 }
 
 // A link opens what it points to, and all that is folded around that.
