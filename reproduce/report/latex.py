@@ -124,9 +124,8 @@ def _column(heading: str, cells: "pd.Series[str]", stacks: bool) -> tuple[str, l
 def _pieces(text: str) -> list[str]:
     """Split `text` where a line may break without a space: after separators, and in long names."""
     marked = re.sub(r"(?<=[/_=:@-])(?=\w)", "\0", " ".join(text.split()))
-    return re.sub(r"[^ \0]{11,}", lambda run: "\0".join(textwrap.wrap(run[0], 5)), marked).split(
-        "\0"
-    )
+    marked = re.sub(r"[^ \0]{11,}", lambda run: "\0".join(textwrap.wrap(run[0], 5)), marked)
+    return marked.split("\0")
 
 
 def _breakable(text: str) -> str:

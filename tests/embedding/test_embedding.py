@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import dsp
 from reproduce.embedding.clip import Clip
 from reproduce.embedding.embedder import Embedder
-from reproduce.embedding.protocols import TARGET_LUFS, encoder_input, windows
+from reproduce.embedding.protocols import TARGET_LUFS, as_heard, windows
 from reproduce.errors import UnavailableError
 from reproduce.io.audio import Audio
 from tests.helpers import Toy
@@ -32,8 +32,8 @@ def test_windows_cover_the_clip_with_as_few_as_possible(frames, window):
 
 def test_only_the_controlled_protocol_sets_the_loudness():
     audio = noise()
-    [controlled] = encoder_input(audio, "controlled", 16_000, None)
-    [paper] = encoder_input(audio, "paper", 16_000, None)
+    controlled = as_heard(audio, "controlled", 16_000)
+    paper = as_heard(audio, "paper", 16_000)
     assert dsp.loudness_lufs(controlled, 16_000) == pytest.approx(TARGET_LUFS, abs=0.01)
     assert controlled.dtype == np.float32
     np.testing.assert_array_equal(paper, audio.samples.mean(axis=0))

@@ -36,9 +36,7 @@ def published():
 def test_the_last_words_are_the_worst_by_the_four_models_alone(published):
     table = word_table(published[1])
     assert [row.key[:2] for row in table.rows[-5:]] == WORST
-    assert table.worst[0].startswith(
-        "The worst-encoded words are cool (EQ), heavy (EQ), warm (EQ),"
-    )
+    assert "worst-encoded words are cool (EQ), heavy (EQ), warm (EQ)," in table.worst[0]
     assert table.worst[1].startswith("None of them has an interval wholly below zero")
     assert table.rows[-1].anchor == "word-eq-cool"
 

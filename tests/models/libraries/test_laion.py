@@ -13,7 +13,7 @@ import pytest
 import soundfile
 import torch
 
-from reproduce.embedding.protocols import encoder_input
+from reproduce.embedding.protocols import as_heard, encoder_inputs
 from reproduce.errors import UnavailableError
 from reproduce.io.audio import Audio
 from tests.standins import laion
@@ -106,7 +106,9 @@ def test_controlled_avoids_the_sample_that_librosa_adds(ours):
     assert len(too_long) == 10 * RATE + 1
     with pytest.raises(ValueError, match="cropped at random"):
         ours.embed_audio([too_long])
-    assert ours.embed_audio(encoder_input(audio, "controlled", RATE, 10)).shape == (1, 512)
+    assert ours.embed_audio(
+        encoder_inputs(as_heard(audio, "controlled", RATE), RATE, 10)
+    ).shape == (1, 512)
 
 
 @pytest.mark.parametrize(
@@ -123,7 +125,7 @@ def test_level_matters_only_under_paper(ours):
     loud = sound(2)
     pair = (loud, Audio(loud.samples / 2, RATE))
     assert distance(*(ours.embed_recordings([audio], [0]) for audio in pair)) > DIFFERENT
-    clips = [encoder_input(audio, "controlled", RATE, 10)[0] for audio in pair]
+    clips = [encoder_inputs(as_heard(audio, "controlled", RATE), RATE, 10)[0] for audio in pair]
     assert distance(*ours.embed_audio(clips)) < SAME
 
 

@@ -13,7 +13,7 @@ import soundfile
 import torch
 
 from reproduce.embedding.embedder import Embedder
-from reproduce.embedding.protocols import encoder_input
+from reproduce.embedding.protocols import as_heard, encoder_inputs
 from reproduce.errors import UnavailableError
 from reproduce.io.audio import Audio
 from reproduce.io.randomness import seeded
@@ -155,7 +155,9 @@ def test_the_sample_that_librosa_adds_reaches_only_paper(encoder, vendor, wav):
     two_windows = vendor.audio(wav(audio))
     assert error(encoder.embed_recordings([audio], [0]), two_windows) < ROUNDING
     assert error(encoder.embed_audio([samples[:-1]]), two_windows) > 10 * ROUNDING
-    assert [len(part) for part in encoder_input(audio, "controlled", RATE, 10)] == [10 * RATE]
+    assert [
+        len(part) for part in encoder_inputs(as_heard(audio, "controlled", RATE), RATE, 10)
+    ] == [10 * RATE]
 
 
 def test_level_and_bit_depth_are_left_as_they_are(encoder, vendor, wav):
