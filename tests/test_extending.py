@@ -79,7 +79,7 @@ def test_an_effect_a_metric_a_model_and_a_rated_set_reach_the_results(checkout):
     assert "steady_rate" in set(fresh["intervals"]["metric"]) & set(fresh["differences"]["metric"])
     assert set(fresh["descriptors"]["dataset"]) == {"trio"}
     page = (checkout / "all/report.html").read_text(encoding="utf-8")
-    assert "Tremolo words" in page
+    assert 'id="word-tremolo-shaky"' in page
     assert "rise at every step" in page
     assert "published: 252 of 252 values agree" in reproduce(checkout, "verify", "all")
 

@@ -1,7 +1,7 @@
 """What an experiment is: stimuli in, scores out."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 import pandas as pd
 
@@ -24,6 +24,7 @@ class Stimuli:
     id: str  # a hash, equal for runs that ask the same question
     words: Sequence[str]
     score: Callable[[Embedder, Protocol], Scores]
+    _: KW_ONLY
     effect_words: Collection[str] = ()  # those that stand for an effect, as training words do
     spec: str = ""  # of a data set: as the study names it
     notes: Sequence[str] = ()  # lines for the plan

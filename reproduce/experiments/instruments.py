@@ -35,7 +35,7 @@ def rated_stimuli(dataset: RatedSet, study: Study, spec: str = "") -> Stimuli:
     ratings = dataset.ratings[["sound", "reference", "group", "descriptor", "rating"]]
     rows = sorted(ratings.round({"rating": 6}).itertuples(index=False))
     question, score = digest(files, rows, study.rating_prompt), partial(_score, dataset, study)
-    return Stimuli("instruments", dataset.name, question, dataset.words, score, spec)
+    return Stimuli("instruments", dataset.name, question, dataset.words, score, spec=spec)
 
 
 def _describe(study: Study) -> dict[str, str]:
