@@ -19,7 +19,7 @@ from reproduce.models.base import Model, Tuning
 from reproduce.models.tuned.model import other_base_message
 from reproduce.models.tuned.text_models import EmbedText, TextModel
 
-# Between unit vectors. Float16 or TF32 on another device gives about 1e-3, and an effect 1e-2.
+# Between unit vectors. It leaves room for lower precision on a GPU; a typical effect gives 1e-2.
 SAME_BASE = 3e-3
 OwnTexts = Callable[[Sequence[str]], Vector]  # the base's unit vectors
 

@@ -117,7 +117,7 @@ def each_model(specs: Sequence[str], device: str) -> Iterator[Model]:
     and a name that is taken gets a suffix.
     """
     check_device(device)
-    bases, finishes = ({}, {})
+    bases, finishes = {}, {}
     for spec in specs:
         bases[spec], finishes[spec] = _unwrapped(spec, device)
     calls = {s: split_argument(base) for s, base in bases.items() if _is_factory(base)}

@@ -26,4 +26,4 @@ def advice(record: RunRecord) -> str:
     models = dict.fromkeys([*(record.study.get("models") or ()), *missing])
     options = shlex.join(part for model in models for part in ("--model", model))
     first = "Run" if has_models_extra() else f"{INSTALL}\nThen run"
-    return f"{first} again, with the models given as: {options}"
+    return f"{first} again with these models, in the options or in your study: {options}"

@@ -98,7 +98,7 @@ def test_the_messages_on_an_unknown_word_and_on_the_four_models_work(
 
     command = ("effects", "--words", "bright")
     said = call(capsys, *command, "--model", "acoustic").out
-    options = said.partition("given as: ")[2].split()
+    options = said.partition("in your study: ")[2].split()
     monkeypatch.setattr("reproduce.models.registry.require_library", sys.exit)  # never download
     planned = call(capsys, *command, *options).out
     assert "Models        acoustic, laion-clap, ms-clap, muq-mulan, openflam" in planned
