@@ -7,8 +7,11 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import platformdirs
+
+from reproduce.errors import InputError
 
 PACKAGE = Path(__file__).parent.parent
 DATA = PACKAGE / "data"
@@ -29,6 +32,15 @@ def cache_folder() -> Path:
     """Return REPRODUCE_CACHE if it is set, else the user's cache folder. It may not exist yet."""
     chosen = os.environ.get("REPRODUCE_CACHE")
     return typed_path(chosen) if chosen else platformdirs.user_cache_path("timbre-reproduce")
+
+
+def require_writable(folder: Path) -> None:
+    """Create `folder` if it is missing. Raise InputError if no file can be written in it."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another.") from error
 
 
 def file_sha256(path: Path) -> str:

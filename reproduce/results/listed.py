@@ -4,10 +4,9 @@ import json
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from tempfile import TemporaryFile
 
 from reproduce.errors import InputError
-from reproduce.io.files import file_sha256, has_sha256, write_json
+from reproduce.io.files import file_sha256, has_sha256, require_writable, write_json
 from reproduce.results.record import package_versions
 from reproduce.results.swapping import locked, scratch_in
 
@@ -38,11 +37,7 @@ def write_listed(
                 f"{folder / name} is not as this command wrote it, so it is not replaced. "
                 "Move it, or choose another folder."
             )
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another.") from error
+    require_writable(folder)
     with locked(folder), scratch_in(folder) as scratch:
         fill(scratch)
         files = earlier | {name: file_sha256(scratch / name) for name in names}

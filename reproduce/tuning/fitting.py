@@ -34,11 +34,11 @@ class Problem:
     def __init__(self, examples: Iterable[Examples], scaling: str) -> None:
         known = [each.only(each.has_features) for each in examples]
         # Without this, it would learn only that an effect is present, or which recording it is.
-        changes = [each.audio - each.audio.mean(axis=0) for each in known]
-        variance = np.concatenate(changes).var(axis=(0, 1))
+        changes = np.concatenate([each.audio - each.audio.mean(axis=0) for each in known])
+        variance = changes.var(axis=(0, 1))
         floored = variance + VARIANCE_FLOOR * variance.mean() + TINY
         scale = floored**-0.5 if scaling == "variance" else np.ones_like(floored)
-        targets = np.concatenate(changes).mean(axis=1) * scale
+        targets = changes.mean(axis=1) * scale
         features = np.concatenate([each.features for each in known])
         self._mean = features.mean(axis=0)
         self._down = _axes(features - self._mean)

@@ -4,7 +4,6 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryFile
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
@@ -14,7 +13,7 @@ from reproduce.embedding.cache import EmbeddingCache
 from reproduce.embedding.embedder import Embedder, Track
 from reproduce.embedding.tuned import SentenceEmbedder
 from reproduce.errors import InputError
-from reproduce.io.files import cache_folder, file_sha256
+from reproduce.io.files import cache_folder, file_sha256, require_writable
 from reproduce.io.paths import without_folders
 from reproduce.models.devices import check_device
 from reproduce.models.registry import find_base
@@ -102,8 +101,4 @@ def _check_target(out: Path) -> None:
                 f"{out} exists and is not a tuned file, so it is not replaced. "
                 "Give --out the name of a new file."
             ) from error
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        TemporaryFile(dir=out.parent).close()
-    except OSError as error:
-        raise InputError(f"Cannot write {out}: {error.strerror}. Choose another --out.") from error
+    require_writable(out.parent)

@@ -6,13 +6,14 @@ A scoring stage is repeated when its plan changes.
 
 import json
 import uuid
+from itertools import islice
 from typing import Any
 
 from reproduce.cli.dvc import layout
 from reproduce.cli.summary import show_plan
 from reproduce.cli.terminal import say
 from reproduce.datasets.sources import load_sources
-from reproduce.effects.words import paper_settings
+from reproduce.effects.words import PAPER_PROMPT, fill_prompt, paper_settings
 from reproduce.embedding.embedder import Embedder
 from reproduce.errors import UnavailableError
 from reproduce.experiments.clips import SourceClips
@@ -93,8 +94,9 @@ def _probe(model: Model) -> str:
     clip = SourceClips(load_sources("bundled")[0], "controlled").clip(paper_settings()[0], 0)
     try:
         [audio] = embedder.audio([clip], "controlled", "").values()
-        word = next(filter(model.covers, (each.word for each in paper_settings())), "")
-        return digest(audio.tolist(), embedder.probes(word)[1].tolist())
+        covered = islice(filter(model.covers, (each.word for each in paper_settings())), 1)
+        texts = [embedder.texts([fill_prompt(PAPER_PROMPT, w)], "controlled") for w in covered]
+        return digest(audio.tolist(), [text.tolist() for text in texts])
     except UnavailableError:
         return uuid.uuid4().hex  # so that its stages run, and find out
 

@@ -14,7 +14,7 @@ from reproduce.io.files import atomic_path
 from reproduce.models.tuned.adapter import MAX_ALPHA, TextAdapter
 
 FORMAT_VERSION = 1
-MAX_BYTES = 10**8  # once decompressed; a file for 4,096 dimensions takes 3 MB
+MAX_BYTES = 10**8  # once decompressed; the arrays for 4,096 dimensions take 2 MB
 _ARRAYS = ("mean", "down", "up")
 
 

@@ -46,7 +46,9 @@ def find_text_model(spec: str, device: str) -> TextModel:
     if spec == CONTROL:
         identity = TextModelIdentity(name=CONTROL, revision="1")
     elif spec and folder.is_dir():
-        identity = TextModelIdentity(name=folder.name, revision=_sha256(folder), is_folder=True)
+        identity = TextModelIdentity(
+            name=folder.name, revision=_sha256(Folder(folder)), is_folder=True
+        )
     elif (parts := REPO_SPEC.fullmatch(spec)) and not folder.is_file():
         repo, revision = parts.groups()
         commit = PINNED.get(repo) if revision is None else None
@@ -73,9 +75,7 @@ def _load(identity: TextModelIdentity, folder: Path, device: str) -> EmbedText:
     source: Folder | Repository
     if not identity.is_folder:
         source = Repository(identity.name, identity.revision, named_by_user=False)
-    elif folder.is_dir() and _sha256(folder) == identity.revision:
-        source = Folder(folder)
-    else:
+    elif not folder.is_dir() or _sha256(source := Folder(folder)) != identity.revision:
         raise UnavailableError(
             f"Its text model, the folder {identity.name}, is missing or has changed.\n"
             "Put it beside the tuned file as it was, or tune again."
@@ -85,8 +85,8 @@ def _load(identity: TextModelIdentity, folder: Path, device: str) -> EmbedText:
     return embed
 
 
-def _sha256(folder: Path) -> str:
-    return digest(Folder(folder).origin["sha256"], read_settings(folder / POOLING))
+def _sha256(folder: Folder) -> str:
+    return digest(folder.origin["sha256"], read_settings(folder.path / POOLING))
 
 
 def _lengths(texts: Sequence[str]) -> ArrayLike:

@@ -1,12 +1,29 @@
-"""What Figure 4 shows. The page offers the same numbers, so this imports no Matplotlib."""
+"""The rows that figures show. The page offers the same numbers, so this imports no Matplotlib."""
 
 import pandas as pd
 
+from reproduce.metrics.effects.intervals import names_by_unit
 from reproduce.metrics.effects.summary import deltas
 from reproduce.metrics.stats.groups import split_by_run, stacked, where
 from reproduce.terms import MODEL_KEYS, Tables
 
 PAPER_WORDS = [("haunting", "reverb"), ("deep", "reverb")]
+CONTRAST = "reverb minus eq"
+
+
+def interval_rows(tables: Tables) -> pd.DataFrame:
+    """Return each model's mean r with its interval by each `unit`, from a run's `tables`.
+
+    The `effect` is "all", and then CONTRAST if the run has contrasts.
+    """
+    parts = [
+        where(tables[table], effect="all").assign(unit=unit)
+        for unit, table in names_by_unit("intervals").items()
+    ]
+    if "contrasts" in tables:
+        gaps = where(tables["contrasts"], source="").drop(columns="source")
+        parts.append(gaps.assign(effect=CONTRAST))
+    return where(stacked(parts), metric="mean_pearson")
 
 
 def figure4_words(tables: Tables, origin: str, protocol: str) -> list[tuple[str, str]]:

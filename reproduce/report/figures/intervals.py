@@ -5,9 +5,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from reproduce.metrics.effects.intervals import names_by_unit
 from reproduce.metrics.stats.groups import split_by_run, where
 from reproduce.report.figures import layout
+from reproduce.report.figures.choices import CONTRAST, interval_rows
 from reproduce.report.style import Look, drawing_order, run_label
 from reproduce.terms import Tables
 
@@ -20,12 +20,11 @@ def intervals_figure(tables: Tables, looks: dict[str, Look]) -> Figure:
     `tables` must hold intervals and intervals_by_setting. If it holds contrasts, a second column
     shows reverb minus EQ. `looks` has each model's colour and marker.
     """
-    parts = [tables[name].assign(unit=unit) for unit, name in names_by_unit("intervals").items()]
-    means = where(pd.concat(parts), effect="all", metric="mean_pearson")
+    shown = interval_rows(tables)
+    means = where(shown, effect="all")
     panels = {"Mean r,\nall effects": means}
     if "contrasts" in tables:
-        gaps = where(tables["contrasts"], source="", metric="mean_pearson")
-        panels["Mean r,\nreverb minus EQ"] = gaps
+        panels["Mean r,\nreverb minus EQ"] = where(shown, effect=CONTRAST)
     runs = {run: drawing_order(rows["model"]) for run, rows in split_by_run(means).items()}
     labels = [layout.model_labels(models) for models in runs.values()]
     heights = [len(each) * max(0.24, layout.row_height_in(each)) for each in labels]

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from reproduce.metrics.effects.intervals import names_by_unit
-from reproduce.metrics.stats.groups import stacked, where
-from reproduce.report.figures.choices import figure4_curves
+from reproduce.report.figures import FIGURES
+from reproduce.report.figures.choices import figure4_curves, interval_rows
 from reproduce.report.notes import row_notes
 from reproduce.report.page.downloads import Download, download
 from reproduce.terms import Scores, Tables
@@ -40,7 +39,7 @@ def page_figures(folder: Path, scores: Scores, tables: Tables) -> dict[str, Page
     """Return each figure that has been drawn into the result folder `folder`, by its name."""
     return {
         name: page_figure(folder, f"figures/{name}.png", name, _numbers(name, scores, tables))
-        for name in CAPTIONS
+        for name in FIGURES
         if (folder / f"figures/{name}.png").is_file()
     }
 
@@ -60,13 +59,6 @@ def page_figure(folder: Path, file: str, kind: str, rows: pd.DataFrame) -> PageF
 def _numbers(name: str, scores: Scores, tables: Tables) -> pd.DataFrame:
     if name == "figure4":
         return figure4_curves(scores["effects"], tables)
-    if name != "intervals":
-        return tables[{"figure2": "descriptors", "figure3": "profile_summary"}.get(name, name)]
-    parts = [
-        where(tables[table], effect="all").assign(unit=unit)
-        for unit, table in names_by_unit("intervals").items()
-    ]
-    if "contrasts" in tables:
-        gaps = where(tables["contrasts"], source="").drop(columns="source")
-        parts.append(gaps.assign(effect="reverb minus eq"))
-    return where(stacked(parts), metric="mean_pearson")
+    if name == "intervals":
+        return interval_rows(tables)
+    return tables[{"figure2": "descriptors", "figure3": "profile_summary"}.get(name, name)]
