@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 if TYPE_CHECKING:
     import pandas as pd
 
-VERSION = "0.2.0.dev0"
+VERSION = "0.3.0.dev0"
 
 Protocol = Literal["paper", "controlled"]
 PROTOCOLS: tuple[Protocol, ...] = ("paper", "controlled")

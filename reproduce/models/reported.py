@@ -60,6 +60,8 @@ def _read(path: Path) -> dict[str, NDArray[np.float64]]:
     with zipfile.ZipFile(path) as archive:
         _check_directory(archive.infolist())
         members = {member.removesuffix(".npy"): member for member in archive.namelist()}
+        # Before 2.2, NumPy saves this option of `savez` as an array. Stored exports have it.
+        members.pop("allow_pickle", None)
         _check_headers({key: _header(archive, member) for key, member in members.items()})
         vectors = {key: _vector(archive, member) for key, member in members.items()}
     broken = [key for key, vector in vectors.items() if not np.isfinite(vector).all()]

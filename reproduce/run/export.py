@@ -54,7 +54,7 @@ def export_suite(study: Study, folder: Path, track: Track) -> list[str]:
         if model:
             embedder = Embedder(model, cache_folder() / "embeddings", study.seed, track)
             vectors = dict(sorted(suite.embed_tasks(tasks, embedder).items()))
-            np.savez(scratch / "vectors.npz", allow_pickle=False, **vectors)
+            np.savez(scratch / "vectors.npz", **vectors)  # type: ignore[arg-type]
         (scratch / "audio").mkdir()
 
         def write(clip: Clip) -> None:
