@@ -156,7 +156,7 @@ def models(session: nox.Session) -> None:
 def hf(session: nox.Session) -> None:
     """`hf:` models on transformers 5 and the newest torch, or on one named: `-- torch==2.13.0`."""
     session.install("-e", ".[hf]", "transformers>=5", "pytest", "hypothesis", *session.posargs)
-    tests = ("hub_clap", "lora", "hub_trust", "sentences")
+    tests = ("hub_clap", "lora", "hub_trust", "sentences", "torch_encoder")
     session.run("pytest", *(f"tests/models/libraries/test_{name}.py" for name in tests))
 
 

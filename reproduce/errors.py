@@ -2,7 +2,8 @@
 
 import sysconfig
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 MAX_NAMED = 5
@@ -44,6 +45,17 @@ class InputError(ReproduceError):
 
 class UnavailableError(ReproduceError):
     """A model or data set cannot be had, or failed. The rest of a run goes on without it."""
+
+
+@contextmanager
+def blaming_the_model() -> Iterator[None]:
+    """Turn a `sys.exit` in the block, or an error that is not ours, into an UnavailableError."""
+    try:
+        yield
+    except ReproduceError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise UnavailableError(f"The model failed with {describe_with_location(error)}") from error
 
 
 def describe_with_location(error: BaseException) -> str:

@@ -18,6 +18,7 @@ PAPER_MODELS = ("laion-clap", "ms-clap", "muq-mulan", "openflam")
 BASELINE = "acoustic"
 TUNED = "tuned:"  # starts the spec of a tuned model, and its name in every table
 ON_TRAINING_WORDS = " (on training words)"  # ends its name where it is scored on any of those
+ON_TRAINING_SOUNDS = " (on training sounds)"  # likewise, where the words are new to it
 
 Split = Literal["test", "train"]  # of the suite
 RATED_TASK, OVERALL = "semantic-fm", "overall"
@@ -45,8 +46,8 @@ TEXT_COLUMNS = frozenset(
 
 
 def unflagged(model: str) -> str:
-    """Return the name `model` as it is on words that it was not trained on."""
-    return model.removesuffix(ON_TRAINING_WORDS)
+    """Return the name `model` as it is on words and sounds that it was not trained on."""
+    return model.removesuffix(ON_TRAINING_WORDS).removesuffix(ON_TRAINING_SOUNDS)
 
 
 def word_families(word: str) -> list[str]:

@@ -1,6 +1,8 @@
 """A toy model and a way to call the command line, for tests of everything in between."""
 
+import os
 import sys
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
@@ -61,3 +63,15 @@ def snapshot(folder):
         for path in folder.rglob("*")
         if path.is_file()
     }
+
+
+def hold_open(monkeypatch, path):
+    """Let nothing rename or delete `path`, as on Windows while Excel has it open."""
+
+    def guarded(real, *paths, **options):
+        if path.absolute() in [Path(each).absolute() for each in paths]:
+            raise PermissionError(13, "It is being used by another process", str(path))
+        return real(*paths, **options)
+
+    for name in ("rename", "replace", "unlink", "remove"):
+        monkeypatch.setattr(os, name, partial(guarded, getattr(os, name)))

@@ -20,14 +20,15 @@ from reproduce.embedding.cache import Vector
 from reproduce.embedding.clip import Clip
 from reproduce.embedding.embedder import Embedder
 from reproduce.embedding.protocols import as_heard, encoder_inputs
-from reproduce.embedding.vectors import checked, cosines, is_collapsed, unit
+from reproduce.embedding.vectors import REPEAT_TOLERANCE, checked, cosines, is_collapsed, unit
 from reproduce.errors import ReproduceError, UnavailableError, first_line
 from reproduce.io.audio import audio_file, read_audio
 from reproduce.models.base import LibraryEncoder, Model
 from reproduce.models.own import RATE_LIMITS_HZ
 
 MIN_PARITY = 0.99999
-MAX_REPEAT_ERROR = 1e-6
+MAX_REPEAT_ERROR = 1e-6  # of the models that we run in float32
+MAX_WORD_COSINE = 0.999  # the mean over pairs of words; above it, rounding rivals their meaning
 SOURCE_PROMPTS = {"guitar": "a guitar", "piano": "a piano", "ensemble": "a string ensemble"}
 WORDS = ("bright", "dark", "rough")
 
@@ -58,6 +59,7 @@ def check_model(model: Model, on_cpu: Callable[[], Model] | None = None) -> Iter
         "10 ms clip": lambda: probe.survives(probe.windows["guitar"][: probe.rate // 100]),
         "silent clip": lambda: probe.survives(np.zeros(probe.rate, np.float32)),
         "not collapsed": probe.spread,
+        "words told apart": lambda: _judge_words(probe.texts(probe.all_prompts)),
         "parity with its library": probe.parity,
         "sources by name": probe.names,
     }
@@ -69,10 +71,14 @@ def check_model(model: Model, on_cpu: Callable[[], Model] | None = None) -> Iter
     for name, check in checks.items():
         try:
             passed, detail = check()
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             passed = False
             detail = str(error) if isinstance(error, ReproduceError) else first_line(error)
-        yield Finding(name, "note" if passed is None else "ok" if passed else "failed", detail)
+        yield _finding(name, passed, detail)
+
+
+def _finding(check: str, passed: bool | None, detail: str) -> Finding:
+    return Finding(check, "note" if passed is None else "ok" if passed else "failed", detail)
 
 
 def _check_vectors(vectors: Mapping[str, Vector]) -> Iterator[Finding]:
@@ -84,11 +90,22 @@ def _check_vectors(vectors: Mapping[str, Vector]) -> Iterator[Finding]:
         yield Finding("not collapsed", "ok", f"they differ; {len(rows) - len(nonzero)} are zero")
     else:
         yield Finding("not collapsed", "failed", "every vector is zero or points the same way")
+    texts = [vector for key, vector in vectors.items() if key.startswith("t") and vector.any()]
+    if texts:
+        yield _finding("words told apart", *_judge_words(unit(np.stack(texts))))
     yield Finding("ids", "note", "`reproduce suite` checks them against its clips and texts")
 
 
 def _judge_parity(cosine: float) -> tuple[bool, str]:
     return cosine >= MIN_PARITY, f"cosine {cosine:.7f}; at least {MIN_PARITY} is needed"
+
+
+def _judge_words(texts: Vector) -> tuple[bool | None, str]:
+    if len(texts) < 2:
+        return None, "it covers only one word"
+    mean = float((texts @ texts.T)[np.triu_indices(len(texts), 1)].mean())
+    detail = f"mean cosine {mean:.4f} among {len(texts)} words; at most {MAX_WORD_COSINE} passes"
+    return mean <= MAX_WORD_COSINE, detail
 
 
 def _batch_cosine(embed: Callable[..., ArrayLike], *arguments: list[Any]) -> float:
@@ -135,12 +152,16 @@ class _Probe:
         return np.stack([self.audio(window) for window in self.windows.values()])
 
     @cached_property
-    def prompts(self) -> list[str]:
+    def all_prompts(self) -> list[str]:
         words = dict.fromkeys([*WORDS, *(setting.word for setting in paper_settings())])
-        covered = list(islice(filter(self.model.covers, words), len(WORDS)))
+        covered = list(filter(self.model.covers, words))
         if not covered:
             raise UnavailableError("It covers none of the paper's words.")
         return [f"a {word} sound" for word in covered]
+
+    @property
+    def prompts(self) -> list[str]:
+        return self.all_prompts[: len(WORDS)]
 
     @cached_property
     def words(self) -> Vector:
@@ -158,7 +179,8 @@ class _Probe:
         audio = np.linalg.norm(self.audio(self.windows["guitar"]) - self.clips[0])
         text = np.linalg.norm(self.texts(self.prompts[:1])[0] - self.words[0])
         detail = f"a second call moves audio by {audio:.1g} and text by {text:.1g}"
-        return bool(max(float(audio), float(text)) <= MAX_REPEAT_ERROR), detail
+        limit = REPEAT_TOLERANCE if self.model.fingerprint_may_lag else MAX_REPEAT_ERROR
+        return max(float(audio), float(text)) <= limit, detail
 
     def survives(self, clip: np.ndarray) -> tuple[bool, str]:
         cosines(self.audio(clip), self.words)

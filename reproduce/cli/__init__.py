@@ -81,7 +81,7 @@ def main() -> None:
     except OSError as error:
         where = f" ({error.filename})" if error.filename else ""
         print(
-            f"Error: {error.strerror or error}{where}. Earlier results are whole.\n"
+            f"Error: {error.strerror or error}{where}.\n"
             "Check the space and permissions of --out and of REPRODUCE_CACHE, then run again.",
             file=sys.stderr,
         )

@@ -71,6 +71,7 @@ def run_experiments(
 ) -> None:
     """Run the study in `file` with `options` on top, into `out`. Exit 1 if a part is missing."""
     from reproduce.cli import summary, terminal
+    from reproduce.experiments.base import plan_line
     from reproduce.run import pipeline
     from reproduce.study.reading import make_study
 
@@ -81,10 +82,16 @@ def run_experiments(
                     f"This experiment has no {key.replace('_', ' ')}. "
                     f"Use `reproduce {other}` or `all`."
                 )
-    study = make_study(file, options).with_defaults(experiments)
+    asked = make_study(file, options)
+    study = asked.with_defaults(experiments)
     published, experiments = experiments == PAPER_EXPERIMENTS, study.with_suite(experiments)
     pipeline.prepare_folder(out)
     summary.show_plan(study, experiments, out)
+    # One study may serve both experiments, so the other's keys are named and not refused.
+    others = (find_experiment(name) for name in EXPERIMENTS.keys() - experiments)
+    unused = {key for other in others for key in other.study_keys} & asked.model_fields_set
+    if unused:
+        terminal.say(plan_line("Unused keys", ", ".join(sorted(unused))))
     with terminal.progress() as track:
         record, scores, gathered = pipeline.score(study, experiments, track, say=terminal.say)
     record.published = published

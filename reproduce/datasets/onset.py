@@ -4,7 +4,6 @@ import numpy as np
 import scipy  # loads its modules on first use
 from numpy.typing import NDArray
 
-from reproduce.errors import InputError
 from reproduce.io.audio import (
     BLOCK_S,
     SILENCE_DBFS,
@@ -12,8 +11,6 @@ from reproduce.io.audio import (
     decoded_blocks,
     in_blocks,
     levels_dbfs,
-    read_audio,
-    require_sound,
 )
 
 # docs/data.md explains these.
@@ -26,6 +23,7 @@ NOTE_DB = 20.0  # of a partial over the seconds around it; hum and whine are ste
 HIT_DB = 12.0  # of a block over the seconds around it
 AROUND_BLOCKS = round(2 / BLOCK_S) + 1
 LOUD, FAINT, LASTING = 2, 1, 6  # points for a block, and the points that two seconds must earn
+LONE_GAP_BLOCKS = round(4 / BLOCK_S)  # a sound of under two seconds is lone if this much follows
 LEAD_IN_S = 0.5  # a source that sounds within this time is used from its very start
 OPENING_S, SEARCHED_S = 3, 300
 
@@ -33,34 +31,34 @@ OPENING_S, SEARCHED_S = 3, 300
 def first_sound_s(file: AudioFile) -> float:
     """Return the time in seconds at which `file` starts to sound; 0 if within LEAD_IN_S.
 
-    Raises InputError if it has no real sound in its first SEARCHED_S seconds.
+    Steady quiet sound counts only if the first SEARCHED_S seconds hold no other. Silence gives 0.
     """
-    opening = _mono(file, OPENING_S)
+    opening = _block_points(*_mono(file, OPENING_S), loudest_dbfs=0)
     # Shortcut: most files open with sound that counts even if the rest is at full scale.
-    if _onset_s(_block_points(*opening, loudest_dbfs=0), LASTING) == 0:
+    if _onset_s(_without_lone_sounds(opening), LASTING) == 0:
         return 0.0
     mono, rate = _mono(file, SEARCHED_S)
-    points = _block_points(mono, rate, levels_dbfs(in_blocks(mono, rate)).max())
-    # A click before the music is no start, but a file may hold nothing more than one.
-    for needed in (LASTING, FAINT):
-        if (onset_s := _onset_s(points, needed)) is not None:
-            return onset_s
-    require_sound(read_audio(file, OPENING_S), file.path)  # may raise a more exact error
-    where = f" in its first {SEARCHED_S} s" if len(mono) >= SEARCHED_S * rate else ""
-    raise InputError(
-        f"{file.path} has no sound{where}, only faint noise. Replace it, or give its start_s."
+    levels = levels_dbfs(in_blocks(mono, rate))
+    points = _block_points(mono, rate, levels.max())
+    # A beep or click before the music is no start, but a file may hold nothing more.
+    onsets_s = (
+        _onset_s(_without_lone_sounds(points), LASTING),
+        _onset_s(points, LASTING),
+        _onset_s(points, FAINT),
+        _onset_s(FAINT * (levels > SILENCE_DBFS), FAINT),
     )
+    return next((onset_s for onset_s in onsets_s if onset_s is not None), 0.0)
 
 
 def _mono(file: AudioFile, duration_s: float) -> tuple[NDArray[np.float32], int]:
-    """Return (mono samples, sample rate) for the file's first `duration_s`, or a little more."""
+    """Return (mono samples, sample rate) for the file's first `duration_s` seconds."""
     parts, frames, rate = [np.zeros(0, np.float32)], 0, 1
     for block, rate in decoded_blocks(file):
         parts.append(np.nan_to_num(block).mean(axis=0))
         frames += block.shape[1]
         if frames >= duration_s * rate:
             break
-    return np.concatenate(parts) if frames else np.zeros(1, np.float32), rate
+    return np.concatenate(parts)[: round(duration_s * rate)] if frames else np.zeros(1, "f4"), rate
 
 
 def _block_points(
@@ -85,6 +83,15 @@ def _has_note(blocks: NDArray[np.float32], sample_rate: int) -> NDArray[np.bool_
     passing = power > scipy.ndimage.median_filter(power, (AROUND_BLOCKS, 1)) * 10 ** (NOTE_DB / 10)
     above_hum = (power * partials)[:, hertz[heard] >= HUM_BELOW_HZ].sum(axis=1)
     return np.asarray((partials & passing).any(axis=1) | (above_hum > power.sum(axis=1) / 2))
+
+
+def _without_lone_sounds(points: NDArray[np.int_]) -> NDArray[np.int_]:
+    """Return `points` with zeros for each sound of under two seconds that stands between gaps."""
+    sounding, kept = np.flatnonzero(points), points.copy()
+    for passage in np.split(sounding, np.flatnonzero(np.diff(sounding) > LONE_GAP_BLOCKS) + 1):
+        if len(passage) and np.ptp(passage) < AROUND_BLOCKS:
+            kept[passage] = 0
+    return kept
 
 
 def _onset_s(points: NDArray[np.int_], needed: int) -> float | None:

@@ -1,6 +1,7 @@
 """What the suite is made of: its version, and the words and sources of each split."""
 
 from dataclasses import replace
+from functools import cache
 from hashlib import sha256
 
 from reproduce.datasets.sources import load_sources
@@ -67,3 +68,10 @@ def split_sources(split: Split) -> list[AudioFile]:
     more = [AudioFile(name, local[path], sha) for name, (path, sha) in TRAINING_RECORDINGS.items()]
     bundled = [replace(each, name=f"bundled {each.name}") for each in load_sources("bundled")]
     return [*bundled, *more]
+
+
+@cache
+def training_hashes() -> frozenset[str]:
+    """Return the SHA-256 of each recording of the train split. Nothing is downloaded."""
+    bundled = (source.sha256 for source in load_sources("bundled"))
+    return frozenset([*bundled, *(sha for _, sha in TRAINING_RECORDINGS.values())])

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from reproduce.io.audio import Audio, AudioFile, decoder_revision, read_audio
-from reproduce.io.containers import checked_track
+from reproduce.io.audio import Audio, AudioFile, checked_track, decoder_revision, read_audio
 from reproduce.io.files import digest
 
 USUAL_S = 11.0  # no clip of an effect is longer

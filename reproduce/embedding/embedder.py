@@ -16,11 +16,11 @@ import numpy as np
 from reproduce.effects.words import PAPER_PROMPT, fill_prompt, paper_settings
 from reproduce.embedding.cache import EmbeddingCache, Vector
 from reproduce.embedding.clip import Clip
-from reproduce.embedding.feeding import Feeder, blaming_the_model, rendered
+from reproduce.embedding.feeding import Feeder, rendered
 from reproduce.embedding.protocols import PROTOCOL_REVISION
 from reproduce.embedding.recall import Recall
 from reproduce.embedding.tuned import IDENTITY_CLIP, TunedTexts
-from reproduce.embedding.vectors import checked, is_collapsed, unit
+from reproduce.embedding.vectors import is_collapsed
 from reproduce.errors import UnavailableError
 from reproduce.io.audio import Audio
 from reproduce.io.files import digest
@@ -69,23 +69,27 @@ class Embedder:
         self._base = model.tuning.base if model.tuning else model
         self._cache = EmbeddingCache(folder)
         self._clips = Recall(self._cache, model.fingerprint_may_lag)
-        self._texts = Recall(self._cache, model.fingerprint_may_lag)
+        self._texts = Recall(self._cache, recheck=False)
 
     def cache_summary(self) -> str:
         """Return a sentence or two on how many embeddings came from the cache."""
         if not self.model.fingerprint:
             return "0 embeddings came from the cache, as it has no fingerprint."
-        clips, texts = ("{} of {}".format(*side.counts) for side in (self._clips, self._texts))
-        summary = f"{clips} clips and {texts} texts came from the cache."
-        if self._clips.found_stale or self._texts.found_stale:
+        counts = "{} of {} clips".format(*self._clips.counts)
+        if not self.model.fingerprint_may_lag:
+            counts += " and {} of {} texts".format(*self._texts.counts)
+        summary = f"{counts} came from the cache."
+        if self._clips.found_stale:
             summary += " It has changed under the same fingerprint, so stale ones were replaced."
         return summary
 
     def close(self) -> dict[str, str]:
-        """Free the model's memory, and return its notes if it was loaded."""
+        """Free the model's memory or restore a user's networks. Return its notes, if loaded."""
         vars(self).pop("_tuned", None)
         feeder = vars(self).pop("_feeder", None)
         notes: dict[str, str] = getattr(feeder and feeder.encoder, "notes", {})
+        if feeder and hasattr(feeder.encoder, "close"):
+            feeder.encoder.close()
         del feeder
         if self._tried_loading:
             gc.collect()  # networks hold reference cycles, even half-built ones
@@ -197,7 +201,7 @@ class Embedder:
 
         def recall(clip: Clip, key: str) -> bool:
             """Add the clip to `found` if the cache has it, and return whether it did."""
-            vector = self._clips.get(key, lambda: next(self._embed([clip], protocol, seed))[1])
+            vector = self._clips.get(key, lambda: self._feeder.vector(clip, protocol, seed))
             if vector is not None:
                 found[clip.recipe] = vector
             return vector is not None
@@ -238,16 +242,12 @@ class Embedder:
             yield from self._feeder.vectors(chain([first], rest), protocol, seed)
 
     def _text_batch(self, batch: list[str]) -> Vector:
-        embed = partial(self._embed_texts, batch)
-        if not self.model.fingerprint:
-            return embed()
+        # One checked text could not vouch for the others, as one word's vector can change alone.
+        if not self.model.fingerprint or self.model.fingerprint_may_lag:
+            return self._feeder.texts(batch)
         key = digest("text", self.model.fingerprint, batch)
-        vectors = self._texts.get(key, embed)
-        return self._texts.put(key, embed()) if vectors is None else vectors
-
-    def _embed_texts(self, batch: list[str]) -> Vector:
-        with blaming_the_model():
-            return unit(checked(self._feeder.encoder.embed_text(batch), len(batch), "embed_text"))
+        vectors = self._texts.get(key)
+        return self._texts.put(key, self._feeder.texts(batch)) if vectors is None else vectors
 
     def _audio_key(self, clip: Clip, protocol: Protocol, seed: int) -> str:
         model = self.model

@@ -1,7 +1,8 @@
 """Keeping an encoder busy: clips are prepared on other threads, and reach it in batches."""
 
+import re
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, cast
@@ -12,14 +13,17 @@ from reproduce.embedding.cache import Vector
 from reproduce.embedding.clip import USUAL_S, Clip
 from reproduce.embedding.keeping import KEPT, Samples
 from reproduce.embedding.protocols import as_heard, encoder_inputs
-from reproduce.embedding.vectors import checked, unit
-from reproduce.errors import ReproduceError, UnavailableError, describe_with_location
+from reproduce.embedding.vectors import checked, require_repeatable, unit
+from reproduce.errors import blaming_the_model
 from reproduce.io.randomness import random_state, seeded
 from reproduce.io.threads import ahead
 from reproduce.models.base import LibraryEncoder, Model
 from reproduce.terms import Protocol
 
 MAX_BATCH = 64  # each clip under way holds memory, and a file that claims it in the cache
+# Libraries share no class for it: "out of memory", "can't allocate memory", "bad_alloc".
+OUT_OF_MEMORY = re.compile("memory|alloc", re.IGNORECASE)
+LONGER = 1.25  # a clip is clearly longer than another if it has so many times its samples
 
 
 class _Ready(NamedTuple):
@@ -29,17 +33,6 @@ class _Ready(NamedTuple):
     seed: int
     inputs: list[Any]  # its windows, or else the one `Audio` for a library's own preprocessing
     shape: object  # of an input; a batch has only one
-
-
-@contextmanager
-def blaming_the_model() -> Iterator[None]:
-    """Turn any error in the block that is not one of ours into an UnavailableError."""
-    try:
-        yield
-    except ReproduceError:
-        raise
-    except Exception as error:
-        raise UnavailableError(f"The model failed with {describe_with_location(error)}") from error
 
 
 def rendered(clip: Clip) -> Clip:
@@ -65,6 +58,25 @@ class Feeder:
             self.encoder = model.load()
         self._batch_size = min(getattr(self.encoder, "batch_size", 1), MAX_BATCH)
         self._draws_numbers = False
+        self._repeated_frames, self._repeated_text = 0, False
+
+    def texts(self, texts: list[str]) -> Vector:
+        """Return the (texts, dimensions) unit vectors of one call of the encoder."""
+
+        def embed(some: list[str]) -> Vector:
+            return unit(checked(self.encoder.embed_text(some), len(some), "embed_text"))
+
+        with blaming_the_model():
+            if self._model.fingerprint_may_lag and not self._repeated_text:
+                require_repeatable(partial(embed, texts[:1]), "embed_text")
+                self._repeated_text = True
+            return embed(texts)
+
+    def vector(self, clip: Clip, protocol: Protocol, seed: int) -> Vector:
+        """Return the unit vector of one `clip` from a single try, to check a cached one with."""
+        ready = self._prepare(clip, protocol, seed)
+        with blaming_the_model():
+            return self._embed([ready], protocol)[0]
 
     def vectors(
         self, clips: Iterable[Clip], protocol: Protocol, seed: int
@@ -76,8 +88,18 @@ class Feeder:
         with closing(stream):
             for batch in self._batches(ready for _, ready in stream):
                 with blaming_the_model():
+                    self._check_repeats(batch[0], protocol)
                     vectors = self._embed(batch, protocol)
                 yield from zip((ready.clip for ready in batch), vectors, strict=True)
+
+    def _check_repeats(self, ready: _Ready, protocol: Protocol) -> None:
+        """Try a user's encoder on the first clip, and on longer ones, which alone it may crop."""
+        if not self._model.fingerprint_may_lag:
+            return
+        if (frames := len(ready.inputs[0])) > LONGER * self._repeated_frames:
+            window = ready._replace(inputs=ready.inputs[:1])  # a mean would hide some of the noise
+            require_repeatable(lambda: self._embed([window], protocol)[0], "embed_audio")
+            self._repeated_frames = frames
 
     def _is_file_call(self, protocol: Protocol) -> bool:
         return protocol == "paper" and self._model.has_file_call
@@ -151,8 +173,7 @@ class Feeder:
                 else:  # copies, since an encoder may write into them and we may use them again
                     output = self.encoder.embed_audio([each.copy() for each in given])
             except Exception as error:
-                is_full = isinstance(error, MemoryError) or "out of memory" in str(error).lower()
-                if not is_full or len(some) == 1:
+                if len(some) == 1 or not OUT_OF_MEMORY.search(f"{type(error).__name__} {error}"):
                     raise
                 self._batch_size = len(some) // 2
             else:

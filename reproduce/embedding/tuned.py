@@ -10,9 +10,8 @@ import numpy as np
 from reproduce.effects.words import PAPER_PROMPT, fill_prompt
 from reproduce.embedding.cache import CacheEntry, EmbeddingCache, Vector
 from reproduce.embedding.clip import Clip
-from reproduce.embedding.feeding import blaming_the_model
 from reproduce.embedding.vectors import checked, unit
-from reproduce.errors import UnavailableError
+from reproduce.errors import UnavailableError, blaming_the_model
 from reproduce.io.audio import Audio
 from reproduce.io.files import digest
 from reproduce.models.base import Model, Tuning

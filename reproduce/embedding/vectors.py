@@ -1,18 +1,24 @@
 """Checks and arithmetic on what an encoder returns."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from reproduce.embedding.cache import Vector
 from reproduce.errors import UnavailableError
 
+# Between two unit vectors of one input. Rounding to bfloat16 moves one by about 0.002.
+REPEAT_TOLERANCE = 0.01
+
 
 def checked(output: ArrayLike, count: int, method: str) -> Vector:
-    """Return what the encoder's `method` gave for `count` inputs, as (count, dimensions) floats.
+    """Return a copy of what the encoder's `method` gave for `count` inputs: (count, dimensions).
 
     Raises UnavailableError on another shape, a value that is not finite, or a zero vector.
     """
-    vectors = np.asarray(output, dtype=np.float64)
+    # A copy, since the encoder may refill its array in the next call.
+    vectors = np.asarray(output, dtype=np.float64).copy()
     if vectors.ndim != 2 or len(vectors) != count or not vectors.size:
         raise UnavailableError(
             f"{method} returned the wrong shape, {vectors.shape}, for {count} input(s). "
@@ -24,6 +30,16 @@ def checked(output: ArrayLike, count: int, method: str) -> Vector:
         remedy = " If it lacks some words, give it covers(word)." * (method == "embed_text")
         raise UnavailableError(f"{method} returned a zero vector, which has no cosine.{remedy}")
     return vectors
+
+
+def require_repeatable(embed: Callable[[], Vector], method: str) -> None:
+    """Raise UnavailableError unless `embed`, which calls `method`, repeats its unit vector."""
+    embed()  # the first call may load a network, or show us one to put in evaluation mode
+    if (moved := np.linalg.norm(embed() - embed())) > REPEAT_TOLERANCE:
+        raise UnavailableError(
+            f"It is not repeatable: {method} gave two vectors for one input, {moved:.2g} apart.\n"
+            "Turn off its dropout and random crops, or seed them in each call."
+        )
 
 
 def unit(vectors: Vector) -> Vector:

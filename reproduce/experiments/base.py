@@ -26,6 +26,7 @@ class Stimuli:
     score: Callable[[Embedder, Protocol], Scores]
     _: KW_ONLY
     effect_words: Collection[str] = ()  # those that stand for an effect, as training words do
+    files: Collection[AudioFile] = ()  # the sources or rated sounds
     spec: str = ""  # of a data set: as the study names it
     notes: Sequence[str] = ()  # lines for the plan
     id_may_lag: bool = False  # a user's code makes the audio, so it can change under one `id`

@@ -22,6 +22,7 @@ from reproduce.terms import Protocol
 
 FULL_GAIN_DB = -15.0  # of the level control at strength 1: about the most that a reverb takes away
 QUICK_FRAMES = 4096  # most clips show that they are not silent within these
+SAME_WAVEFORM = 1e-5  # of its size, or -100 dB; float32 rounds at about 1e-7
 LEVEL_REVISION = "0938fe2b17737b0d89ea73b16b834e5f59f18690942ea5144852ecdcc46339db"
 
 
@@ -60,7 +61,17 @@ class SourceClips:
             raise InputError(f"{error}\nThat was for {where}.") from error
         if not any(np.ptp(samples[:, :frames].sum(axis=0)) for frames in (QUICK_FRAMES, None)):
             raise InputError(f"The clip for {where}, is silent in mono. Weaken the effect.")
+        if self._protocol == "controlled" and EFFECTS[setting.effect].revision is None:
+            dry = _dry((self._source, self._protocol)).samples
+            if _differ_only_in_level(samples.mean(axis=0), dry.mean(axis=0, dtype=float)):
+                # Loudness matching would leave only rounding errors, which a model can magnify.
+                return dry.astype(float)
         return samples
+
+
+def _differ_only_in_level(first: Samples, second: Samples) -> bool:
+    first, second = (each / np.linalg.norm(each) for each in (first, second))
+    return bool(np.linalg.norm(first - second) < SAME_WAVEFORM)
 
 
 def _new_renderer(key: tuple[AudioFile, Protocol, bool]) -> Renderer:

@@ -15,7 +15,7 @@ from reproduce.embedding.cache import Vector
 from reproduce.embedding.clip import Clip
 from reproduce.embedding.embedder import Embedder
 from reproduce.embedding.prompts import Prompter, Texts, Variant
-from reproduce.embedding.vectors import cosine, cosines
+from reproduce.embedding.vectors import cosine, cosines, is_collapsed
 from reproduce.errors import InputError
 from reproduce.experiments.base import Experiment, Stimuli, plan_line, variant_rows
 from reproduce.experiments.clips import FULL_GAIN_DB, SourceClips, quieter
@@ -69,6 +69,7 @@ def effect_stimuli(
         id=question,
         words=words,
         effect_words=words,
+        files=sources,
         score=partial(_score, sources, settings, study),
         id_may_lag=any(EFFECTS[setting.effect].revision is None for setting in settings),
         settings=settings,
@@ -121,11 +122,11 @@ def _score(
         # A renderer keeps its work on one setting, so words that share a setting go together.
         grouped = dict(sorted(clips.items(), key=lambda item: item[0][0].setting_id))
         vectors = embedder.keyed_audio(grouped, protocol, source.name)
-        heard = {condition: vectors[condition] for condition in conditions}
+        heard = _without_rounding({condition: vectors[condition] for condition in conditions})
         variants = {name: _trajectories(heard, other) for name, other in other_texts.items()}
         if protocol == "paper":
             for name, other in _other_audio(clips, heard, embedder, study, source.name):
-                variants[name] = _trajectories(other, texts)
+                variants[name] = _trajectories(_without_rounding(other), texts)
         part = {"effects": _trajectories(heard, texts), "cross": _cross(heard, texts)}
         part["effect_variants"] = variant_rows(variants)
         labels = {"protocol": protocol, "model": embedder.model.name, "source": source.name}
@@ -146,6 +147,22 @@ def _other_audio(
         gains = {(each, strength): quieter(clips[each, 0.0], strength) for each, strength in clips}
         vectors = embedder.keyed_audio(gains, "paper", f"{name}, level only")
         yield ("level", f"gain to {FULL_GAIN_DB:g} dB"), vectors
+
+
+def _without_rounding(heard: Heard) -> Heard:
+    """Give the source's own vector to a setting that moves it by no more than rounding does.
+
+    A correlation ignores size, so it would find a trend in those last digits.
+    """
+    moved = {
+        setting
+        for (setting, _), vector in heard.items()
+        if not is_collapsed(np.stack([heard[setting, 0.0], vector]))
+    }
+    return {
+        (each, strength): heard[each, strength if each in moved else 0.0]
+        for each, strength in heard
+    }
 
 
 def _trajectories(heard: Heard, texts: Texts) -> pd.DataFrame:

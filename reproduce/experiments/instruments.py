@@ -13,7 +13,7 @@ from reproduce.embedding.embedder import Embedder
 from reproduce.embedding.prompts import Prompter, Texts
 from reproduce.embedding.vectors import cosines
 from reproduce.errors import InputError
-from reproduce.experiments.base import Experiment, Stimuli, variant_rows
+from reproduce.experiments.base import Experiment, Stimuli, plan_line, variant_rows
 from reproduce.io.audio import content_id
 from reproduce.io.files import digest
 from reproduce.metrics.instruments import tables
@@ -34,8 +34,16 @@ def rated_stimuli(dataset: RatedSet, study: Study, spec: str = "") -> Stimuli:
     files = sorted((name, content_id(file)) for name, file in dataset.files.items())
     ratings = dataset.ratings[["sound", "reference", "group", "descriptor", "rating"]]
     rows = sorted(ratings.round({"rating": 6}).itertuples(index=False))
-    question, score = digest(files, rows, study.rating_prompt), partial(_score, dataset, study)
-    return Stimuli("instruments", dataset.name, question, dataset.words, score, spec=spec)
+    return Stimuli(
+        experiment="instruments",
+        name=dataset.name,
+        id=digest(files, rows, study.rating_prompt),
+        words=dataset.words,
+        score=partial(_score, dataset, study),
+        files=dataset.files.values(),
+        spec=spec,
+        notes=[plan_line("Word", f"{word}: {text}") for word, text in dataset.ranges.items()],
+    )
 
 
 def _describe(study: Study) -> dict[str, str]:

@@ -1,24 +1,34 @@
 """Decode, check and resample audio files."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from itertools import groupby, islice
+from operator import attrgetter
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dsp.level import MIN_SAMPLE_RATE
 from reproduce.errors import InputError
-from reproduce.io.containers import AudioTrack, checked_track, open_container
+from reproduce.io.containers import PADDING_S, AudioTrack, describe_track, open_container
 from reproduce.io.files import file_sha256
+from reproduce.io.threads import ahead
+
+if TYPE_CHECKING:
+    from av import AudioFrame
 
 MAX_DURATION_S = 600
 MAX_SAMPLES = 250_000_000  # over all channels: 1 GB decoded
 BLOCK_S = 0.05  # over which a level is measured
 SILENCE_DBFS = -80.0  # 16-bit dither is at about -96
 CANCELLED_DB = -20.0  # the sum of the channels against their own power; unrelated ones give 0
-MAX_PADDING_S = 0.5  # silence that a codec adds, and the decoder drops
-# FFmpeg skips damage in these formats. A jump in timestamps of over so many frames reveals it.
-GAP_FRAMES = {"flac": 0, "ogg": 4096}
+MAX_KEPT_BYTES = 400 * 10**6  # of rated sounds, between their check and their embedding
+MIN_SHARE_HELD = 0.9  # of its stated length; a file with less is cut
+BLOCK_FRAMES = 2**16  # converted at once, as a call for each small packet would take longer
 DECODER_REVISION = "2"  # see `decoder_revision`, and "Revisions" in docs/development.md
 
 
@@ -38,6 +48,7 @@ class AudioFile:
     path: Path
     sha256: str
     start_s: float = 0.0
+    decoded: Audio | None = field(default=None, compare=False, repr=False)  # see `check_sounds`
 
 
 def audio_file(path: Path, name: str, start_s: float = 0.0) -> AudioFile:
@@ -57,15 +68,10 @@ def read_audio(file: AudioFile, duration_s: float | None = None) -> Audio:
     The file's rate and channels are kept. Raises InputError if it is truncated or damaged, or if
     the part to read is too long, empty or constant.
     """
-    path, track = file.path, checked_track(file.path, file.sha256)
-    wanted_s = min(track.duration_s - file.start_s, duration_s or np.inf)
-    blocks, position, rate = [], 0, 0
+    if file.decoded and not duration_s:
+        return replace(file.decoded, samples=file.decoded.samples.copy())
+    path, blocks, position, rate = file.path, [], 0, 0
     for block, rate in decoded_blocks(file):
-        if wanted_s > MAX_DURATION_S + MAX_PADDING_S or wanted_s * rate * len(block) > MAX_SAMPLES:
-            raise InputError(
-                f"{path} is over the limit of {MAX_DURATION_S // 60} minutes or "
-                f"{MAX_SAMPLES // 10**6} million samples. Use an excerpt."
-            )
         start = round(file.start_s * rate) - position
         stop = start + round(duration_s * rate) if duration_s else block.shape[1]
         if start < block.shape[1]:
@@ -73,12 +79,16 @@ def read_audio(file: AudioFile, duration_s: float | None = None) -> Audio:
         position += block.shape[1]
         if duration_s and stop <= block.shape[1]:
             break
+        frames = position - file.start_s * rate
+        if frames / rate > MAX_DURATION_S + PADDING_S or frames * len(block) > MAX_SAMPLES:
+            raise InputError(
+                f"{path} is over the limit of {MAX_DURATION_S // 60} minutes or "
+                f"{MAX_SAMPLES // 10**6} million samples. Use an excerpt."
+            )
     if not blocks:
         where = f" after {file.start_s:g} s" if file.start_s else ""
         raise InputError(f"{path} is empty{where}. Use a longer recording.")
     samples = np.ascontiguousarray(np.concatenate(blocks, axis=1))
-    if samples.shape[1] / rate < wanted_s - MAX_PADDING_S:
-        raise InputError(f"{path} is damaged: a part cannot be decoded. Copy or export it again.")
     if not np.isfinite(samples).all():
         raise InputError(f"{path} holds samples that are not finite. Export it again.")
     if (samples == samples[:, :1]).all():  # a constant offset is silence too
@@ -86,29 +96,70 @@ def read_audio(file: AudioFile, duration_s: float | None = None) -> Audio:
     return Audio(samples, rate)
 
 
+def check_sounds(files: Iterable[AudioFile]) -> Iterator[AudioFile | InputError]:
+    """Decode whole `files` on all cores. Yield each in order, or the error that says why not.
+
+    Those that fit in MAX_KEPT_BYTES keep their samples, so that `read_audio` need not decode again.
+    """
+
+    def check(file: AudioFile) -> Audio | InputError:
+        try:
+            audio = read_audio(file)
+            if audio.sample_rate < MIN_SAMPLE_RATE:
+                raise InputError(f"{file.path} is sampled below {MIN_SAMPLE_RATE} Hz. Resample it.")
+            require_sound(audio, file.path)
+        except InputError as error:
+            return error
+        return audio
+
+    size_bytes = 0
+    # A long file counts as many, so that several cannot fill the memory.
+    for file, found in ahead(check, files, size=lambda file: 1 + file.path.stat().st_size / 10**6):
+        if isinstance(found, InputError):
+            yield found
+        else:
+            size_bytes += found.samples.nbytes
+            yield replace(file, decoded=found) if size_bytes <= MAX_KEPT_BYTES else file
+
+
+@lru_cache(maxsize=4096)
+def checked_track(path: Path, sha256: str) -> AudioTrack:
+    """Describe the first audio track at `path`. Raise InputError if it is absent or cut.
+
+    Answers are remembered; the file's `sha256` is there only so that a changed file is read again.
+    """
+    track = describe_track(path)
+    held_s, least_s = track.duration_s, MIN_SHARE_HELD * track.stated_s
+    if held_s < least_s:  # not every packet knows its length, so count the samples
+        held_s = sum(frame.samples / frame.sample_rate for frame in _frames(path, track))
+    # A FLAC that was trimmed without re-encoding keeps its old length, but its last packet decodes.
+    if track.is_broken or (held_s < least_s and track.container != "flac"):
+        raise InputError(f"{path} is damaged or truncated. Copy or export it again.")
+    return track
+
+
 def decoded_blocks(file: AudioFile) -> Iterator[tuple[NDArray[np.float32], int]]:
     """Yield (samples, rate in Hz) for each piece of the file, ignoring its `start_s`.
 
     The samples are float32, shaped (channels, frames), from the first audio track.
     """
-    track = checked_track(file.path, file.sha256)  # refuses a cut file
-    blocks, left = _decoded(file.path, track), track.vorbis_frames
-    if left is None:
-        yield from blocks
-        return
-    next(blocks, None)  # it only primes the decoder
-    for block, rate in blocks:
+    track = checked_track(file.path, file.sha256)
+    frames, left = _frames(file.path, track), track.vorbis_frames or sys.maxsize
+    if track.vorbis_frames:
+        frames = islice(frames, 1, None)  # the first only primes the decoder
+    for frame in _as_floats(frames):
+        block = np.asarray(frame.to_ndarray(), "f4").reshape(-1, frame.layout.nb_channels).T
         if left > 0:
-            yield block[:, :left], rate
+            yield block[:, :left], frame.sample_rate
         left -= block.shape[1]
 
 
-def _decoded(path: Path, track: AudioTrack) -> Iterator[tuple[NDArray[np.float32], int]]:
-    """Yield what FFmpeg decodes, as `decoded_blocks` does. Raise InputError at any damage."""
+def _frames(path: Path, track: AudioTrack) -> Iterator["AudioFrame"]:
+    """Yield what FFmpeg decodes. Raise InputError at a packet that fails, except in an MP3."""
     import av
 
     with open_container(path) as container:
-        stream, to_float = container.streams.audio[0], av.AudioResampler("flt")
+        stream = container.streams.audio[0]
         if stream.codec_context:
             untrimmed = {"flags2": "+skip_manual"} if track.vorbis_frames else {}
             stream.codec_context.options = {"err_detect": "crccheck+explode", **untrimmed}
@@ -118,29 +169,36 @@ def _decoded(path: Path, track: AudioTrack) -> Iterator[tuple[NDArray[np.float32
             assert isinstance(swapped, av.AudioCodecContext)
             swapped.sample_rate, swapped.layout = stream.sample_rate, stream.layout
             decode = swapped.decode
-        damaged = InputError(
-            f"{path} is damaged, truncated or joined from several files. Copy or export it again."
-        )
-        gap_frames = GAP_FRAMES.get(container.format.name, np.inf)
-        first, position, skipped = None, 0, False
-        for packet in container.demux(stream):
+        packets = container.demux(stream)
+        for number, packet in enumerate(packets):
             try:
-                frames = decode(packet)
-            except av.InvalidDataError as error:
-                if container.format.name == "flac":
-                    raise damaged from error
-                skipped = position > 0  # tags and scraps at either end are ordinary
-                continue
-            for frame in frames:
-                first = first or frame
-                rate, channels = first.sample_rate, first.layout.nb_channels
-                if (rate, channels) != (frame.sample_rate, frame.layout.nb_channels):
-                    raise InputError(f"{path} changes its rate or channels. Export it again.")
-                if skipped or (frame.pts or 0) - (first.pts or 0) > position + gap_frames:
-                    raise damaged
-                position += frame.samples
-                for block in to_float.resample(frame):
-                    yield np.asarray(block.to_ndarray(), "f4").reshape(-1, channels).T, rate
+                yield from decode(packet)
+            except av.FFmpegError as error:
+                if track.container == "mp3":  # tags, pictures and padding lie among its frames
+                    continue
+                # A scrap at either end is ordinary, but it is all that shows a FLAC to be cut.
+                if track.container == "flac" or (number and any(rest.size for rest in packets)):
+                    raise InputError(
+                        f"{path} is damaged or truncated. Copy or export it again."
+                    ) from error
+
+
+def _as_floats(frames: Iterable["AudioFrame"]) -> Iterator["AudioFrame"]:
+    """Yield `frames` joined into blocks of interleaved floats, at the first's rate and channels."""
+    import av
+
+    target = None  # joined files can differ in both
+    for (layout, rate, _), alike in groupby(frames, attrgetter("layout", "rate", "format.name")):
+        target = target or (layout, rate)
+        queue, converter = av.AudioFifo(), av.AudioResampler("flt", *target)
+        for frame in alike:
+            frame.pts = None  # or the queue would check it
+            queue.write(frame)
+            if queue.samples >= BLOCK_FRAMES:
+                yield from converter.resample(queue.read())
+        if queue.samples:
+            yield from converter.resample(queue.read())
+        yield from converter.resample(None)
 
 
 def decoder_revision(file: AudioFile) -> str:

@@ -1,34 +1,44 @@
-"""Inspect an audio file without decoding it: its codec, its length, and whether it is complete."""
+"""Open an audio file with FFmpeg, and compare the length that it states with what it holds."""
 
+import mmap
+import re
 import struct
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, Any
 
 from reproduce.errors import InputError
 
 if TYPE_CHECKING:
+    from av import Packet
     from av.container import InputContainer
 
 # FFmpeg goes by a file's content, and would follow a playlist to other files or to the network.
 FORMATS = "wav,w64,aiff,caf,au,flac,ogg,mp3,mp4,aac,matroska,asf,avi,wv,ape,nistsphere,voc,ircam"
-# Programs that write to a pipe cannot know the size, and declare about 2 or 4 GiB.
-PLACEHOLDER_BYTES = 0x7F000000
-LONGEST_OGG_PAGE_BYTES = 65_307
+# For these, FFmpeg reports a length that the file states. For the others it may estimate one.
+STATED_LENGTH = ("au", "caf", "flac", "ogg", "mov", "matroska", "wv", "ape", "nistsphere")
+# Programs that write to a pipe cannot know the size, and state about 2 GiB or more.
+PLACEHOLDER_BYTES = 0x7E000000
+LONGEST_MP3_FRAME_BYTES = 1441
+XING_FRAME_COUNT = re.compile(rb"(?:(?:Xing|Info)\0\0\0.|VBRI.{10})(.{4})", re.DOTALL)
+PADDING_S = 0.1  # the most that an encoder adds at either end
 
 
-@dataclass(frozen=True)
+@dataclass
 class AudioTrack:
-    """What the decoder needs to know about a file's first audio track."""
+    """What is known of a file's first audio track without decoding it."""
 
+    container: str  # FFmpeg's name for the format
     codec: str
-    duration_s: float  # by its packets, whatever the header says
-    header_has_length: bool  # False if it gives none, or less than there is
-    is_rifx: bool  # a big-endian WAV
-    vorbis_frames: int | None  # of a plain Ogg Vorbis file, which FFmpeg trims wrongly if short
+    duration_s: float  # about
+    stated_s: float  # 0 if it states none exactly
+    header_has_length: bool  # False if it gives none, or that of only a part
+    is_broken: bool = False  # an Ogg with no last page, or a FLAC that has lost frames to damage
+    is_rifx: bool = False  # a big-endian WAV
+    vorbis_frames: int | None = None  # of a plain Ogg Vorbis file, which FFmpeg trims wrongly
 
 
 @contextmanager
@@ -42,8 +52,10 @@ def open_container(path: Path) -> Iterator["InputContainer"]:
         with av.open(
             f"file:{path}",  # or a colon in the name would choose a protocol
             "r",
-            # FFmpeg would search a whole 16-bit WAV for a hidden codec, which takes 20 ms.
-            container_options={"format_whitelist": FORMATS, "max_probe_packets": "1"},
+            container_options={
+                "format_whitelist": FORMATS,
+                "max_probe_packets": "1",  # or it searches a whole WAV for a hidden codec: 20 ms
+            },
             metadata_errors="replace",
         ) as container:
             yield container
@@ -61,83 +73,95 @@ def is_mute_video(path: Path) -> bool:
     return False
 
 
-@lru_cache(maxsize=4096)
-def checked_track(path: Path, sha256: str) -> AudioTrack:
-    """Describe the first audio track at `path`. Raise InputError if it is absent or truncated.
-
-    Answers are remembered; the file's `sha256` is there only so that a changed file is read again.
-    """
-    with open_container(path) as container:
+def describe_track(path: Path) -> AudioTrack:
+    """Describe the first audio track at `path`. Raise InputError if there is none."""
+    with (
+        open_container(path) as container,
+        path.open("rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
+    ):
         if not container.streams.audio:
             raise InputError(f"{path} has no audio track. Check the file.")
-        stream, kind = container.streams.audio[0], container.format.name
-        # An MP3 that declares its length also declares the encoder's delay.
-        guessed = kind == "aac" or (kind == "mp3" and not stream.start_time)
-        declared_s = ((container.duration or 0) - max(0, container.start_time or 0)) / 1e6
-        if stream.duration and stream.time_base:
-            declared_s = float(stream.duration * stream.time_base)
+        stream, kind = container.streams.audio[0], container.format.name.partition(",")[0]
         codec = stream.codec_context.codec.canonical_name if stream.codec_context else "unknown"
+        reported_s = ((container.duration or 0) - max(0, container.start_time or 0)) / 1e6
+        if stream.duration and stream.time_base:
+            reported_s = float(stream.duration * stream.time_base)
+        if kind in ("wav", "w64", "aiff"):  # FFmpeg can take a cut one for a short one
+            held_s = min(reported_s, len(content) * 8 / (stream.bit_rate or 1))
+            stated_s, is_rifx = held_s / _share_of_stated_bytes(content), content[:4] == b"RIFX"
+            return AudioTrack(kind, codec, held_s, stated_s, True, is_rifx=is_rifx)
+
+        first, held_s, sizes_bytes = _scan_packets(container)
+        track = AudioTrack(kind, codec, held_s, reported_s if kind in STATED_LENGTH else 0, True)
         if kind == "caf" and codec.startswith("pcm"):
-            declared_s = stream.frames / stream.sample_rate
-        from_zero = (kind, codec, stream.start_time) == ("ogg", "vorbis", 0)
-        frames = stream.duration if from_zero else None
-        spans_s = _spans_s(container)
-        duration_s = spans_s.get(stream.index, 0.0)
-        # Matroska declares only the length of its longest track.
-        present_s = duration_s if stream.duration else max(spans_s.values(), default=0)
-    has_length = not guessed and not (kind == "ogg" and duration_s > declared_s + 0.1)
-    with path.open("rb") as file:
-        is_rifx = file.peek(4).startswith(b"RIFX")
-        declared_s = max(declared_s, present_s / _wave_share_present(file, path.stat().st_size))
-        unfinished = kind == "ogg" and not _ogg_ends(file, path.stat().st_size)
-    # Uncompressed files often end a few bytes early. Compressed ones count in whole packets.
-    slack_s = min(max(0.005, declared_s / 100), 0.1) if codec.startswith("pcm") else 0.1
-    if unfinished or (not guessed and present_s < declared_s - slack_s):
-        padded = ", or padded with what is not audio" if kind == "mp3" else ""
-        raise InputError(
-            f"{path} is truncated, to {duration_s:.2f} s{padded}. Copy or export it again."
-        )
-    return AudioTrack(codec, duration_s, has_length, is_rifx, frames if has_length else None)
+            track.stated_s = stream.frames / stream.sample_rate
+        elif kind == "flac" and held_s < reported_s - 0.001:
+            # FFmpeg hides damage in one packet, which is then larger than the header allows.
+            largest_bytes = int.from_bytes((stream.codec_context.extradata or b"")[7:10], "big")
+            track.is_broken = 0 < largest_bytes < max(sizes_bytes[:-1], default=0)
+        elif kind == "aac":
+            track.header_has_length = False
+        elif kind == "mp3" and first:
+            track.stated_s = _xing_frame_count(content, first) * _seconds(first, first.duration)
+            is_joined = 0 < track.stated_s < held_s - PADDING_S
+            # An MP3 that states its length also states the encoder's delay.
+            track.header_has_length = bool(stream.start_time) and not is_joined
+        elif kind == "ogg":
+            track.is_broken = not _ogg_ends(content)
+            # A stream's first page after an ordinary page begins another link of a chain.
+            is_chain = content.rfind(b"OggS\0\2") > content.find(b"OggS\0\0") > 0
+            if is_chain or (first and _seconds(first, first.pts) < -PADDING_S):
+                track.stated_s, track.header_has_length = 0, False
+            elif (codec, stream.start_time) == ("vorbis", 0):
+                track.vorbis_frames = stream.duration
+        return track
 
 
-def _spans_s(container: "InputContainer") -> dict[int, float]:
-    """Return {track's index: seconds from its first packet to the end of its last}."""
-    starts: dict[int, float] = {}
-    ends: dict[int, float] = {}
-    for packet in container.demux():
-        if packet.pts is not None and packet.time_base:
-            index, tick_s = packet.stream_index, float(packet.time_base)
-            start_s = packet.pts * tick_s
-            if container.format.name == "ogg" and start_s < ends.get(index, start_s) - 1:
-                starts[index] -= ends.pop(index)  # the next link of a chain counts from 0 again
-            starts.setdefault(index, start_s)
-            ticks = packet.duration or 0
-            ticks -= 2**32 * (ticks >= 2**31)  # a short Ogg's last one is negative, and wraps
-            ends[index] = max(ends.get(index, 0), start_s + ticks * tick_s)
-    return {index: end - starts[index] for index, end in ends.items()}
+def _scan_packets(container: "InputContainer") -> tuple["Packet[Any] | None", float, list[int]]:
+    """Return the audio's first packet, its length in seconds, and each packet's size in bytes."""
+    stream, first, sizes_bytes = container.streams.audio[0], None, []
+    lengths_s = defaultdict[int, float](float)
+    # Matroska states only the length of its longest track, so there all tracks count.
+    for packet in container.demux(stream) if stream.duration else container.demux():
+        if packet.size:
+            first = first or packet
+            lengths_s[packet.stream_index] += _seconds(packet, packet.duration)
+            sizes_bytes.append(packet.size)
+    return first, max(lengths_s.values(), default=0), sizes_bytes
 
 
-def _wave_share_present(file: BinaryIO, size_bytes: int) -> float:
-    """Return the share, up to 1, of a WAV or Wave64 file's declared bytes that it really has."""
-    header = file.read(24)  # FFmpeg would take a truncated file for a short one
-    if header[:4] == b"riff":
-        return min(1.0, size_bytes / max(1, int.from_bytes(header[16:], "little")))
-    position = 12
-    while header[:4] in (b"RIFF", b"RIFX") and position + 8 < size_bytes:
-        file.seek(position)
-        name, length = struct.unpack("<4sI" if header[:4] == b"RIFF" else ">4sI", file.read(8))
+def _seconds(packet: "Packet[Any]", ticks: int | None) -> float:
+    # A short Ogg's last length is negative, and wraps round.
+    return ticks * float(packet.time_base or 0) if ticks and ticks < 2**31 else 0
+
+
+def _xing_frame_count(content: mmap.mmap, first: "Packet[Any]") -> int:
+    """Return the count that an MP3 states in the frame before its `first` packet, or 0."""
+    start = first.pos or 0
+    found = XING_FRAME_COUNT.search(content[max(0, start - LONGEST_MP3_FRAME_BYTES) : start])
+    return int.from_bytes(found[1], "big") if found else 0
+
+
+def _share_of_stated_bytes(content: mmap.mmap) -> float:
+    """Return how much, up to 1, of its stated audio a file of the WAV or AIFF families holds."""
+    kind, position, stated = content[:4], 12, 0
+    if kind in (b"riff", b"RF64", b"BW64"):  # these state the whole file's size
+        position = 16 if kind == b"riff" else 20
+        stated = int.from_bytes(content[position : position + 8], "little")
+    while kind in (b"RIFF", b"RIFX", b"FORM") and position + 8 < len(content):
+        name, length = struct.unpack_from("<4sI" if kind == b"RIFF" else ">4sI", content, position)
         position += 8
-        if name == b"data" and 0 < length < PLACEHOLDER_BYTES:
-            return min(1.0, (size_bytes - position) / int(length))
+        if name in (b"data", b"SSND"):
+            stated = length
+            break
         position += length + length % 2
-    return 1.0
+    return min(1.0, (len(content) - position) / stated) if 0 < stated < PLACEHOLDER_BYTES else 1.0
 
 
-def _ogg_ends(file: BinaryIO, size_bytes: int) -> bool:
+def _ogg_ends(content: mmap.mmap) -> bool:
     """Return whether the last Ogg page is complete and flagged as the end of its stream."""
-    file.seek(max(0, size_bytes - 2 * LONGEST_OGG_PAGE_BYTES))
-    tail = file.read()
-    page = tail[tail.rfind(b"OggS\0") :]
+    page = content[content.rfind(b"OggS\0") :]
     if len(page) < 27:
         return False
     segments = page[27 : 27 + page[26]]

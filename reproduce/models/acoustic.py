@@ -114,6 +114,7 @@ class AcousticEncoder:
     sample_rate = SAMPLE_RATE
     fingerprint = ACOUSTIC_REVISION
     batch_size = 16  # shared out among the cores
+    takes_unequal_lengths = True
     covers = staticmethod(covers)
 
     def embed_audio(self, clips: Sequence[np.ndarray]) -> NDArray[np.float32]:

@@ -73,6 +73,19 @@ def extractor_settings(folder: Path) -> dict[str, Any] | None:
     return new
 
 
+def sentence_modules(folder: Path) -> list[str]:
+    """Return the class of each step in a sentence encoder's modules.json; for pooling, its path."""
+    path = folder / "modules.json"
+    try:
+        steps = json.loads(path.read_bytes()) if path.is_file() else []
+        names = [step["type"].rpartition(".")[2] for step in steps]
+        return [
+            s["path"] if name == "Pooling" else name for s, name in zip(steps, names, strict=True)
+        ]
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
+        raise InputError(f"{path.name} is damaged ({first_line(error)}). Save it again.") from error
+
+
 def _inside(folder: Path, name: object) -> Path:
     if not isinstance(name, str) or Path(name).name != name:
         raise InputError("Its settings name weights outside its own folder. Save it again.")

@@ -2,8 +2,7 @@
 
 import hashlib
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Sequence
 from functools import partial
 from numbers import Integral, Real
 from typing import Any
@@ -16,6 +15,7 @@ from reproduce.io.files import digest
 from reproduce.io.paths import without_folders
 from reproduce.models.base import Model
 from reproduce.models.catalog import CATALOG
+from reproduce.models.evaluation_mode import EvaluationMode, torch_modules
 from reproduce.terms import BASELINE
 
 # Stands for what `_Adapter` does around a user's encoder. See "Revisions" in docs/development.md.
@@ -73,7 +73,7 @@ def _covers(encoder: Any, word: str) -> bool:
     covers = getattr(encoder, "covers", None)
     try:
         return bool(covers(word)) if callable(covers) else True
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         cause = describe_with_location(error)
         raise UnavailableError(f"covers({word!r}) failed with {cause}") from error
 
@@ -98,9 +98,7 @@ def _validate(encoder: Any, name: str) -> None:
 
 def _networks(encoder: Any) -> list[Any]:
     """Return the torch modules among the encoder and its attributes."""
-    torch = sys.modules.get("torch")
-    held = [encoder, *getattr(encoder, "__dict__", {}).values()]
-    return [each for each in held if torch and isinstance(each, torch.nn.Module)]
+    return torch_modules([encoder, *getattr(encoder, "__dict__", {}).values()])
 
 
 def _tensors_sha256(encoder: Any) -> str:
@@ -119,31 +117,17 @@ class _Adapter:
         self._encoder, self.sample_rate = encoder, int(encoder.sample_rate)
         self.batch_size = int(getattr(encoder, "batch_size", None) or 1)
         self._window_frames = round((window_s or 0) * self.sample_rate)
+        self._mode = EvaluationMode(_networks(encoder))
 
     def embed_audio(self, clips: Sequence[NDArray[np.float32]]) -> Any:
         whole = [np.pad(clip, (0, max(0, self._window_frames - len(clip)))) for clip in clips]
-        with self._evaluating():
-            return _without_torch(self._encoder.embed_audio(whole))
+        return _without_torch(self._mode.call(self._encoder.embed_audio, whole))
 
     def embed_text(self, texts: Sequence[str]) -> Any:
-        with self._evaluating():
-            return _without_torch(self._encoder.embed_text(list(texts)))
+        return _without_torch(self._mode.call(self._encoder.embed_text, list(texts)))
 
-    @contextmanager
-    def _evaluating(self) -> Iterator[None]:
-        """Put the encoder's networks in evaluation mode without gradients, then restore them."""
-        # In training mode dropout would add noise, and batch norm would learn from our clips.
-        networks = _networks(self._encoder)
-        modes = [(part, part.training) for network in networks for part in network.modules()]
-        torch = sys.modules.get("torch")
-        try:
-            for network in networks:
-                network.eval()
-            with torch.no_grad() if torch else nullcontext():
-                yield
-        finally:
-            for part, training in modes:
-                part.training = training
+    def close(self) -> None:
+        self._mode.restore()
 
 
 def _without_torch(output: Any) -> Any:

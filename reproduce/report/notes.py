@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from reproduce.terms import BASELINE, ON_TRAINING_WORDS, TUNED
+from reproduce.terms import BASELINE, TUNED, unflagged
 
 PAPER = "Deng, Pardo and Pappas (ISMIR 2026)"
 PAPER_TITLE = "Do Joint Language-Audio Embeddings Encode Perceptual Timbre Semantics?"
@@ -23,8 +23,8 @@ def model_notes(models: Iterable[str]) -> list[str]:
         notes.append(
             f"A name that starts with {TUNED} is a model trained on the suite's train split."
         )
-    if any(name.endswith(ON_TRAINING_WORDS) for name in names):
-        notes.append("Its scores on training words overstate what it knows.")
+    if any(unflagged(name) != name for name in names):
+        notes.append("Its scores on training words or sounds overstate what it knows.")
     return notes
 
 

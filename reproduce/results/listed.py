@@ -8,7 +8,7 @@ from pathlib import Path
 from reproduce.errors import InputError
 from reproduce.io.files import file_sha256, has_sha256, require_writable, write_json
 from reproduce.results.record import package_versions
-from reproduce.results.swapping import locked, scratch_in
+from reproduce.results.swapping import OUTGOING, locked, move_out, scratch_in
 
 
 def read_listing(listing: Path) -> dict[str, dict[str, str]]:
@@ -42,8 +42,7 @@ def write_listed(
         fill(scratch)
         files = earlier | {name: file_sha256(scratch / name) for name in names}
         # The old files go first and the new ones come last, so a kill leaves none unlisted.
-        for name in names:
-            (folder / name).unlink(missing_ok=True)
+        move_out(folder, names, scratch / OUTGOING)
         write_json(listing, {"facts": facts, "packages": package_versions(), "files": files})
         for name in names:
             (folder / name).parent.mkdir(exist_ok=True)

@@ -45,6 +45,7 @@ class FreshRun(BaseModel):
     not_covered: list[str]  # words that the model lacks
     axes_not_covered: list[str] = []  # pairs of antonyms of which it lacks one
     training_words: list[str] = []  # effect words here that a tuned model was trained on
+    training_sounds: list[str] = []  # likewise, the sources or rated sounds
 
 
 class NotRun(BaseModel):
@@ -52,7 +53,9 @@ class NotRun(BaseModel):
 
     what: str
     why: str
-    error: Any = Field(None, exclude=True, repr=False)  # the cause, for debugging; not stored
+    error: Any = Field(
+        default=None, exclude=True, repr=False
+    )  # the cause, for debugging; not stored
 
 
 class RunRecord(BaseModel):
@@ -103,13 +106,13 @@ class RunRecord(BaseModel):
         return {(run.model, run.dataset): run.not_covered for run in runs}
 
     def training_warnings(self) -> list[str]:
-        """Return a sentence for each tuned model that was scored on words that it learned from."""
+        """Return a sentence for each tuned model that was scored on what it learned from."""
         lines = (
-            f"{unflagged(run.model)} was trained on "
-            f"{len(run.training_words)} of the words scored on {run.dataset} "
-            f"({join_names(run.training_words)}), so these scores overstate what it knows."
+            f"{unflagged(run.model)} was trained on {len(seen)} of the {kind} scored on "
+            f"{run.dataset} ({join_names(seen)}), so these scores overstate what it knows."
             for run in self.fresh
-            if run.training_words
+            for kind, seen in (("words", run.training_words), ("sounds", run.training_sounds))
+            if seen
         )
         return list(dict.fromkeys(lines))
 

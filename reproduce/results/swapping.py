@@ -7,7 +7,7 @@ INCOMING finishes the swap.
 """
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import count
@@ -15,7 +15,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from reproduce.errors import InputError
+from reproduce.errors import InputError, ReproduceError
 from reproduce.io.files import file_sha256, has_sha256
 from reproduce.results.record import RunRecord, read_record
 from reproduce.results.scores import lacks_scores
@@ -55,29 +55,56 @@ def scratch_in(folder: Path) -> Iterator[Path]:
 def finish_swap(folder: Path) -> list[str]:
     """Move any run in INCOMING up into `folder`, whose lock the caller must hold.
 
-    Returns lines that tell the user which earlier or edited files were kept, and where.
+    Returns lines that tell the user which earlier or edited files were kept, and where. If a file
+    cannot be moved out of the way, the old run stays whole, and ReproduceError says where the new
+    one is kept.
     """
     incoming, outgoing, notes = folder / INCOMING, folder / OUTGOING, []
     shutil.rmtree(folder / SCRATCH, ignore_errors=True)
     if new := read_record(incoming):
-        if (folder / "run.json").exists():
-            _move(folder / "run.json", outgoing / "run.json")
-        if old := read_record(outgoing):
+        old = read_record(folder) or read_record(outgoing)
+        leaving = ["run.json", *_present(folder, old)] if old else []
+        try:
+            for name in sorted(set(_present(incoming, new)).difference(leaving)):
+                if (folder / name).exists():  # made by the user while the run was at work
+                    notes.append(_set_aside(folder / name, folder / name))
+            move_out(folder, leaving, outgoing)
+        except ReproduceError as error:
+            if not (outgoing / "run.json").exists():  # or else a killed run had begun the swap
+                shutil.rmtree(outgoing, ignore_errors=True)
+                kept = _free_place(folder / EARLIER, incoming / "run.json")
+                _move(incoming, kept)
+                raise ReproduceError(
+                    f"{error}\nThe run that was in {folder} is unchanged. This one is in {kept}."
+                ) from error
+            raise
+        if old:
             notes += _retire(folder, old)
         for name in [*_present(incoming, new), "run.json"]:
-            if (folder / name).exists():  # made by the user while the run was at work
-                notes.append(_set_aside(folder / name, folder / name))
             _move(incoming / name, folder / name)
     for name in (INCOMING, SCRATCH):
         shutil.rmtree(folder / name, ignore_errors=True)
     return notes
 
 
+def move_out(folder: Path, names: Sequence[str], target: Path) -> None:
+    """Move those files `names` that exist from `folder` to `target`: all, or none.
+
+    Raises ReproduceError if one cannot be moved, as on Windows while Excel has it open.
+    """
+    present = [name for name in names if (folder / name).exists()]
+    for count_moved, name in enumerate(present):
+        try:
+            _move(folder / name, target / name)
+        except ReproduceError:
+            for earlier in reversed(present[:count_moved]):
+                _move(target / earlier, folder / earlier)
+            raise
+
+
 def _retire(folder: Path, old: RunRecord) -> list[str]:
-    """Move the `old` run out. Keep it in EARLIER if it has scores that the new one lacks."""
+    """Drop the `old` run in OUTGOING, or keep it in EARLIER if the new one lacks a score of it."""
     outgoing = folder / OUTGOING
-    for name in _present(folder, old):
-        _move(folder / name, outgoing / name)
     for name in SUBFOLDERS:
         with suppress(OSError):  # it holds files of the user's
             (folder / name).rmdir()
@@ -126,5 +153,14 @@ def _set_aside(path: Path, place: Path) -> str:
 
 
 def _move(source: Path, target: Path) -> None:
-    target.parent.mkdir(exist_ok=True)
-    shutil.move(source, target)
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(source, target)
+    except OSError as error:
+        if source.is_file():
+            with suppress(OSError):  # shutil makes a copy where it cannot rename
+                target.unlink()
+        raise ReproduceError(
+            f"Cannot move {source} ({error.strerror or error}). "
+            "Close any program that has it open, then run again."
+        ) from error

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from reproduce.effects.registry import EFFECTS
 from reproduce.embedding.embedder import Embedder
-from reproduce.errors import InputError, UnavailableError
+from reproduce.errors import InputError, UnavailableError, blaming_the_model
 from reproduce.io.randomness import seeded
 from reproduce.models.base import Encoder, Model
 from reproduce.models.own import own_model, with_text
@@ -80,7 +80,7 @@ def evaluate(
     """
     if "models" in choices:
         raise InputError("evaluate() scores the encoder that it is given, and takes no `models`.")
-    model = with_text(own_model(encoder, type(encoder).__name__))
+    model = _as_model(encoder)
     choices = {key: _as_typed(value) for key, value in choices.items()}
     if quick and not study:  # as in a study file, one's own words replace the default ones
         choices = QUICK | ({"words": None} if any(map(choices.get, EFFECTS)) else {}) | choices
@@ -134,7 +134,7 @@ def evaluate_suite(
            task  accuracy  n
     semantic-fm      0.71 27
     """
-    model = with_text(own_model(encoder, type(encoder).__name__))
+    model = _as_model(encoder)
     study = make_study(options={"models": [model.name], "tasks": tasks, "split": split})
     return _tables(model, study, ("suite",), out)["suite"]
 
@@ -179,6 +179,11 @@ def load_tuned(
     return embed_text
 
 
+def _as_model(encoder: Encoder) -> Model:
+    with blaming_the_model():  # its `fingerprint` may be a function
+        return with_text(own_model(encoder, type(encoder).__name__))
+
+
 def _tables(
     model: Model, study: Study, experiments: Sequence[str], out: str | Path | None
 ) -> Tables:
@@ -186,10 +191,10 @@ def _tables(
         pipeline.prepare_folder(Path(out))
     with seeded(study.seed):
         record, scores, gathered = pipeline.score(study, experiments, models=[model])
+        run = pipeline.analyse(record, scores, gathered)
         if record.not_run:
             failure = record.not_run[0]
             raise UnavailableError(f"{failure.what}: {failure.why}") from failure.error
-        run = pipeline.analyse(record, scores, gathered)
         if out:
             pipeline.write(run, Path(out))
     return run.tables

@@ -15,7 +15,7 @@ from reproduce.experiments.registry import EXPERIMENTS, find_experiment
 from reproduce.io.files import cache_folder, write_json
 from reproduce.metrics.claims import claims
 from reproduce.metrics.flat import flat_metrics
-from reproduce.metrics.stats.groups import published_first
+from reproduce.metrics.stats.groups import published_first, where
 from reproduce.models.base import Model
 from reproduce.models.registry import each_model, reported_models
 from reproduce.models.reported import suite_only_error
@@ -24,13 +24,20 @@ from reproduce.report.figures.aside import figures_aside
 from reproduce.report.page.writing import write_page
 from reproduce.report.tables import TITLES, write_tables
 from reproduce.results.folder import check_writable, write_run
-from reproduce.results.record import RunRecord
+from reproduce.results.record import NotRun, RunRecord
 from reproduce.results.scores import join_scores, score_file, write_scores
 from reproduce.run.scoring import gather, score_model
-from reproduce.study.schema import Study
+from reproduce.study.schema import SUITE_KEYS, Study
 from reproduce.terms import Scores, Tables
 
-SUITE_KEYS = {"models", "device", "tasks", "split"}  # no other key of a study changes the suite
+WHY_UNDEFINED = {  # by the table that holds an experiment's correlations
+    "descriptors": ("Experiment 1", "the sounds have equal ratings, or equal similarities."),
+    "trajectories": (
+        "Experiment 2",
+        "no effect changes a similarity with its strength.\n"
+        "If yours changes only the level, which `controlled` cancels, add --protocol paper.",
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -99,13 +106,28 @@ def examine(scores: Scores, tables: Tables) -> Tables:
 
 
 def analyse(record: RunRecord, fresh: Scores, gathered: Sequence[Stimuli] = ()) -> AnalysedRun:
-    """Return the run that `score` gave with every table, and the authors' if the record says so."""
+    """Return the run that `score` gave with every table, and the authors' if the record says so.
+
+    A model whose correlations are all undefined is added to the record as a failure.
+    """
     scores = join_scores([published_scores(), fresh]) if record.published else fresh
     tables = summarise(scores, published_tables() if record.published else None)
     tables |= examine(scores, tables)
     if tables.keys() - {"suite"}:  # the suite tests no claim of the paper
         tables["claims"] = claims(tables)
+    record.not_run += _undefined(tables)
     return AnalysedRun(record, scores, tables, gathered)
+
+
+def _undefined(tables: Tables) -> list[NotRun]:
+    """Return a failure for each model that has no correlation at all in an experiment."""
+    return [
+        NotRun(what=f"{title} for {model}", why=f"Every correlation is undefined: {cause}")
+        for name, (title, cause) in WHY_UNDEFINED.items()
+        if name in tables
+        for model, rows in where(tables[name], origin="fresh").groupby("model")
+        if rows["pearson"].isna().all()
+    ]
 
 
 def write(run: AnalysedRun, out: Path) -> list[str]:

@@ -4,13 +4,14 @@ from collections.abc import Callable, Sequence
 
 import pandas as pd
 
+from reproduce.datasets.suite import training_hashes
 from reproduce.embedding.embedder import Embedder
 from reproduce.experiments.base import Stimuli
 from reproduce.experiments.registry import find_experiment
 from reproduce.results.record import FreshRun, RunRecord
 from reproduce.results.scores import join_scores
 from reproduce.study.schema import Study
-from reproduce.terms import ON_TRAINING_WORDS, Scores
+from reproduce.terms import ON_TRAINING_SOUNDS, ON_TRAINING_WORDS, Protocol, Scores
 
 
 def gather(
@@ -45,38 +46,48 @@ def score_model(
     work = [(p, each) for p in study.protocols or () for each in gathered if not each.protocols]
     work += [(protocol, each) for each in gathered for protocol in each.protocols]
     facts = {**model.provenance, "fingerprint": model.fingerprint or ""}
-    trained_on = set(model.tuning.file.record.words if model.tuning else ())
-    with record.noting_failure(model.name):
-        for protocol, stimuli in work:
-            seen = sorted(trained_on.intersection(stimuli.effect_words))
-            # The name is the one label that reaches every table and figure.
-            name = model.name + ON_TRAINING_WORDS * bool(seen)
-            scores = stimuli.score(embedder, protocol)
-            parts.append(
-                {key: _renamed(rows, name) for key, rows in scores.items()} if seen else scores
-            )
-            record.models[name] = facts
-            run = FreshRun(
-                experiment=stimuli.experiment,
-                protocol=protocol,
-                model=name,
-                dataset=stimuli.name,
-                stimuli=stimuli.id,
-                weights=model.weights,
-                crop_seed=embedder.seed if protocol == "paper" and model.crops_at_random else None,
-                not_covered=[word for word in stimuli.words if not model.covers(word)],
-                training_words=seen,
-                axes_not_covered=[
-                    "-".join(ends) for ends in study.axes if not all(map(model.covers, ends))
-                ],
-            )
-            record.fresh.append(run)
+    try:
+        with record.noting_failure(model.name):
+            for protocol, stimuli in work:
+                run = _fresh_run(embedder, stimuli, protocol, study)
+                scores = stimuli.score(embedder, protocol)
+                if run.model != model.name:
+                    scores = {key: _renamed(rows, run.model) for key, rows in scores.items()}
+                parts.append(scores)
+                record.models[run.model] = facts
+                record.fresh.append(run)
+    finally:  # after Ctrl-C too, a user's networks go back to training
+        notes = embedder.close()
     if parts and model.vectors is None:
         say(f"  {model.name}: {embedder.cache_summary()}")
-    notes = embedder.close()
     record.device = notes.get("device", record.device)
     facts.update(notes)
     return join_scores(parts)
+
+
+def _fresh_run(embedder: Embedder, stimuli: Stimuli, protocol: Protocol, study: Study) -> FreshRun:
+    model = embedder.model
+    words, sounds = [], []
+    if model.tuning:
+        words = sorted(set(model.tuning.file.record.words).intersection(stimuli.effect_words))
+        sounds = sorted(file.name for file in stimuli.files if file.sha256 in training_hashes())
+    # The name is the one label that reaches every table and figure.
+    mark = ON_TRAINING_WORDS if words else ON_TRAINING_SOUNDS if sounds else ""
+    return FreshRun(
+        experiment=stimuli.experiment,
+        protocol=protocol,
+        model=model.name + mark,
+        dataset=stimuli.name,
+        stimuli=stimuli.id,
+        weights=model.weights,
+        crop_seed=embedder.seed if protocol == "paper" and model.crops_at_random else None,
+        not_covered=[word for word in stimuli.words if not model.covers(word)],
+        training_words=words,
+        training_sounds=sounds,
+        axes_not_covered=[
+            "-".join(ends) for ends in study.axes if not all(map(model.covers, ends))
+        ],
+    )
 
 
 def _renamed(scores: pd.DataFrame, model: str) -> pd.DataFrame:

@@ -35,6 +35,7 @@ T = TypeVar("T")
 Name = Annotated[str, Field(min_length=1)]
 Seconds = Annotated[FiniteFloat, Field(ge=0, le=24 * 3600)]
 Distinct = Annotated[tuple[T, ...], AfterValidator(lambda items: tuple(dict.fromkeys(items)))]
+SUITE_KEYS = {"models", "device", "tasks", "split"}  # no other key of a study changes the suite
 TEMPLATES = (
     "{word}",
     "{a} {word} sound",
@@ -108,7 +109,8 @@ class Study(_EffectKeys):
         if not isinstance(given, dict) or given.get("words") is not None:
             return given
         tables = [given[key] for key in EFFECTS if isinstance(given.get(key), dict)]
-        return given | {"words": [word for table in tables for word in table] or ["paper"]}
+        own = [word for table in tables for word in table]
+        return given | {"words": own} if own else given
 
     @field_validator("models", "datasets", "protocols", "missing", "tasks", mode="before")
     @classmethod
@@ -181,8 +183,17 @@ class Study(_EffectKeys):
         ]
 
     def with_defaults(self, experiments: tuple[str, ...]) -> Self:
-        """Return the study with its open choices filled in, for `experiments` on this install."""
+        """Return the study with its open choices filled in, for `experiments` on this install.
+
+        Raises InputError if they lack a choice, or if the suite would ignore one.
+        """
         full, both = has_models_extra(), experiments == PAPER_EXPERIMENTS
+        if experiments == ("suite",) and (unread := self.model_fields_set - {*SUITE_KEYS, "suite"}):
+            raise InputError(
+                f"The suite would ignore the study's {', '.join(sorted(unread))}: its words, "
+                "sounds and prompts are fixed.\n"
+                f"Keep only {', '.join(sorted(SUITE_KEYS))}, or use `reproduce effects`."
+            )
         if experiments == ("instruments",) and self.datasets == ():
             raise InputError("Experiment 1 needs a data set. Name one with --dataset.")
         defaults = {

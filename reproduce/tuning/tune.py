@@ -69,6 +69,7 @@ def tune_model(spec: str, text_spec: str | None, out: Path, device: str, track: 
     probe_word = next(filter(model.covers, words), "")
     audio_probe, text_probe = embedder.probes(probe_word)
     record = TunedRecord(
+        format_version=2 if text_model and text_model.identity.first_token else 1,
         base=BaseIdentity(
             name=model.name,
             spec=without_folders(spec, [spec]),

@@ -18,14 +18,18 @@ def failures(toy, **changes):
 
 def test_the_baseline_passes(capsys):
     result = call(capsys, "check", "acoustic")
-    assert (result.status, result.out.count("ok ")) == (0, 7)
+    assert (result.status, result.out.count("ok ")) == (0, 8)
 
 
 @pytest.mark.parametrize(
     ("method", "replacement", "check"),
     [
         ("embed_audio", lambda clips: [[1.0] * 8], "not collapsed"),
-        ("embed_text", lambda texts: [[1.0] * 8], "not collapsed"),
+        (
+            "embed_text",
+            lambda texts: 1 + np.array(Toy().embed_text(texts)) / 36,
+            "words told apart",
+        ),
         ("embed_audio", lambda clips: np.random.default_rng().random((1, 8)), "repeatable"),
         ("embed_audio", lambda clips: [clips[0][1000:1008] + 1], "10 ms clip"),
         ("embed_audio", lambda clips: [np.sort(clips[0])[-8:]], "silent clip"),
@@ -35,6 +39,12 @@ def test_each_fault_fails_its_own_check(method, replacement, check):
     toy = Toy()
     setattr(toy, method, replacement)
     assert failures(toy) == {check}
+
+
+def test_one_vector_for_all_words_is_a_collapse():
+    toy = Toy()
+    toy.embed_text = lambda texts: [[1.0] * 8] * len(texts)
+    assert failures(toy) == {"not collapsed", "words told apart"}
 
 
 def test_a_model_that_tells_only_one_word_apart_passes_as_it_does_in_a_run():

@@ -8,7 +8,7 @@ import pytest
 
 from reproduce.io.tabular import read_csv
 from reproduce.metrics.leaderboard import natural_order
-from tests.helpers import SMALL, call, snapshot
+from tests.helpers import SMALL, call, hold_open, snapshot
 from tests.made_up_suite import write_suite
 
 pytestmark = pytest.mark.usefixtures("small_suite")
@@ -102,3 +102,12 @@ def test_names_stay_text_and_a_file_of_the_users_is_not_replaced(capsys):
     Path("docs/leaderboard.md").write_text("mine")
     assert call(capsys, "leaderboard", folder, "--out", "docs").status == 2
     assert snapshot(Path("docs")) == {"leaderboard.md": b"mine"}
+
+
+def test_a_file_that_is_open_in_excel_leaves_the_old_leaderboard_whole(capsys, monkeypatch):
+    board(capsys, write_suite(Path("a"), {"a": 1}, EFFECTS))
+    before = snapshot(Path("leaderboard"))
+    hold_open(monkeypatch, Path("leaderboard/leaderboard.md"))
+    done = call(capsys, "leaderboard", "a")
+    assert (done.status, "Close any program" in done.err) == (1, True)
+    assert snapshot(Path("leaderboard")) == before

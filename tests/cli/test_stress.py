@@ -11,6 +11,7 @@ import pytest
 from tests.helpers import ROOT, call, snapshot
 
 CLIPS = 3 * (1 + 2 * 5)
+TRIES = 3  # of a run's first clip, to see that the encoder repeats itself
 FACTORY = """
 import os, signal, time
 from pathlib import Path
@@ -54,7 +55,7 @@ def test_a_killed_run_resumes_with_only_what_is_missing(arguments, tmp_path, cap
     assert start(arguments, tmp_path / "resumed", KILL_AT="15").wait() == -9
     assert len(embedded_by()) == 15
     assert call(capsys, *arguments, tmp_path / "resumed").status == 0
-    assert len(embedded_by()) == CLIPS + 1  # one is embedded again, to check the fingerprint
+    assert len(embedded_by()) == CLIPS + 2 * TRIES + 1  # one more checks the fingerprint
     monkeypatch.setenv("REPRODUCE_CACHE", str(tmp_path / "cold"))
     call(capsys, *arguments, tmp_path / "whole")
     assert snapshot(tmp_path / "resumed") == snapshot(tmp_path / "whole")
@@ -64,7 +65,7 @@ def test_two_runs_share_one_cache_and_the_work(arguments, tmp_path):
     runs = [start(arguments, tmp_path / name, RUNS="2") for name in "ab"]
     assert [run.wait() for run in runs] == [0, 0]
     assert snapshot(tmp_path / "a") == snapshot(tmp_path / "b")
-    assert (len(embedded_by()), len(set(embedded_by()))) == (CLIPS + 2, 2)  # each checks one
+    assert (len(embedded_by()), len(set(embedded_by()))) == (CLIPS + 2 * (TRIES + 1), 2)
 
 
 def test_a_failing_disk_is_named_and_leaves_earlier_results_whole(

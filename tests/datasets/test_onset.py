@@ -64,6 +64,7 @@ LATE = {
     "50 Hz hum with partials": lambda: hiss(-75) + hum(-55, 50, partials=8),
     "a whine": lambda: hiss(-72) + hum(-80, 1000),
     "a knock": lambda: hiss(-60) + bursts(-38, 0.11, [0.22]),
+    "a beep": lambda: hum(-15, 1000) * (np.arange(12 * RATE) < RATE),
     "crackles": lambda: hiss(-60) + bursts(-25, 0.002, [0.11, 0.72, 1.31]),
     "silence and hiss": lambda: np.append(np.zeros(RATE), hiss(-60, 11)),
 }
@@ -79,6 +80,8 @@ SOUND = {
     ],
     "a breath first": lambda: [np.zeros(RATE // 4), music()],
     "noise": lambda: [hiss(-40)],
+    "a short pause": lambda: [music()[:RATE], np.zeros(3 * RATE), music()],
+    "a beep alone": lambda: [LATE["a beep"]()],
     "one short hit": lambda: [hiss(-20, 0.02)],
 }
 
@@ -93,12 +96,22 @@ def test_a_source_that_opens_with_sound_starts_at_zero(tmp_path, kind):
     assert start_s(tmp_path, *SOUND[kind]()) == 0
 
 
-@pytest.mark.parametrize(
-    "lead", ["silence", "dither", "hiss", "rumble", "hum with partials", "a whine"]
-)
-def test_a_file_with_no_sound_is_refused(tmp_path, lead):
-    with pytest.raises(InputError, match=r"take\.wav (is silent|has no sound)"):
+@pytest.mark.parametrize("lead", ["silence", "dither"])
+def test_a_silent_file_is_refused(tmp_path, lead):
+    with pytest.raises(InputError, match=r"take\.wav is silent"):
         start_s(tmp_path, LATE[lead]())
+
+
+@pytest.mark.parametrize("lead", ["hiss", "rumble", "hum with partials", "a whine"])
+def test_steady_quiet_sound_alone_is_scored_from_its_start(tmp_path, lead):
+    assert start_s(tmp_path, LATE[lead]()) == 0
+    assert start_s(tmp_path, LATE["silence"](), LATE[lead]()) == pytest.approx(12, abs=0.051)
+
+
+@pytest.mark.parametrize(("name", "start"), [("beep-then-silence", 12), ("quiet-drone", 0)])
+def test_a_beep_is_passed_over_and_a_drone_is_not(tmp_path, name, start):
+    shutil.copy(INPUTS / f"{name}.flac", tmp_path)
+    assert load_sources(str(tmp_path))[0].start_s == pytest.approx(start, abs=0.051)
 
 
 def test_a_given_start_overrides_the_search(tmp_path):

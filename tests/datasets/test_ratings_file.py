@@ -1,3 +1,4 @@
+import json
 import re
 import unicodedata
 from pathlib import Path
@@ -42,8 +43,8 @@ def load(folder):
 
 
 def test_rows_are_averaged_for_each_word_without_empty_cells(load):
-    rated = load("file,b,a\nin/a.wav,1,\nin/a.wav,4,6\nin/b.wav,2,2\nin/é.wav,3,3\n")
-    assert (rated.name, rated.words) == ("ratings", ("a", "b"))
+    rated = load("file,warm,dark\nin/a.wav,1,\nin/a.wav,4,6\nin/b.wav,2,2\nin/é.wav,3,3\n")
+    assert (rated.name, rated.words) == ("ratings", ("dark", "warm"))
     assert list(rated.ratings["rating"]) == [6, 2, 3, 2.5, 2, 3]
 
 
@@ -110,26 +111,26 @@ def test_a_reference_is_a_name_or_a_file(load):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("file,name,w\nin/a.wav,x,1\nin/b.wav,x,2", "row 3: 'x' also names 'in/a.wav'"),
-        ("file,name,w\nin/a.wav,x,1\nin/a.wav,y,2", "row 3, column name: 'y' differs"),
-        ("file,group,w\nin/a.wav,x,1\nin/a.wav,y,2", "row 3, column group: 'y' differs"),
-        ("file,reference,w\nin/a.wav,in/b.wav,1\nin/b.wav,,2", "row 3.*mixes a plain"),
-        ("file,name,reference,w\nin/a.wav,in/b.wav,in/b.wav,1", "several sounds"),
-        ("file,reference,w\nin/a.wav,x,1", "no file and no row's name"),
-        ('file,w,notes\nin/a.wav,1,"odd\nin/b.wav,2,', "row 2: a quote is never closed"),
-        ("file,rating\nin/a.wav,1", "'rating' names no word"),
+        ("file,name,warm\nin/a.wav,x,1\nin/b.wav,x,2", "row 3: 'x' also names 'in/a.wav'"),
+        ("file,name,warm\nin/a.wav,x,1\nin/a.wav,y,2", "row 3, column name: 'y' differs"),
+        ("file,group,warm\nin/a.wav,x,1\nin/a.wav,y,2", "row 3, column group: 'y' differs"),
+        ("file,reference,warm\nin/a.wav,in/b.wav,1\nin/b.wav,,2", "row 3.*mixes a plain"),
+        ("file,name,reference,warm\nin/a.wav,in/b.wav,in/b.wav,1", "several sounds"),
+        ("file,reference,warm\nin/a.wav,x,1", "no file and no row's name"),
+        ('file,warm,notes\nin/a.wav,1,"odd\nin/b.wav,2,', "row 2: a quote is never closed"),
+        ("file,rating\nin/a.wav,1", "'rating': no role"),
         ("file,word,rating\nin/a.wav,warm,1\nin/b.wav,,2", "row 3, column word: .* names no word"),
         (
-            "sound,w\nnowhere.wav,1",
-            "'file' is not among its columns.\nIts columns are 'sound', 'w'",
+            "sound,warm\nnowhere.wav,1",
+            "no header row with 'file'.*\nIts columns are 'sound', 'warm'",
         ),
-        ("file,word,rating\nin/a.wav,w,1\nin/b.wav,w.,2\nin/b.wav,w,2", "row 3.*another spelling"),
+        ("file,word,rating\nin/a.wav,warm,1\nin/b.wav,warm.,2", "'warm.', in its column of words"),
         ("file,id\nin/a.wav,1", "no column for a word"),
-        ("file,w\nin/a.wav,1\nin/b.wav,2", "no word with ratings of 3 sounds"),
-        ("file,w\nin/a.wav,", "no word with ratings of 3 sounds"),
-        pytest.param("file,w\n" + "x" * 999 + ",1", "there is no file", id="long name"),
-        pytest.param("file,w\n" + "in/a.wav,x\n" * 35, r"row 31.*\n  and 5 more", id="cap"),
-        pytest.param("file,w\n" + "a,1\n" * 200_001, "over 200,000 rows", id="rows"),
+        ("file,warm\nin/a.wav,1\nin/b.wav,2", "no word with ratings of 3 sounds"),
+        ("file,warm\nin/a.wav,", "no word with ratings of 3 sounds"),
+        pytest.param("file,warm\n" + "x" * 999 + ",1", "there is no file", id="long name"),
+        pytest.param("file,warm\n" + "in/a.wav,x\n" * 35, r"row 31.*\n  and 5 more", id="cap"),
+        pytest.param("file,warm\n" + "a,1\n" * 200_001, "over 200,000 rows", id="rows"),
         pytest.param("file" + ",w" * 1001, "over 1,000 columns", id="columns"),
         pytest.param("file" + ",w" * 999 + "\na" * 5001, "5,000,000 cells", id="cells"),
     ],
@@ -152,7 +153,7 @@ def test_all_problems_come_together_by_row(load, folder):
     (folder / "4.wav").write_bytes((folder / "4.wav").read_bytes()[:999])
     soundfile.write("5.wav", np.zeros(601 * 100), 100)
     with pytest.raises(InputError) as error:
-        load("file,w,W\n" + "".join(f"{n}.wav,1\n" for n in range(7)) + "in/a.wav,high\n,1")
+        load("file,warm,Warm\n" + "".join(f"{n}.wav,1\n" for n in range(7)) + "in/a.wav,high\n,1")
     causes = ["two columns", *bad, "10 minutes", "no file", "not a number", "names no audio"]
     lines = str(error.value).splitlines()[1:]
     for row, (line, cause) in enumerate(zip(lines, causes, strict=True), 1):
@@ -184,7 +185,9 @@ def test_hostile_words_and_names_stay_text(folder, capsys, caplog):
     table = pd.DataFrame({"file": ["in/a.wav", "in/b.wav", "in/é.wav"], "name": texts})
     table = table.assign(group=texts, **{t: np.roll([1, 2, 4], i) for i, t in enumerate(texts)})
     table.to_csv("@音色_$x$.csv", index=False)
-    result = call(capsys, "instruments", "--dataset", "@音色_$x$.csv", "--model", "acoustic")
+    study = {"datasets": ["@音色_$x$.csv"], "columns": {text: text for text in texts}}
+    (folder / "study.yaml").write_text(json.dumps(study), encoding="utf-8")
+    result = call(capsys, "instruments", "--study", "study.yaml", "--model", "acoustic")
     assert (result.status, caplog.text) == (0, "")
     assert all(text in result.out for text in texts)
     out = folder / "results"

@@ -1,4 +1,6 @@
 import datetime
+import re
+import zipfile
 
 import openpyxl
 import pytest
@@ -7,6 +9,9 @@ from reproduce.datasets.spreadsheets import sheet as spreadsheet
 from reproduce.datasets.spreadsheets import workbook
 from reproduce.datasets.spreadsheets.sheet import read_sheet
 from reproduce.errors import InputError
+from tests.helpers import ROOT
+
+INPUTS = ROOT / "tests/inputs/ratings"
 
 
 def read(tmp_path, content):
@@ -67,11 +72,44 @@ def save_workbook(tmp_path, *sheets):
     return tmp_path / "a.XLSX"
 
 
-def test_a_workbook_is_read_from_its_first_sheet_with_the_header(tmp_path):
+def test_a_workbook_is_read_from_the_sheet_with_the_header(tmp_path):
     rows = [["Ratings"], [], [" File", "Warm"], ["a", 1.234], [], ["b", "2"], [3, -1e-7]]
-    sheet = read_sheet(save_workbook(tmp_path, rows, [["file", "warm"], ["z", 9]]), ["file"])
+    sheet = read_sheet(save_workbook(tmp_path, rows, [["age", "sex"], [31, "=1+1"]]), ["file"])
     assert sheet.cells["file"].to_dict() == {4: "a", 6: "b", 7: "3"}
     assert list(sheet.numbers(["warm"])["warm"]) == [1.234, 2, -1e-7]
+
+
+def test_a_table_on_several_sheets_is_refused_unless_the_others_are_hidden(tmp_path):
+    with pytest.raises(InputError, match="each of the sheets 'listener 1', 'listener 2'"):
+        read_sheet(INPUTS / "sheet-per-listener.xlsx", ["file"])
+    book = openpyxl.load_workbook(INPUTS / "sheet-per-listener.xlsx")
+    book["listener 1"].sheet_state = "hidden"
+    book.save(tmp_path / "a.xlsx")
+    assert len(read_sheet(tmp_path / "a.xlsx", ["file"]).cells) == 5
+
+
+@pytest.mark.parametrize(
+    ("saved", "computed", "read"),
+    [
+        ("><f>1+1</f><v>2</v>", True, "2"),
+        ("><f>1-1</f><v>0</v>", True, "0"),
+        (' t="str"><f>""</f><v></v>', True, ""),
+        ("><f>1+1</f><v></v>", True, None),
+        ("><f>1+1</f><v>0</v>", False, None),  # as XlsxWriter saves it
+    ],
+)
+def test_a_formula_needs_a_saved_value(tmp_path, saved, computed, read):
+    path = save_workbook(tmp_path, [["file", "warm"], [], ["a", 1], ["b", "=1+1"]])
+    with zipfile.ZipFile(path) as old, zipfile.ZipFile(tmp_path / "b.xlsx", "w") as new:
+        for name in old.namelist():
+            text = re.sub(r'(?<=<c r="B4").*?(?=</c>)', saved, old.read(name).decode())
+            new.writestr(name, text.replace('fullCalcOnLoad="1"', "") if computed else text)
+    sheet = read_sheet(tmp_path / "b.xlsx", ["file"])
+    if read is None:
+        with pytest.raises(InputError, match="row 4: the formula in B4 has no saved value"):
+            sheet.problems.refuse_any()
+    else:
+        assert (sheet.problems.count, list(sheet.cells["warm"])) == (0, ["1", read])
 
 
 @pytest.mark.parametrize("cell", [datetime.date(2024, 5, 3), True, "#DIV/0!"])

@@ -125,7 +125,7 @@ def test_evaluate_scores_the_words_that_it_is_given_settings_for():
 
 
 def test_a_fault_on_the_pages_excerpt_alone_loses_no_run(capsys):
-    define("audio * (1 + strength) if audio.shape[1] != 154_350 else None")  # 3.5 s
+    define("np.tanh(audio * (1 + strength)) if audio.shape[1] != 154_350 else None")  # 3.5 s
     run(capsys, "out")
     assert "failed on this excerpt" in Path("out/report.html").read_text(encoding="utf-8")
 

@@ -19,6 +19,7 @@ from reproduce.models.own import own_model
 from tests.helpers import Toy
 
 LENGTHS = [8000] * 5 + [9000] + [8000] * 4
+TRIES = 3  # of the first clip, to see that a user's encoder repeats itself
 
 
 class Counting(Toy):
@@ -59,8 +60,8 @@ def embed(clips, cache):
 def test_a_batch_has_one_length_and_needs_a_declared_size(embed):
     single, batched = Counting(), Counting(batch_size=3)
     np.testing.assert_array_equal(embed(batched), embed(single))
-    assert single.calls == [[frames] for frames in LENGTHS]
-    assert batched.calls == [[8000] * 3, [8000] * 2, [9000], [8000] * 3, [8000]]
+    assert single.calls[TRIES:] == [[frames] for frames in LENGTHS]
+    assert batched.calls[TRIES:] == [[8000] * 3, [8000] * 2, [9000], [8000] * 3, [8000]]
 
 
 @pytest.mark.parametrize("size", [None, 2, 7])
@@ -80,7 +81,14 @@ def test_an_encoder_that_draws_random_numbers_gets_the_draws_of_single_calls(emb
     np.testing.assert_array_equal(batched, embed(Cropping(), protocol))
 
 
-@pytest.mark.parametrize("error", [MemoryError(), RuntimeError("CUDA out of memory.")])
+@pytest.mark.parametrize(
+    "error",
+    [
+        MemoryError(),
+        RuntimeError("CUDA out of memory."),
+        RuntimeError("DefaultCPUAllocator: can't allocate memory"),
+    ],
+)
 def test_the_batch_is_halved_when_memory_runs_out(embed, error):
     class Small(Counting):
         def embed_audio(self, clips):
@@ -92,7 +100,7 @@ def test_the_batch_is_halved_when_memory_runs_out(embed, error):
 
     toy = Small(batch_size=4, room=1)
     np.testing.assert_array_equal(embed(toy), embed(Counting()))
-    assert [len(call) for call in toy.calls] == [4, 2, *[1] * 10]
+    assert [len(call) for call in toy.calls[TRIES:]] == [4, 2, *[1] * 10]
     with pytest.raises(UnavailableError, match=type(error).__name__):
         embed(Small(batch_size=4, room=0))
 
@@ -145,7 +153,7 @@ def test_an_interrupt_keeps_finished_batches_and_leaves_no_thread_or_claim(embed
 
     threads = threading.active_count()
     with pytest.raises(KeyboardInterrupt):
-        embed(Interrupted(batch_size=2, stop_at=2))
+        embed(Interrupted(batch_size=2, stop_at=TRIES + 2))
     assert (threading.active_count(), list(cache.rglob("*.lock"))) == (threads, [])
     assert len(list(cache.rglob("*.npz"))) == 3  # the first clip goes alone
 

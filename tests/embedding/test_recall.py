@@ -39,20 +39,29 @@ def embed(tmp_path):
 
 
 @pytest.mark.parametrize("rounding", [0, 1e-7])
-def test_an_unchanged_encoder_embeds_one_clip_and_one_text_again(embed, rounding):
-    first, toy = embed(Edited()), Edited(rounding, rounding)
+def test_an_unchanged_encoder_embeds_one_clip_again(embed, rounding):
+    first, toy = embed(Edited()), Edited(rounding)
     np.testing.assert_array_equal(embed(toy), first)
-    assert (len(toy.clips), len(toy.batches)) == (1, 1)
+    assert len(toy.clips) == 1
 
 
-@pytest.mark.parametrize(("shifts", "embedded"), [((0.01, 0), (4, 1)), ((0, 0.01), (1, 4))])
-def test_the_side_that_changed_is_embedded_again_once(embed, tmp_path, shifts, embedded):
+@pytest.mark.parametrize("shifts", [(0.01, 0), (0, 0.01)])
+def test_the_side_that_changed_is_embedded_again_once(embed, tmp_path, shifts):
     embed(Edited())
     toy, again = Edited(*shifts), Edited(*shifts)
     np.testing.assert_array_equal(embed(toy), embed(Edited(*shifts), folder=tmp_path / "cold"))
-    assert (len(toy.clips), len(toy.batches)) == embedded
+    assert len({clip.tobytes() for clip in toy.clips}) == (4 if shifts[0] else 1)
     embed(again)
-    assert (len(again.clips), len(again.batches)) == (1, 1)
+    assert len(again.clips) == 1
+
+
+def test_one_word_that_changed_is_never_served_stale(embed):
+    class Relearned(Edited):
+        def embed_text(self, texts):
+            return super().embed_text([text.replace("2", "two") for text in texts])
+
+    changed = (embed(Edited()) != embed(Relearned())).any(axis=1)
+    assert list(changed) == [False] * 6 + [True, False]
 
 
 @pytest.mark.parametrize("partial", [[0], [0, 4], [4, 5]])

@@ -187,3 +187,10 @@ class TestSmall:
         shutil.copytree("results", "copy")
         found = compare_folders(tmp_path / "results", tmp_path / "copy")
         assert {row["experiment"] for row in found.rows if row["gated"]} == {"effects", "suite"}
+
+
+@pytest.mark.parametrize("line", ["prompt: '{word}'", "sources: bundled", "words: [warm]"])
+def test_a_study_key_that_the_suite_would_ignore_is_refused(capsys, tmp_path, line):
+    (tmp_path / "study.yaml").write_text(f"models: acoustic\n{line}")
+    done = call(capsys, "suite", "--study", tmp_path / "study.yaml", "--out", tmp_path / "out")
+    assert (done.status, f"ignore the study's {line.split(':')[0]}:" in done.err) == (2, True)

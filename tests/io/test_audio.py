@@ -1,4 +1,5 @@
 import hashlib
+import struct
 
 import av
 import numpy as np
@@ -45,6 +46,49 @@ def test_a_file_is_read_whole_whatever_its_header_says(name):
     assert 3 <= audio.samples.shape[1] / audio.sample_rate < 3.05  # encoders pad the end
 
 
+def duration_s(path):
+    audio = read_audio(audio_file(path, ""))
+    return audio.samples.shape[1] / audio.sample_rate
+
+
+@pytest.mark.parametrize(
+    ("name", "seconds"), [("piped.aiff", 3), ("joined.mp3", 6), ("old-variable-blocks.flac", 2)]
+)
+def test_what_ffmpeg_reads_is_read_whole(name, seconds):
+    assert duration_s(INPUTS / name) == pytest.approx(seconds, rel=0.04)
+
+
+PICTURE = np.random.default_rng(0).bytes(60_000)
+APE_FOOTER = b"APETAGEX" + struct.pack("<IIII8x", 2000, len(PICTURE) + 32, 1, 0)
+
+
+@pytest.mark.parametrize("tail", [bytes(60_000), PICTURE + APE_FOOTER], ids=["zeros", "cover art"])
+def test_what_follows_an_mp3s_audio_is_passed_over(tmp_path, tail):
+    soundfile.write(path := tmp_path / "a.mp3", NOISE, 16000)
+    whole = read_audio(audio_file(path, "")).samples
+    path.write_bytes(path.read_bytes() + tail)
+    np.testing.assert_array_equal(read_audio(audio_file(path, "")).samples[:, :48000], whole)
+    assert duration_s(path) < 3.2
+
+
+def test_joined_mp3s_may_differ_in_rate_and_channels(tmp_path):
+    soundfile.write(tmp_path / "a.mp3", NOISE, 48000)
+    soundfile.write(tmp_path / "b.mp3", NOISE[:, 0], 32000)
+    joined = tmp_path / "joined.mp3"
+    joined.write_bytes((tmp_path / "a.mp3").read_bytes() + (tmp_path / "b.mp3").read_bytes())
+    assert duration_s(joined) == pytest.approx(2.5, abs=0.15)
+
+
+@pytest.mark.parametrize("kept", [slice(0, 4), slice(5, 9)])
+def test_a_flac_that_was_trimmed_between_its_frames_is_whole(tmp_path, kept):
+    soundfile.write(path := tmp_path / "a.flac", NOISE, 16000)
+    with av.open(path) as container:
+        packets = [packet for packet in container.demux() if packet.size]
+    header = path.read_bytes()[: packets[0].pos]  # which still states three seconds
+    path.write_bytes(header + b"".join(map(bytes, packets[kept])))
+    assert duration_s(path) == 4 * 4096 / 16000
+
+
 @pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE"])
 @pytest.mark.parametrize("channels", [1, 2, 8, 10])
 @pytest.mark.parametrize("endian", ["LITTLE", "BIG"])
@@ -55,8 +99,8 @@ def test_samples_are_libsndfiles(tmp_path, subtype, channels, endian):
     np.testing.assert_array_equal(read_audio(audio_file(path, "a")).samples, expected)
 
 
-@pytest.mark.parametrize("lost_bytes", [1, 3, 44, 511])
-def test_a_wav_that_is_a_few_bytes_short_is_ordinary(tmp_path, lost_bytes):
+@pytest.mark.parametrize("lost_bytes", [1, 3, 44, 511, 19_000])
+def test_a_wav_that_holds_nine_tenths_of_its_length_is_ordinary(tmp_path, lost_bytes):
     path = tmp_path / "a.wav"
     soundfile.write(path, NOISE, 16000)
     path.write_bytes(path.read_bytes()[:-lost_bytes])

@@ -1,5 +1,7 @@
 import random
 import sys
+from contextlib import nullcontext
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -92,7 +94,7 @@ def test_only_an_unchanged_fingerprint_reuses_embeddings(first, second, again):
         toy = Toy()
         toy.fingerprint = fingerprint
         reproduce.evaluate(toy, **TINY)
-    assert len(toy.clips) == again
+    assert len({clip.tobytes() for clip in toy.clips}) == again
 
 
 def test_the_callers_random_state_is_kept_and_the_result_repeats():
@@ -154,6 +156,67 @@ def test_bad_embeddings_are_named(method, replacement, cause):
     setattr(toy, method, replacement)
     with pytest.raises(UnavailableError, match=cause):
         reproduce.evaluate(toy, **TINY)
+
+
+def test_an_encoder_may_refill_one_array():
+    class OneBuffer(Toy):
+        buffer = np.zeros((1, 8))
+
+        def embed_audio(self, clips):
+            self.buffer[:] = super().embed_audio(clips)
+            return self.buffer
+
+    plain, refilling = Toy(), OneBuffer()
+    plain.window_s = refilling.window_s = 2
+    expected = reproduce.evaluate(plain, **TINY)["trajectories"].drop(columns="model")
+    assert reproduce.evaluate(refilling, **TINY)["trajectories"][list(expected)].equals(expected)
+
+
+@pytest.mark.parametrize("method", ["embed_audio", "embed_text"])
+@pytest.mark.parametrize(("noise", "is_refused"), [(0.05, True), (2**-9, False)])
+def test_clear_noise_is_refused_and_half_precisions_rounding_is_not(method, noise, is_refused):
+    toy, generator = Toy(), np.random.default_rng(0)
+    steady = getattr(toy, method)
+    setattr(
+        toy,
+        method,
+        lambda inputs: (
+            steady(inputs) + noise * np.abs(steady(inputs)).max() * generator.uniform(-1, 1, 8)
+        ),
+    )
+    refusal = pytest.raises(UnavailableError, match=f"not repeatable: {method}")
+    with refusal if is_refused else nullcontext():
+        assert len(reproduce.evaluate(toy, **TINY)["table1"]) == 1
+
+
+@pytest.mark.parametrize(
+    "name", ["Height.embed_audio", "Height.embed_text", "Height.covers", "factory"]
+)
+def test_an_exit_in_an_encoder_is_its_failure(project, capsys, name):
+    (project / "mine.py").write_text(f"{ENCODER}import sys\n{name} = lambda *given: sys.exit(0)\n")
+    result = call(capsys, "effects", "--model", "mine.py:factory", "--words", "dark")
+    assert (result.status, "SystemExit" in result.err) == (1, True)
+
+
+def test_a_run_with_no_correlation_fails(project, capsys):
+    Path("level.py").write_text(
+        "def louder(audio, rate, strength):\n    return audio * (1 + strength)"
+    )
+    Path("study.yaml").write_text("{custom: {loud: 'level.py:louder'}, strengths: [0.3, 0.6, 1]}")
+    result = call(
+        capsys,
+        "effects",
+        "--study",
+        "study.yaml",
+        "--model",
+        "acoustic",
+        "--protocol",
+        "controlled",
+    )
+    assert (result.status, "Every correlation is undefined" in result.err) == (1, True)
+    assert read_csv(project / "results/tables/trajectories.csv")["pearson"].isna().all()
+    with pytest.raises(UnavailableError, match="Every correlation is undefined"):
+        reproduce.evaluate(Toy(), study="study.yaml", protocols=["controlled"])
 
 
 def test_a_bug_in_the_encoder_can_be_found():

@@ -75,7 +75,7 @@ def test_an_encoder_that_changed_since_gets_none_of_its_stored_embeddings(capsys
         np, "diff", lambda a, *rest, **more: real(a, *rest, **more) * (1 + (len(a) == 64_000))
     )
     arguments = ["effects", "--study", "study.yaml", "--model", "mine.py:factory", "--out", "new"]
-    assert "0 of 16 clips and 6 of 6 texts came from the cache" in call(capsys, *arguments).out
+    assert "0 of 16 clips came from the cache" in call(capsys, *arguments).out
 
 
 def test_the_embeddings_of_an_mp3_that_was_cut_are_not_used(capsys, tmp_path, embedded):

@@ -6,12 +6,12 @@ from itertools import count
 import pandas as pd
 import pytest
 
-from reproduce.errors import InputError
+from reproduce.errors import InputError, ReproduceError
 from reproduce.io.files import file_sha256
 from reproduce.results.folder import altered_files, open_run, write_run
 from reproduce.results.record import FreshRun, RunRecord, read_record
 from reproduce.run.pipeline import prepare_folder
-from tests.helpers import snapshot
+from tests.helpers import hold_open, snapshot
 
 LABELS = dict.fromkeys(["model", "dataset", "stimuli", "weights"], "m")
 FRESH = [FreshRun(experiment="effects", protocol="paper", crop_seed=0, not_covered=[], **LABELS)]
@@ -166,6 +166,19 @@ def test_a_stop_at_any_move_mixes_nothing_and_loses_nothing(tmp_path, monkeypatc
         assert top(folder) == (new if stop_at else old)
         assert kept(folder) == [old] * bool(stop_at and "warm" not in later)
     assert stop_at >= 10
+
+
+@pytest.mark.parametrize("name", ["run.json", "tables/table1.csv", "report.html"])
+def test_a_file_that_is_open_in_excel_costs_neither_run(tmp_path, monkeypatch, name):
+    run(tmp_path, warm=0.1)
+    before = top(tmp_path)
+    hold_open(monkeypatch, tmp_path / name)
+    with pytest.raises(ReproduceError, match=f"(?s){name}.*Close any program.*is unchanged"):
+        run(tmp_path, warm=0.2)
+    assert top(tmp_path) == before
+    [new] = tmp_path.glob("earlier/*")
+    assert altered_files(new, read_record(new), read_record(new).files) == []
+    assert b"0.2" in snapshot(new)["report.html"]
 
 
 def test_runs_into_one_folder_take_turns_and_all_are_kept(tmp_path):

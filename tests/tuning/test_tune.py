@@ -14,7 +14,7 @@ from reproduce.errors import ReproduceError
 from reproduce.io.tabular import read_csv
 from reproduce.models.tuned.file import read_tuned
 from reproduce.results.record import read_record
-from tests.helpers import call, snapshot
+from tests.helpers import ROOT, call, snapshot
 from tests.small_training import FACTORY, WORDS
 
 pytestmark = pytest.mark.usefixtures("small_training")
@@ -101,15 +101,21 @@ def test_it_is_marked_in_every_table_and_flagged_on_its_training_words(capsys):
     tune(capsys, "acoustic", "--text-model", "word-length", out="acoustic.npz")
     model = ("--model", "tuned:acoustic.npz")
     Path("study.yaml").write_text("{strengths: [0.5, 1], protocols: controlled, templates: []}")
-    for words, name in (("bright", ""), (f"bright,{WORDS[0]}", " (on training words)")):
+    for words, seen in (("bright", "sounds"), (f"bright,{WORDS[0]}", "words")):
         done = call(capsys, "effects", *model, "--words", words, "--study", "study.yaml")
         tables = [read_csv(path) for path in Path("results/tables").glob("*.csv")]
         named = {model for table in tables if "model" in table for model in table["model"]}
-        assert named - {""} == {f"tuned:acoustic{name}"}
+        assert named - {""} == {f"tuned:acoustic (on training {seen})"}
         assert "trained on the suite" in Path("results/tables/table1.tex").read_text()
         for text in (done.out, Path("results/report.html").read_text(encoding="utf-8")):
-            assert ("was trained on 1 of the words" in text) == bool(name)
+            assert ("was trained on 1 of the words" in text) == (seen == "words")
+            assert "was trained on 3 of the sounds" in text
     assert read_record(Path("results")).fresh[0].training_words == [WORDS[0]]
+    new_sounds = ("--sources", ROOT / "tests/inputs/ratings/tones")
+    done = call(
+        capsys, "effects", *model, "--words", "bright", "--study", "study.yaml", *new_sounds
+    )
+    assert (done.status, "on training" in done.out) == (0, False)
 
     call(capsys, "suite", *model, "--model", "acoustic", "--out", "test")
     call(capsys, "leaderboard", "test")
@@ -194,7 +200,7 @@ def test_a_file_from_someone_else_runs_nothing_and_a_bad_one_is_named(capsys):
     faults = [
         ("name it yourself", lambda: edited(base={"spec": "theirs.py:factory"})),
         ("allow_pickle", lambda: edited(up=np.array([print], dtype=object))),
-        ("newer release", lambda: edited({"format_version": 2, "alpha": "new"})),
+        ("newer release", lambda: edited({"format_version": 3, "alpha": "new"})),
         ("not a whole file", lambda: edited({"alpha": 9})),
         ("not finite", lambda: edited(mean=np.full(10, np.nan))),
         ("misshapen", lambda: edited(up=np.ones(3))),

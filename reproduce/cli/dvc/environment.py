@@ -6,7 +6,7 @@ A scoring stage is repeated when its plan changes.
 
 import json
 import uuid
-from itertools import islice
+from functools import partial
 from typing import Any
 
 from reproduce.cli.dvc import layout
@@ -38,9 +38,15 @@ def write_plans() -> None:
     experiments = study.with_suite(PAPER_EXPERIMENTS)
     prepare_folder(layout.RESULTS)
     show_plan(study, experiments, layout.RESULTS)
-    identities = dict(zip(specs, map(_identity, each_model(specs, study.device)), strict=True))
+    models = each_model(specs, study.device)
     record = RunRecord(published=True, study=study.model_dump(mode="json"), seed=study.seed)
     gathered = gather(study, experiments, record, say)
+    words = {word for each in gathered for word in each.words}.union(*study.axes)
+    templates = {PAPER_PROMPT, "{word}", study.prompt, study.rating_prompt, *study.templates}
+    prompts = [
+        (word, fill_prompt(each, word)) for word in sorted(words) for each in sorted(templates)
+    ]
+    identities = dict(zip(specs, map(partial(_identity, prompts), models), strict=True))
     layout.make_output(layout.DATA)
     # Without what just failed, which no stage need wait for again.
     datasets = [each.spec for each in gathered if each.experiment == "instruments"]
@@ -76,27 +82,27 @@ def _with_defaults(asked: Study) -> Study:
     return make_study(options=study.model_dump() | open_choices)
 
 
-def _identity(model: Model) -> dict[str, Any]:
+def _identity(prompts: list[tuple[str, str]], model: Model) -> dict[str, Any]:
     # The provenance has the hash of a file of vectors, or of a tuned one.
     facts = {
         k: v for k, v in vars(model).items() if not (callable(v) or k in ("vectors", "tuning"))
     }
     if model.tuning and model.tuning.text_model:
         facts["text_model"] = model.tuning.text_model.fingerprint
-    return facts | ({"probe": _probe(model)} if model.fingerprint_may_lag else {})
+    return facts | ({"probe": _probe(model, prompts)} if model.fingerprint_may_lag else {})
 
 
-def _probe(model: Model) -> str:
-    """A hash that changes with a user's encoder. The cache keeps it steady through rounding."""
+def _probe(model: Model, prompts: list[tuple[str, str]]) -> str:
+    """Return a hash that changes with a user's encoder: of one clip, and every (word, text)."""
     if not model.fingerprint:  # it is scored on every run anyway
         return ""
     embedder = Embedder(model, layout.PROBES, seed=0)
     clip = SourceClips(load_sources("bundled")[0], "controlled").clip(paper_settings()[0], 0)
     try:
-        [audio] = embedder.audio([clip], "controlled", "").values()
-        covered = islice(filter(model.covers, (each.word for each in paper_settings())), 1)
-        texts = [embedder.texts([fill_prompt(PAPER_PROMPT, w)], "controlled") for w in covered]
-        return digest(audio.tolist(), [text.tolist() for text in texts])
+        [audio] = embedder.audio([clip], "controlled", "").values()  # steady, as it is cached
+        known = {text: word for word, text in prompts if model.covers(word)}
+        texts = embedder.texts([*known], "controlled", [*known.values()]) if known else audio
+        return digest(audio.tolist(), texts.round(4).tolist())
     except UnavailableError:
         return uuid.uuid4().hex  # so that its stages run, and find out
 

@@ -1,6 +1,6 @@
 """The form that every rated data set takes as the input of Experiment 1."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -25,6 +25,8 @@ class RatedSet:
     ratings: pd.DataFrame
     words: tuple[str, ...]  # in the order in which they are embedded
     provenance: dict[str, str]  # where it came from, its revision and licence; for run.json
+    # For the plan: each word's range and count, as the user's table had them.
+    ranges: dict[str, str] = field(default_factory=dict)
 
 
 def content_sha256(files: dict[str, AudioFile], ratings: pd.DataFrame) -> str:

@@ -62,7 +62,8 @@ def read_ccmusic_folder(folder: Path) -> RatedSet:
 
 def _read_split(folder: Path, split: str) -> tuple[dict[str, AudioFile], pd.DataFrame, list[str]]:
     """Return a split's usable sounds, a row of ratings for each, and notes on what is irregular."""
-    sheet = read_sheet(folder / f"{split}.csv", [ID, NAME])
+    spaced = {"instrument id": ID, "instrument name": NAME}
+    sheet = read_sheet(folder / f"{split}.csv", [ID, NAME], spaced)
     sheet.problems.refuse_any()  # only the table's structure; bad cells become notes below
     table, ids = _ratings(sheet), sheet.numbers([ID])[ID]
     ids = ids.where((ids % 1 == 0) & ~ids.duplicated())

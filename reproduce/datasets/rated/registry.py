@@ -6,6 +6,7 @@ from reproduce.datasets.rated.base import RatedSet
 from reproduce.datasets.rated.ccmusic import read_ccmusic_folder
 from reproduce.datasets.rated.ccmusic_hub import load_ccmusic
 from reproduce.datasets.rated.semantic_fm import load_semantic_fm
+from reproduce.datasets.ratings_file.reading import read_ratings_file
 from reproduce.datasets.spreadsheets.sheet import tidy
 from reproduce.errors import InputError
 from reproduce.io.files import typed_path
@@ -28,9 +29,6 @@ def load_dataset(
         return DATASETS[spec]()
     path = typed_path(spec)
     if path.is_file():
-        # Imported here, as it brings in scipy.stats, which is slow to import.
-        from reproduce.datasets.ratings_file.reading import read_ratings_file
-
         name = tidy(path.stem) or "ratings"
         # The paper's claims and the golden values find a built-in set by its name.
         name = f"{name}-file" if name.lower() in DATASETS else name

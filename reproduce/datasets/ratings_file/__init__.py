@@ -1,9 +1,7 @@
 """Read a user's own table of ratings. Start at `reading.read_ratings_file`.
 
-A column's *role* says what it holds, such as "file" or "listener" (see `headers.ROLES`). A *wide*
+A column's *role* says what it holds, such as "file" or "listener" (see `layout.ROLES`). A *wide*
 table has a column of ratings for each word. A *long* one has a column of words and one of ratings.
-A table is *plain* if its words and ratings can be told without help. Any other, such as a survey
-program's raw *export*, is refused until the user names its columns.
 
 Throughout, `named` is the user's {role or word: column} from --column, and `missing` holds the
 codes for no rating from --missing.

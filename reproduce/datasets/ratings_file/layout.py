@@ -1,14 +1,13 @@
-"""Work out which columns of a ratings table hold what, and whether the table is plain."""
+"""Work out which columns of a ratings table hold what. Nothing is guessed from their values."""
 
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import pandas as pd
 
-from reproduce.datasets.ratings_file import headers
-from reproduce.datasets.ratings_file.missing_codes import without_missing
-from reproduce.datasets.ratings_file.values import Numbers, non_ratings
+from reproduce.datasets.ratings_file.typed_paths import FileFinder
 from reproduce.datasets.spreadsheets.problems import listed, quoted
 from reproduce.datasets.spreadsheets.sheet import (
     MAX_COLUMNS,
@@ -18,8 +17,33 @@ from reproduce.datasets.spreadsheets.sheet import (
     tidy_lower,
 )
 from reproduce.errors import InputError
+from reproduce.io.files import DATA
 
+# docs/data.md lists these names.
+_PERSON = "listener|participant|subject|rater|respondent|assessor|annotator|user|worker"
+_SUFFIX = "([ _.-]?(id|uuid|no|nr|number|name|code|index))?"
+ROLES = {  # each role, and a pattern for the column names that get it without --column
+    "file": "file",
+    "name": "name",
+    "group": "group",
+    "reference": "reference",
+    "word": "words?|descriptors?|attribute|adjective|term",
+    "rating": "ratings?|scores?|value|response|mean",
+    "listener": f"({_PERSON}){_SUFFIX}",
+}
 LONG_ROLES = {"word", "rating"}  # a table with both has one rating in each row
+BOOKKEEPING = re.compile(
+    f"({_PERSON}|session|trial|block|stimulus|sound|item|row|file){_SUFFIX}"
+    "|id|uuid|index|no|nr|order|repetition|comments?|notes?|remarks?|age|gender|sex|e-?mail"
+    "|date|timestamp|((response|reaction|start|end)[ _.-]?)?time|rt|duration|n|sd|std|se"
+    r"|unnamed: \d+|#.*"
+)
+HOW_TO_NAME = """Name the columns to read, and the others are skipped:
+  a column for each word:  --column WORD=HEADER for each, or --column WORD if that is its header
+  one rating in each row:  --column word=HEADER --column rating=HEADER
+  the audio's path:        --column file=HEADER, unless that is `file` or `filename`
+A higher number must mean more of the word. Rows about the same sound and word are averaged, so
+first delete any that hold another measure."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +52,7 @@ class Layout:
 
     roles: dict[str, str]  # role: column
     words: dict[str, str]  # word: its column, or in a long table its text in the word column
-    explicit: bool  # the user named the ratings' columns, so they need not be plain
+    explicit: bool  # the user named the ratings' columns, so all others are skipped
 
     @property
     def long(self) -> bool:
@@ -43,8 +67,7 @@ class Layout:
     @property
     def read_columns(self) -> set[str]:
         """Return the columns that affect the result. Listeners are averaged, so theirs does not."""
-        unread = {"listener"} if self.long else {"listener", *LONG_ROLES}
-        return {*self.rating_columns, *(self.roles[role] for role in self.roles.keys() - unread)}
+        return {*self.rating_columns, *(self.roles[r] for r in self.roles.keys() - {"listener"})}
 
 
 def tidy_columns(columns: Mapping[str, str]) -> dict[str, str]:
@@ -60,13 +83,12 @@ def find_layout(sheet: Sheet, named: Mapping[str, str]) -> Layout:
 
     Raises InputError if a named column or word is absent, or the names contradict each other.
     """
-    roles = {key: column for key, column in named.items() if key in headers.ROLES}
+    roles = {key: column for key, column in named.items() if key in ROLES}
     words = {key: column for key, column in named.items() if key not in roles}
-    wide = bool(words) and not roles.keys() & LONG_ROLES
-    wide = wide and any(column in sheet.cells for column in words.values())
+    wide = any(column in sheet.cells for column in words.values()) and not roles.keys() & LONG_ROLES
     explicit = bool(words) or roles.keys() >= LONG_ROLES
     free = [name for name in sheet.cells.columns if name not in named.values()]
-    for role, pattern in headers.ROLES.items():
+    for role, pattern in ROLES.items():
         fitting = [name for name in free if re.fullmatch(pattern, name)]
         if len(fitting) == 1 and not (wide and role in LONG_ROLES):
             roles.setdefault(role, fitting[0])
@@ -80,14 +102,12 @@ def find_layout(sheet: Sheet, named: Mapping[str, str]) -> Layout:
             raise InputError(f"{sheet.path} has over {MAX_COLUMNS:,} words. Check the word column.")
         _require_among(sheet, "word", [*words.values()], there)
         words = words or {word: word for word in there}
-    elif words and named.keys() & LONG_ROLES:
+    elif named.keys() & LONG_ROLES:
         raise InputError("Name both word and rating with --column, or only each word's column.")
-    elif words:
-        _require_among(sheet, "column", [*words.values()], [*sheet.cells.columns])
     else:
-        taken = [roles[role] for role in roles.keys() - LONG_ROLES]
-        others = (name for name in sheet.cells.columns if name not in taken)
-        words = {name: name for name in others if not headers.is_bookkeeping(name)}
+        _require_among(sheet, "column", [*words.values()], [*sheet.cells.columns])
+        roles = {role: column for role, column in roles.items() if role not in LONG_ROLES}
+        words = words or {name: name for name in free if is_sound_word(name)}
     # Sorted, as a model may hear words in batches.
     return Layout(roles, dict(sorted(words.items())), explicit)
 
@@ -113,113 +133,48 @@ def word_cells(sheet: Sheet, column: str) -> "pd.Series[str]":
     return cells.map({cell: tidy_lower(cell) for cell in cells.unique()})
 
 
-def by_word(sheet: Sheet, layout: Layout, numbers: Numbers) -> Numbers:
-    """Return {word: its ratings by row number, without NaN}, from the rating columns' `numbers`."""
-    if not layout.long:
-        return {word: numbers[column].dropna() for word, column in layout.words.items()}
-    ratings = numbers[layout.roles["rating"]]
-    groups = dict(list(ratings.groupby(word_cells(sheet, layout.roles["word"]))))
-    return {word: groups.get(text, ratings[:0]).dropna() for word, text in layout.words.items()}
+def is_sound_word(text: str) -> bool:
+    """Return whether the lower-case `text` is in data/sound_words.txt, alone or after "very"."""
+    return text.removeprefix("very ") in _sound_words()
 
 
-def numbers_and_text(
-    sheet: Sheet, columns: Sequence[str], missing: Sequence[str]
-) -> tuple[Numbers, list[str]]:
-    """Return {column: floats by row number} for `columns`, and the names of those mostly of text.
-
-    A cell that is no number, or is in `missing`, becomes NaN. No problem is noted.
-    """
-    numbers, text = {}, []
-    for name in columns:
-        cells = without_missing(sheet.cells[name], missing)
-        numbers[name] = parse_numbers(cells)
-        if 2 * numbers[name].count() < (cells != "").sum():
-            text.append(name)
-    return numbers, text
+@cache
+def _sound_words() -> frozenset[str]:
+    text = (DATA / "sound_words.txt").read_text(encoding="utf-8")
+    return frozenset(re.sub("#.*", "", text).split())
 
 
-def row_keys(sheet: Sheet, roles: Mapping[str, str]) -> pd.DataFrame:
-    """Return a frame, indexed by row number, that gives each sound and listener an integer.
-
-    Its column "file" numbers the (file, reference) pairs. "listener" is there if `roles` has it.
-    """
-    sound = [roles[role] for role in ("file", "reference") if role in roles]
-    keys = {"file": sound} | ({"listener": [roles["listener"]]} if "listener" in roles else {})
-    return pd.DataFrame({key: sheet.cells.groupby(by).ngroup() for key, by in keys.items()})
-
-
-def word_likeness(sheet: Sheet, column: str, file: str) -> float:
-    """Score how much `column` looks like a long table's words. `file` is the column of paths.
-
-    Returns 0 if it does not, and otherwise 1 plus the share of its texts with a timbre word.
-    """
-    cells = sheet.cells[column]
-    filled = cells[cells != ""]
-    distinct = filled.unique()
-    if 2 * len(filled) <= len(cells) or 2 * len(distinct) > len(filled):
-        return 0
-    known = sum(map(headers.has_timbre_word, distinct)) / len(distinct)
-    crosses = filled.groupby(sheet.cells[file]).nunique().max() > 1
-    wordy = all(headers.is_plain(cell) and headers.tokens(cell) for cell in distinct)
-    return 1 + known if (crosses and (known or wordy)) or (known and len(distinct) == 1) else 0
+def require_known_columns(sheet: Sheet, layout: Layout) -> None:
+    """Raise InputError unless each column is a role, bookkeeping, a word or a label of sounds."""
+    used = {*layout.roles.values(), *layout.rating_columns}
+    others = (n for n in sheet.cells.columns if n not in used and not BOOKKEEPING.fullmatch(n))
+    unknown = [sheet.headers[name] for name in others if not _labels_sounds(sheet, layout, name)]
+    words = [word for word in layout.words if not is_sound_word(word)]
+    if not unknown and not words:
+        return
+    sheet.problems.refuse_any()  # a broken table may only seem to have strange columns
+    lines = [f"{sheet.path} cannot be read without a guess:"]
+    if unknown:
+        lines.append(
+            f"  {listed(unknown)}: no role, bookkeeping name or word that we know, "
+            "nor text with one value for each sound."
+        )
+    if words:
+        lines.append(f"  {listed(words)}, in its column of words: no word that we know.")
+    columns = listed([sheet.headers[name] for name in sheet.cells.columns])
+    raise InputError("\n".join([*lines, f"Its columns are {columns}.", HOW_TO_NAME]))
 
 
-def hides_words(sheet: Sheet, column: str, file: str, rating_columns: int) -> bool:
-    """Return whether `column` seems to say which word each row rates.
-
-    It does if half or more of its texts have timbre words, or if it is a trial's text and the count
-    of `rating_columns` is 1. `file` is the column of paths.
-    """
-    likeness = word_likeness(sheet, column, file)
-    lone = rating_columns == 1 and bool(re.match("trial|block|item", column))
-    return likeness >= 1.5 or (likeness > 0 and lone)
-
-
-def rival_columns(sheet: Sheet, layout: Layout) -> list[str]:
-    """Return the unexplained columns of a long table, any of which could be the real rating.
-
-    There are none if the rating column's name starts with "rating"; "value" is too vague.
-    """
-    if not layout.long or layout.roles["rating"].startswith("rating"):
-        return []
-    return [
-        name
-        for name in sheet.cells.columns
-        if name not in layout.roles.values()
-        and not headers.is_bookkeeping(name)
-        and not headers.says_measure(name)
-    ]
-
-
-def why_not_plain(sheet: Sheet, layout: Layout, missing: Sequence[str]) -> dict[str, str]:
-    """Return {column or word: reason} for all that keeps the table from being plain, if any."""
-    numbers, text = numbers_and_text(sheet, layout.rating_columns, missing)
-    ratings = by_word(sheet, layout, numbers)
-    typed = {word: word if layout.long else sheet.headers[word] for word in ratings}
-    trusted = {word for word in ratings if headers.is_timbre_word(typed[word])}
-    found = {}
-    for word, values in ratings.items():
-        if word in text and word not in trusted and len(text) < len(numbers):
-            found[word] = "holds text"
-        elif re.fullmatch(headers.ROLES["rating"], word):
-            found[word] = "names no word"
-        elif len(values) and (not headers.is_plain(typed[word]) or headers.is_bookkeeping(word)):
-            found[word] = "is a label, and would make a poor prompt"
-    rest = {word: values for word, values in ratings.items() if word not in found}
-    found |= non_ratings(rest, trusted, row_keys(sheet, layout.roles))
-
-    used, rivals = {*layout.roles.values(), *layout.rating_columns}, rival_columns(sheet, layout)
-    for name in sheet.cells.columns:
-        if name in used or name.startswith("#"):
-            continue
-        if layout.long:
-            if headers.is_timbre_word(sheet.headers[name]):
-                found[name] = "looks like a word, in a table with a column of words"
-            elif name in rivals:
-                found[name] = f"leaves it open whether {quoted(layout.roles['rating'])} is a rating"
-        elif not trusted and hides_words(sheet, name, layout.roles["file"], len(ratings)):
-            found[name] = "seems to say which word a row rates"
-    return found
+def _labels_sounds(sheet: Sheet, layout: Layout, column: str) -> bool:
+    """Return whether `column` holds no number and no second sound, and one text for each sound."""
+    pairs = sheet.cells[[layout.roles["file"], column]].drop_duplicates()
+    if parse_numbers(pairs[column]).notna().any():
+        return False
+    finder = FileFinder(sheet.path.parent)
+    # To skip a second sound would turn comparisons into plain ratings.
+    if any(finder.find(text) not in (None, finder.find(file)) for file, text in pairs.to_numpy()):
+        return False
+    return pairs.map(caseless).drop_duplicates()[layout.roles["file"]].is_unique
 
 
 def _require_among(sheet: Sheet, kind: str, wanted: Sequence[str], there: Sequence[str]) -> None:

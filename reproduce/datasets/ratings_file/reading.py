@@ -9,13 +9,17 @@ import pandas as pd
 
 from reproduce.datasets.rated.base import LABELS, RatedSet, content_sha256
 from reproduce.datasets.ratings_file import layout as layouts
-from reproduce.datasets.ratings_file.advice import codes_error, not_plain_error, suspect_codes
-from reproduce.datasets.ratings_file.missing_codes import without_missing
+from reproduce.datasets.ratings_file.missing_codes import off_scale, without_missing
 from reproduce.datasets.ratings_file.sounds import read_sounds
 from reproduce.datasets.ratings_file.typed_paths import FileFinder, last_part_if_absolute
-from reproduce.datasets.ratings_file.values import MIN_RATED, Numbers
-from reproduce.datasets.spreadsheets.sheet import NoHeaderError, Sheet, likely_header, read_sheet
+from reproduce.datasets.spreadsheets.problems import quoted
+from reproduce.datasets.spreadsheets.sheet import NoHeaderError, Sheet, parse_numbers, read_sheet
 from reproduce.errors import InputError
+
+MIN_RATED = 3  # any two points correlate perfectly
+ALIASES = {"filename": "file", "file name": "file", "file_name": "file"}
+ALL_REAL = "none"  # `--missing none` turns off the search for forgotten codes
+ByWord = dict[str, "pd.Series[float]"]  # each word's ratings, indexed by row number
 
 
 def read_ratings_file(
@@ -28,24 +32,26 @@ def read_ratings_file(
     InputError lists every problem with the cells.
     """
     named = layouts.tidy_columns(columns)
-    sheet = _open(path, named, missing)
+    try:
+        sheet = read_sheet(path, [named.get("file", "file")], {} if "file" in named else ALIASES)
+    except NoHeaderError as error:
+        raise InputError(f"{error}\n{layouts.HOW_TO_NAME}") from error
     layout = layouts.find_layout(sheet, named)
     if "file" not in layout.roles:
         raise InputError(f"The column 'file' of {path} names the audio. Give it no other use.")
     sheet = _rows_about_sounds(sheet, layout, missing)
     if layout.explicit:
         layout = layouts.without_foreign_labels(sheet, layout, named)
-    elif reasons := layouts.why_not_plain(sheet, layout, missing):
-        sheet.problems.refuse_any()  # a broken table may only seem to be an export
-        raise not_plain_error(sheet, reasons, named, missing)
+    else:
+        layouts.require_known_columns(sheet, layout)
     if not layout.words:
         raise InputError(f"{path} has no column for a word. Add one, such as 'bright'.")
 
     by_word = _checked_ratings(sheet, layout, missing)
     rated_rows = pd.concat(by_word.values()).index.unique()
     files, labels = read_sounds(sheet, layout.roles, rated_rows)
-    if codes := suspect_codes(by_word, layout, missing):
-        raise codes_error(sheet, by_word, codes, named, missing)
+    if ALL_REAL not in (code.strip().lower() for code in missing):
+        _require_one_scale(path, by_word, comparative=any(labels["reference"]))
 
     ratings = _means(by_word, labels)
     counts = ratings["descriptor"].value_counts().reindex(list(by_word), fill_value=0)
@@ -67,19 +73,13 @@ def read_ratings_file(
         "skipped_columns": ", ".join(sorted(map(last_part_if_absolute, skipped))),
         "too_few_ratings": ", ".join(f"{w} ({counts[w]})" for w in by_word if w not in kept),
     }
-    return RatedSet(name, by_name, ratings, kept, {k: v for k, v in provenance.items() if v})
-
-
-def _open(path: Path, named: Mapping[str, str], missing: Sequence[str]) -> Sheet:
-    file = named.get("file", "file")
-    try:
-        return read_sheet(path, [file])
-    except NoHeaderError:
-        if len(header := likely_header(path)) < 2:
-            raise
-    sheet = read_sheet(path, header)
-    others = {key: column for key, column in named.items() if key != "file"}
-    raise not_plain_error(sheet, {file: "is not among its columns"}, others, missing)
+    provenance = {key: text for key, text in provenance.items() if text}
+    ranges = {
+        word: f"{by_word[word].min():g} to {by_word[word].max():g}, "
+        f"{len(by_word[word]):,} ratings of {counts[word]:,} sounds"
+        for word in kept
+    }
+    return RatedSet(name, by_name, ratings, kept, provenance, ranges)
 
 
 def _rows_about_sounds(sheet: Sheet, layout: layouts.Layout, missing: Sequence[str]) -> Sheet:
@@ -91,14 +91,12 @@ def _rows_about_sounds(sheet: Sheet, layout: layouts.Layout, missing: Sequence[s
         no_sound = without_missing(files, ()) == ""
     if not no_sound.any() or no_sound.all():
         return sheet
-    numbers, _ = layouts.numbers_and_text(
-        replace(sheet, cells=sheet.cells[no_sound]), layout.rating_columns, missing
-    )
-    unrated = pd.DataFrame(dict(numbers), index=files.index[no_sound]).isna().all(axis=1)
-    return replace(sheet, cells=sheet.cells.drop(unrated.index[unrated]))
+    for column in layout.rating_columns:
+        no_sound &= parse_numbers(without_missing(sheet.cells[column], missing)).isna()
+    return replace(sheet, cells=sheet.cells[~no_sound])
 
 
-def _checked_ratings(sheet: Sheet, layout: layouts.Layout, missing: Sequence[str]) -> Numbers:
+def _checked_ratings(sheet: Sheet, layout: layouts.Layout, missing: Sequence[str]) -> ByWord:
     """Return {word: its ratings by row number}, noting a problem for each cell that is wrong."""
     cells = sheet.cells[layout.rating_columns].apply(without_missing, args=(missing,))
     if layout.long:
@@ -111,7 +109,29 @@ def _checked_ratings(sheet: Sheet, layout: layouts.Layout, missing: Sequence[str
         )
         cells = cells[words.isin(layout.words.values())]
     numbers = replace(sheet, cells=cells).numbers(layout.rating_columns)
-    return layouts.by_word(sheet, layout, {name: numbers[name] for name in layout.rating_columns})
+    if not layout.long:
+        return {word: numbers[column].dropna() for word, column in layout.words.items()}
+    ratings = numbers[layout.roles["rating"]]
+    groups = dict(list(ratings.groupby(words)))
+    return {word: groups.get(text, ratings[:0]).dropna() for word, text in layout.words.items()}
+
+
+def _require_one_scale(path: Path, by_word: ByWord, comparative: bool) -> None:
+    """Raise InputError if some ratings look like a code for no rating, such as -99."""
+    ratings = pd.concat(by_word).sort_index(level=1)
+    codes = {f"{code:.15g}": code for code in off_scale(ratings, comparative)}
+    if not codes:
+        return
+    lines = [f"{path} has numbers off the scale of its other ratings:"]
+    for typed, code in codes.items():
+        places = ratings.index[ratings == code]
+        word, row = places[0]
+        lines.append(
+            f"  {typed} in {len(places)} of the cells, first in row {row} for {quoted(word)}."
+        )
+    lines.append(f"Correct a typing error. If they are real ratings, add --missing {ALL_REAL}.")
+    lines.append(f"If they stand for no rating, add --missing={' --missing='.join(codes)}")
+    raise InputError("\n".join(lines))
 
 
 def _stray_spellings(words: "pd.Series[str]") -> list[str]:
@@ -123,7 +143,7 @@ def _stray_spellings(words: "pd.Series[str]") -> list[str]:
     return list(commonest_first[bare.duplicated()])
 
 
-def _means(by_word: Numbers, labels: pd.DataFrame) -> pd.DataFrame:
+def _means(by_word: ByWord, labels: pd.DataFrame) -> pd.DataFrame:
     """Return `RatedSet.ratings`: each word's mean over the rows with the same `labels`."""
     sound = labels.groupby(LABELS).ngroup()  # in sorted order
     distinct = labels.set_index(sound).drop_duplicates()

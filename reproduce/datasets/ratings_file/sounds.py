@@ -6,14 +6,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from dsp.level import MIN_SAMPLE_RATE
 from reproduce.datasets.rated.base import LABELS
 from reproduce.datasets.ratings_file.missing_codes import without_missing
 from reproduce.datasets.ratings_file.typed_paths import FileFinder, Spellings, last_part_if_absolute
 from reproduce.datasets.spreadsheets.problems import Problems, quoted
 from reproduce.datasets.spreadsheets.sheet import Sheet, tidy
 from reproduce.errors import InputError
-from reproduce.io.audio import AudioFile, audio_file, read_audio, require_sound
+from reproduce.io.audio import AudioFile, audio_file, check_sounds
 
 PathByRow = dict[int, Path]
 
@@ -139,14 +138,11 @@ def _checked_files(
             )
         try:
             files[path] = audio_file(path, name)
-            _check_audio(files[path])
         except InputError as error:
             problems.add(row, column, str(error))
+    for path, checked in zip(list(files), check_sounds(list(files.values())), strict=True):
+        if isinstance(checked, InputError):
+            problems.add(*first_use[path], str(checked))
+        else:
+            files[path] = checked
     return files
-
-
-def _check_audio(file: AudioFile) -> None:
-    audio = read_audio(file)
-    if audio.sample_rate < MIN_SAMPLE_RATE:
-        raise InputError(f"{file.path} is sampled below {MIN_SAMPLE_RATE} Hz. Resample it.")
-    require_sound(audio, file.path)

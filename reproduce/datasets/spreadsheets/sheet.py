@@ -4,17 +4,17 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Generator, Iterable, Sequence
-from contextlib import closing
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from reproduce.datasets.spreadsheets import workbook
-from reproduce.datasets.spreadsheets.problems import Problems, quoted
+from reproduce.datasets.spreadsheets.problems import Problems, listed, quoted
 from reproduce.errors import InputError
 
 DELIMITERS = ",;\t"
@@ -31,6 +31,15 @@ Rows = dict[int, list[str]]  # the rows that are not empty, by their number
 
 class NoHeaderError(InputError):
     """No row of the file holds all the required column names."""
+
+
+class _Reading(NamedTuple):
+    """One sheet of a workbook, or a text file as split at one delimiter."""
+
+    title: str
+    delimiter: str
+    rows: Rows
+    faults: list[tuple[int, str]]  # (row, problem), which matter only if the table is here
 
 
 def tidy(text: str) -> str:
@@ -105,49 +114,46 @@ class Sheet:
         return values
 
 
-def read_sheet(path: Path, required: Sequence[str]) -> Sheet:
+def read_sheet(path: Path, required: Sequence[str], aliases: Mapping[str, str] = {}) -> Sheet:
     """Return the table under the first row of the file `path` that holds the `required` names.
 
-    Column names come back tidy and in lower case. A space may stand for an underscore in a required
-    name. Raises NoHeaderError if there is no such row, and InputError if the file cannot be read.
-    Problems with cells are only noted: call `problems.refuse_any()` afterwards.
+    Column names come back tidy and in lower case. `aliases` is {other name: required name}. Raises
+    NoHeaderError if there is no such row, and InputError if the file cannot be read or several of
+    its sheets have one. Problems with cells are only noted: call `problems.refuse_any()` later.
     """
-    problems = Problems(path)
-    spelling = {name.replace("_", " "): name for name in required} | {n: n for n in required}
-    with closing(_candidate_tables(path)) as readings:
-        for delimiter, rows, open_quote in readings:
-            for number, row in rows.items():
-                # A lone cell is a title, or a line split at the wrong delimiter.
-                if len(row) - row.count("") < 2:
-                    continue
-                names = [spelling.get(name, name) for name in map(tidy_lower, row)]
-                if set(required) <= set(names):
-                    if open_quote:
-                        problems.add(max(rows), "", "a quote is never closed. Close or remove it.")
-                    cells = _table(number, names, rows, problems)
-                    headers = dict(zip(names, map(tidy, row), strict=True))
-                    return Sheet(path, cells, delimiter, problems, headers)
-    raise NoHeaderError(
-        f"{path} has no header row with {', '.join(map(repr, required))} and the rated words.\n"
-        "Add one, separated by commas, semicolons or tabs."
-    )
+    tables, likely_header = [], list[str]()
+    for reading in _readings(path):
+        for number, row in reading.rows.items():
+            names = list(map(tidy_lower, row))
+            lacking = {alias: name for alias, name in aliases.items() if name not in names}
+            names = [lacking.get(name, name) for name in names]
+            # A lone cell is a title, or a line split at the wrong delimiter.
+            if len(row) - row.count("") >= 2 and set(required) <= set(names):
+                tables.append((reading, number, names))
+                break
+        if tables and not reading.title:  # the other delimiters need no try
+            break
+        for row in islice(reading.rows.values(), MAX_TITLE_ROWS):
+            likely_header = max(likely_header, row, key=lambda r: sum(c[:1].isalpha() for c in r))
+    if not tables:
+        raise NoHeaderError(
+            f"{path} has no header row with {listed(required)} and the rated words, separated by "
+            f"commas, semicolons or tabs.\nIts columns are {listed(likely_header) or 'unnamed'}."
+        )
+    if len(tables) > 1:
+        raise InputError(
+            f"{path} has a table on each of the sheets {listed([t[0].title for t in tables])}.\n"
+            "Put all the ratings on one sheet, and hide or delete the others."
+        )
+    (reading, number, names), problems = tables[0], Problems(path)
+    for row_number, fault in reading.faults:
+        problems.add(row_number, "", fault)
+    headers = dict(zip(names, map(tidy, reading.rows[number]), strict=True))
+    cells = _table(number, names, reading.rows, problems)
+    return Sheet(path, cells, reading.delimiter, problems, headers)
 
 
-def likely_header(path: Path) -> list[str]:
-    """Guess the column names of the file `path`, tidy and in lower case.
-
-    They are the cells of the row, among the first, in which most cells start with a letter.
-    """
-    first_rows = (
-        [tidy_lower(cell) for cell in row if cell]
-        for _, rows, _ in _candidate_tables(path)
-        for row in islice(rows.values(), MAX_TITLE_ROWS)
-    )
-    return max(first_rows, key=lambda row: sum(cell[0].isalpha() for cell in row), default=[])
-
-
-def _candidate_tables(path: Path) -> Generator[tuple[str, Rows, bool], None, None]:
-    """Yield (delimiter, rows, whether a quote is left open) for each Excel sheet or delimiter."""
+def _readings(path: Path) -> Iterator[_Reading]:
     suffix = path.suffix.lower()
     if suffix in workbook.UNSUPPORTED_SUFFIXES:
         raise InputError(
@@ -157,13 +163,11 @@ def _candidate_tables(path: Path) -> Generator[tuple[str, Rows, bool], None, Non
         if path.stat().st_size > MAX_BYTES:
             raise _too_large(path, f"{MAX_BYTES // 10**6} MB")
         if suffix in workbook.EXCEL_SUFFIXES:
-            with closing(workbook.read_workbook(path)) as sheets:
-                for sheet in sheets:
-                    yield ",", _non_empty_rows(path, sheet)[0], False
+            for title, lines, faults in workbook.read_workbook(path):
+                yield _Reading(title, ",", _non_empty_rows(path, lines)[0], faults)
         else:
             text = path.read_text(encoding="utf-8-sig")
-            for delimiter in DELIMITERS:
-                yield delimiter, *_split(path, text, delimiter)
+            yield from (_split(path, text, delimiter) for delimiter in DELIMITERS)
     except UnicodeDecodeError as error:
         raise InputError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from error
     except OSError as error:
@@ -174,15 +178,17 @@ def _too_large(path: Path, limit: str) -> InputError:
     return InputError(f"{path} is over {limit}. Keep only the ratings, or their means.")
 
 
-def _split(path: Path, text: str, delimiter: str) -> tuple[Rows, bool]:
-    """Return the rows of CSV `text`, and whether a quote is left open."""
+def _split(path: Path, text: str, delimiter: str) -> _Reading:
     # Only an open quote keeps the added empty line from being the last row.
     reader = csv.reader(io.StringIO(f"{text}\n\n"), delimiter=delimiter, skipinitialspace=True)
     try:
         rows, last = _non_empty_rows(path, reader)
     except csv.Error as error:
         raise InputError(f"{path}, line {reader.line_num}: {error}. Check the quotes.") from error
-    return rows, bool(last)
+    faults = (
+        [(max(rows, default=1), "a quote is never closed. Close or remove it.")] if last else []
+    )
+    return _Reading("", delimiter, rows, faults)
 
 
 def _non_empty_rows(path: Path, lines: Iterable[list[str]]) -> tuple[Rows, list[str]]:

@@ -4,7 +4,7 @@ import logging
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Generic, ParamSpec
 from unittest import mock
@@ -63,17 +63,34 @@ def to_array(vectors: torch.Tensor) -> Array:
 
 @contextmanager
 def exact_inference() -> Iterator[None]:
-    """Run torch without gradients and in full float32, since TF32 blurs differences of 0.01."""
-    precision = torch.get_float32_matmul_precision()
-    torch.set_float32_matmul_precision("highest")
-    try:
-        with (
-            torch.no_grad(),
-            torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False),
-        ):
+    """Run torch without gradients and in full float32, since TF32 blurs differences of 0.01.
+
+    The caller's settings are restored, in whichever of torch's two ways they were made.
+    """
+    backends, cudnn, mkldnn = torch.backends, torch.backends.cudnn, torch.backends.mkldnn
+    settings: list[tuple[object, str, object]] = [
+        (cudnn, "enabled", True),
+        (cudnn, "benchmark", False),
+        (cudnn, "deterministic", True),
+    ]
+    if hasattr(backends, "fp32_precision"):  # from torch 2.9
+        # The general ones come first, so that a part which inherits its value goes on doing so.
+        parts = [backends, cudnn, cudnn.conv, cudnn.rnn, backends.cuda.matmul]
+        parts += [mkldnn.matmul, mkldnn.conv, mkldnn.rnn]
+        settings += [(part, "fp32_precision", "ieee") for part in parts]
+    else:
+        settings.append((cudnn, "allow_tf32", False))
+    with ExitStack() as restore:
+        with suppress(RuntimeError):  # torch will not say, once `fp32_precision` has been set
+            if (precision := torch.get_float32_matmul_precision()) != "highest":
+                restore.callback(torch.set_float32_matmul_precision, precision)
+                torch.set_float32_matmul_precision("highest")
+        for owner, name, value in settings:
+            if (before := getattr(owner, name)) != value:
+                restore.callback(setattr, owner, name, before)
+                setattr(owner, name, value)
+        with torch.no_grad():
             yield
-    finally:
-        torch.set_float32_matmul_precision(precision)
 
 
 class FastPath(Generic[P]):

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from reproduce.errors import UnavailableError, first_line
-from reproduce.models.clap_layout import CONFIG, POOLING, read_settings
+from reproduce.models.clap_layout import CONFIG, read_settings
 from reproduce.models.libraries.checkpoints import declared, read_file
 from reproduce.models.libraries.runtime import Array, exact_inference, quiet_construction, to_array
 
@@ -18,11 +18,13 @@ MAX_TOKENS = 256
 BATCH_SIZE = 64
 
 
-def load(folder: Path, files: Sequence[Path], device: str) -> Callable[[Sequence[str]], Array]:
+def load(
+    folder: Path, files: Sequence[Path], by_first: bool, device: str
+) -> Callable[[Sequence[str]], Array]:
     """Return a function from texts to (texts, dimensions) vectors.
 
     `folder` has the settings and the tokenizer, and `files` are the weights. A vector is the mean
-    over tokens, or the first token's where the model's pooling settings say so.
+    over tokens, or with `by_first` the first token's.
     """
     from tokenizers import Tokenizer
 
@@ -37,7 +39,6 @@ def load(folder: Path, files: Sequence[Path], device: str) -> Callable[[Sequence
     tokenizer.enable_padding(pad_id=network.config.pad_token_id)
     # Some count positions from just after the padding token's.
     tokenizer.enable_truncation(min(MAX_TOKENS, network.config.max_position_embeddings - 2))
-    by_first = read_settings(folder / POOLING).get("pooling_mode_cls_token", False)
     return partial(_embed, network, tokenizer, by_first)
 
 

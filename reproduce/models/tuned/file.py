@@ -13,7 +13,7 @@ from reproduce.errors import InputError, first_line
 from reproduce.io.files import atomic_path
 from reproduce.models.tuned.adapter import MAX_ALPHA, TextAdapter
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # adds `first_token`; a file that does not need it is written as version 1
 MAX_BYTES = 10**8  # once decompressed; the arrays for 4,096 dimensions take 2 MB
 _ARRAYS = ("mean", "down", "up")
 
@@ -35,12 +35,14 @@ class TextModelIdentity(BaseModel):
     name: str  # a repository's, a folder's or the control's
     revision: str  # a commit, or the hash of a folder's files
     is_folder: bool = False
+    # Its settings say `pooling_mode: cls`. A file without this learned from the mean even so.
+    first_token: bool | None = None
 
 
 class TunedRecord(BaseModel):
     """All that a tuned file holds besides its arrays."""
 
-    format_version: int = FORMAT_VERSION
+    format_version: int
     base: BaseIdentity
     text_model: TextModelIdentity | None
     suite_version: str

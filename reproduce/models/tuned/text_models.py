@@ -11,7 +11,13 @@ from numpy.typing import ArrayLike
 
 from reproduce.errors import InputError, UnavailableError
 from reproduce.io.files import digest, typed_path
-from reproduce.models.clap_layout import POOLING, read_settings, weight_files
+from reproduce.models.clap_layout import (
+    ADAPTER_CONFIG,
+    POOLING,
+    read_settings,
+    sentence_modules,
+    weight_files,
+)
 from reproduce.models.clap_sources import REPO_SPEC, Folder, Repository, require
 from reproduce.models.devices import resolve_device
 from reproduce.models.tuned.file import TextModelIdentity
@@ -22,6 +28,15 @@ PINNED = {"sentence-transformers/all-mpnet-base-v2": "e8c3b32edf5434bc2275fc9bab
 # Stands for libraries/sentences.py. See "Revisions" in docs/development.md.
 SENTENCES_REVISION = "1"
 LONGEST_CHARACTERS, BLUR_CHARACTERS = 32, 3
+# Of all that sentence-transformers can save, sentences.py computes these two lists, and no other.
+POOLINGS = ("", "mean", "cls", "pooling_mode_mean_tokens", "pooling_mode_cls_token")
+MODULES = ("Transformer", "1_Pooling", "Normalize")
+OTHER_SETTINGS = (
+    ("config_sentence_transformers.json", "default_prompt_name"),
+    ("config_sentence_transformers.json", "truncate_dim"),
+    ("sentence_bert_config.json", "processing_kwargs"),
+    (ADAPTER_CONFIG, "peft_type"),
+)
 
 EmbedText = Callable[[Sequence[str]], ArrayLike]
 
@@ -37,11 +52,14 @@ class TextModel:
     @property
     def fingerprint(self) -> str:
         """A hash that changes whenever a vector could."""
-        return digest(self.identity.model_dump(), SENTENCES_REVISION)
+        return digest(self.identity.model_dump(exclude_none=True), SENTENCES_REVISION)
 
 
 def find_text_model(spec: str, device: str) -> TextModel:
-    """Return the text model REPO, REPO@REVISION, FOLDER or CONTROL, to be loaded on `device`."""
+    """Return the text model REPO, REPO@REVISION, FOLDER or CONTROL, to be loaded on `device`.
+
+    Raises InputError if sentence-transformers would compute other vectors with it than we do.
+    """
     folder = typed_path(spec).resolve()
     if spec == CONTROL:
         identity = TextModelIdentity(name=CONTROL, revision="1")
@@ -49,17 +67,39 @@ def find_text_model(spec: str, device: str) -> TextModel:
         identity = TextModelIdentity(
             name=folder.name, revision=_sha256(Folder(folder)), is_folder=True
         )
+        identity.first_token = _checked_pooling(spec, folder) == "cls" or None
+    elif spec in PINNED:  # known to take the mean, so a cached run needs no download
+        identity = TextModelIdentity(name=spec, revision=PINNED[spec])
     elif (parts := REPO_SPEC.fullmatch(spec)) and not folder.is_file():
-        repo, revision = parts.groups()
-        commit = PINNED.get(repo) if revision is None else None
-        commit = commit or Repository(repo, revision).origin["revision"]
-        identity = TextModelIdentity(name=repo, revision=commit)
+        source = Repository(parts[1], parts[2])
+        identity = TextModelIdentity(name=parts[1], revision=source.origin["revision"])
+        identity.first_token = _checked_pooling(spec, source.path) == "cls" or None
     else:
         raise InputError(
             f"'{spec}' is neither a folder nor a repository's name. "
             f"Give --text-model OWNER/NAME, OWNER/NAME@REVISION, FOLDER or {CONTROL}."
         )
     return known_text_model(identity, folder, device)
+
+
+def _checked_pooling(spec: str, folder: Path) -> object:
+    """Return any `pooling_mode` saved in `folder`. Raise InputError for a step that we lack."""
+    pooling = read_settings(folder / POOLING)
+    # Older releases of the library save a flag for each mode, in place of `pooling_mode`.
+    modes = [key for key, value in pooling.items() if key.startswith("pooling_mode") and value]
+    modes = [str(pooling[key]) if key == "pooling_mode" else key for key in modes]
+    unread = [] if " ".join(modes) in POOLINGS else [f"the pooling {' and '.join(modes)}"]
+    unread += [f"the module {name}" for name in sentence_modules(folder) if name not in MODULES]
+    for file, key in OTHER_SETTINGS:
+        if read_settings(folder / file).get(key):
+            unread.append(f"{key} in {file}")
+    if unread:
+        raise InputError(
+            f"The text model {spec} uses {', '.join(unread)}, which we do not read.\n"
+            "Give one that only pools its tokens, by their mean or the first, such as "
+            f"{next(iter(PINNED))}."
+        )
+    return pooling.get("pooling_mode")
 
 
 def known_text_model(identity: TextModelIdentity, folder: Path, device: str) -> TextModel:
@@ -81,7 +121,11 @@ def _load(identity: TextModelIdentity, folder: Path, device: str) -> EmbedText:
             "Put it beside the tuned file as it was, or tune again."
         )
     library = import_module("reproduce.models.libraries.sentences")
-    embed: EmbedText = library.load(source.path, source.files(weight_files), resolve_device(device))
+    by_first = identity.first_token or read_settings(source.path / POOLING).get(
+        "pooling_mode_cls_token"
+    )
+    files = source.files(weight_files)
+    embed: EmbedText = library.load(source.path, files, bool(by_first), resolve_device(device))
     return embed
 
 

@@ -219,16 +219,17 @@ def test_an_edit_to_a_module_that_a_factory_imports_is_noticed(first):
         "class Mine:\n"
         "    sample_rate, fingerprint = 8000, 'v1'\n"
         "    def embed_audio(self, clips): return [[clip.max(), 1] for clip in clips]\n"
-        "    def embed_text(self, texts): return [[sign.SIGN, 0] for text in texts]\n"
+        "    def embed_text(self, texts): return [[sign.SIGN ** ('warm' in texts[0]), 0]]\n"
     )
-    first.choose(models=["mine.py:Mine"])
+    first.choose(models=["mine.py:Mine"], words=["bright", "warm"])
     stage, scores = "score@own-effects", first.folder / "work/scores/own/effects/0/effects.csv"
     first.repro(stage)
-    before = pd.read_csv(scores)["similarity"]
+    before = pd.read_csv(scores)
     assert first.repro(stage).stages == {"environment"}
     (first.folder / "sign.py").write_text("SIGN = -1")
     assert first.repro(stage).stages == {"environment", "own-effects"}
-    assert list(pd.read_csv(scores)["similarity"]) == list(-before)
+    changed = pd.read_csv(scores)["similarity"] != before["similarity"]
+    assert set(before["descriptor"][changed]) == {"warm"}
 
 
 def test_an_edit_that_changes_an_effect_at_one_strength_is_noticed(first):

@@ -1,5 +1,6 @@
 """`--text-model`, on stand-ins."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -7,15 +8,17 @@ import numpy as np
 import pytest
 import torch
 
-from reproduce.errors import UnavailableError
+from reproduce.errors import InputError, UnavailableError
+from reproduce.io.tabular import read_csv
 from reproduce.models.libraries.sentences import MODEL_TYPES
 from reproduce.models.tuned.file import read_tuned
 from reproduce.models.tuned.text_models import SENTENCES_REVISION, find_text_model
 from tests import probes
-from tests.helpers import call
+from tests.helpers import ROOT, call
 from tests.standins.sentences import write_sentences
 from tests.standins.transformers_clap import edit_json
 
+SAVED = ROOT / "tests/inputs/text-models"
 TEXTS = ["a warm sound", "dark", "this sounds like a very large hall"]
 TUNE = ("tune", "--model", "mine.py:Wordless", "--out", "out/t.npz", "--text-model")
 SUITE = ("suite", "--task", "semantic-fm", "--model", "tuned:out/t.npz")
@@ -35,6 +38,45 @@ def test_a_batch_gives_the_librarys_vector_of_each_text_alone(tmp_path, model_ty
     (tmp_path / "1_Pooling").mkdir()
     (tmp_path / "1_Pooling/config.json").write_text('{"pooling_mode_cls_token": true}')
     np.testing.assert_allclose(embed(tmp_path), [each[0] for each in tokens], atol=1e-5)
+
+
+def test_a_model_saved_with_cls_gives_the_vectors_of_sentence_transformers():
+    right = json.loads((SAVED / "right-vectors.json").read_bytes())
+    np.testing.assert_allclose(embed(SAVED / "cls", right["texts"]), right["cls"], atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("model", "file", "change", "named"),
+    [
+        ("dense", "config.json", {}, "the module Dense"),
+        ("cls", "1_Pooling/config.json", {"pooling_mode": "max"}, "the pooling max"),
+        ("cls", "1_Pooling/config.json", {"pooling_mode_mean_tokens": True}, "cls and pooling_m"),
+        ("cls", "config_sentence_transformers.json", {"default_prompt_name": "q"}, "prompt_name"),
+    ],
+)
+def test_a_step_that_we_do_not_compute_is_refused_by_name(tmp_path, model, file, change, named):
+    folder = shutil.copytree(SAVED / model, tmp_path / model)
+    edit_json(folder / file, **change)
+    with pytest.raises(InputError, match=named):
+        embed(folder)
+
+
+def test_a_stored_file_keeps_the_mean_that_it_learned_from(capsys, small_training, monkeypatch):
+    shutil.copytree(ROOT / "tests/released/0.2.0", ".", dirs_exist_ok=True)
+    shutil.copytree(SAVED / "cls", "cls")
+    stored = read_csv(Path("cls-scores.csv.gz"))["similarity"]
+    tune = ("tune", "--model", "acoustic", "--text-model", "cls", "--out", "new.npz")
+    for cache in ("cache", "cold"):  # the first has the old vectors, and the second only the new
+        monkeypatch.setenv("REPRODUCE_CACHE", cache)
+        assert call(capsys, *tune).status == 0
+        Path("new.npz").rename(f"{cache}.npz")
+        assert call(capsys, "suite", "--model", "tuned:cls.npz").status == 0
+        scores = read_csv(Path("results/scores/suite.csv.gz"))["similarity"]
+        np.testing.assert_allclose(scores, stored, atol=1e-5)
+    old, warm, cold = (np.load(f"{name}.npz")["mean"] for name in ("cls", "cache", "cold"))
+    np.testing.assert_allclose(warm, cold, atol=1e-6)
+    assert np.abs(warm - old).max() > 0.01
+    assert read_tuned(Path("cold.npz")).record.format_version == 2
 
 
 def test_the_output_is_that_of_its_revision(tmp_path):
@@ -88,7 +130,7 @@ def test_a_folder_may_move_beside_the_file_but_not_change(capsys, small_training
     assert call(capsys, *TUNE, "words").status == 0
     assert call(capsys, "fetch", "--model", "tuned:out/t.npz").status == 0
     Path("words").rename("out/words")
-    assert call(capsys, "check", "tuned:out/t.npz").status == 0
+    assert call(capsys, "fetch", "--model", "tuned:out/t.npz").status == 0
     write_sentences(Path("out/words"), seed=1)
     done = call(capsys, *SUITE)
     assert (done.status, "has changed" in done.err) == (1, True)

@@ -1,8 +1,14 @@
+import threading
+from contextlib import nullcontext
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
 
 import reproduce
+from reproduce.models.libraries.runtime import exact_inference
+from tests.helpers import Toy
 
 TINY = {"words": ["bright", "dark"], "strengths": [0.5, 1]}
 
@@ -20,7 +26,7 @@ class Trainee(torch.nn.Module):
         return self.convert(self.layers(spectra.reshape(len(clips), 8, -1).mean(dim=2)))
 
     def embed_text(self, texts):
-        return self.convert(torch.randn(len(texts), 8, requires_grad=True))
+        return self.convert(self.layers(torch.tensor(Toy().embed_text(texts)[0][None]).float()))
 
 
 @pytest.mark.parametrize("convert", [lambda x: x, list, torch.Tensor.bfloat16])
@@ -41,3 +47,77 @@ def test_a_training_step_gets_new_embeddings_under_the_old_fingerprint():
     assert reproduce.evaluate(trainee, **TINY)["table1"].equals(before)
     trainee.layers[2].weight.data += 0.1
     assert not reproduce.evaluate(trainee, **TINY)["table1"].equals(before)
+
+
+def held_in_a_closure(trainee):
+    return SimpleNamespace(
+        sample_rate=8_000,
+        embed_audio=lambda clips: trainee.embed_audio(clips),
+        embed_text=lambda texts: trainee.embed_text(texts),
+    )
+
+
+def test_a_network_is_protected_wherever_it_is_held():
+    trainee = Trainee()
+    direct = reproduce.evaluate(trainee, **TINY)["table1"]
+    held = reproduce.evaluate(held_in_a_closure(trainee), **TINY)["table1"]
+    assert held["mean_final_delta"].equals(direct["mean_final_delta"])
+    assert all(module.training for module in trainee.modules())
+    assert trainee.layers[0].num_batches_tracked == 0
+
+
+@pytest.mark.parametrize("hold", [lambda trainee: trainee, held_in_a_closure])
+@pytest.mark.parametrize("is_interrupted", [False, True])
+def test_a_layer_goes_back_to_training_through_its_own_method(hold, is_interrupted):
+    class Merging(torch.nn.Linear):
+        merged = False
+
+        def train(self, mode=True):
+            self.merged = not mode
+            return super().train(mode)
+
+        def forward(self, rows):
+            assert self.merged
+            if is_interrupted:
+                raise KeyboardInterrupt
+            return super().forward(rows)
+
+    trainee = Trainee()
+    trainee.layers[2] = Merging(8, 8)
+    with pytest.raises(KeyboardInterrupt) if is_interrupted else nullcontext():
+        reproduce.evaluate(hold(trainee), **TINY)
+    assert (trainee.layers[2].training, trainee.layers[2].merged) == (True, False)
+
+
+def test_the_next_pass_under_autocast_has_its_gradients():
+    trainee = Trainee()
+    with torch.autocast("cpu", torch.bfloat16):
+        reproduce.evaluate(trainee, **TINY)
+        loss = trainee.layers(torch.randn(4, 8)).float().square().sum()
+    loss.backward()
+    assert trainee.layers[2].weight.grad.any()
+
+
+def test_another_threads_network_goes_on_training():
+    other, modes = torch.nn.Dropout(), []
+
+    def step():
+        other(torch.ones(8))
+        modes.append(other.training)
+
+    def convert(vectors):
+        (thread := threading.Thread(target=step)).start()
+        thread.join()
+        return vectors
+
+    reproduce.evaluate(Trainee(convert), **TINY)
+    assert set(modes) == {True}
+
+
+def test_a_trainers_precision_is_overridden_and_then_restored(monkeypatch):
+    if not hasattr(torch.backends, "fp32_precision"):
+        pytest.skip("needs torch 2.9")
+    monkeypatch.setattr(torch.backends, "fp32_precision", "tf32")
+    with exact_inference():
+        assert torch.backends.cuda.matmul.fp32_precision == "ieee"
+    assert torch.backends.cuda.matmul.fp32_precision == "tf32"
