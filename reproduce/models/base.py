@@ -18,7 +18,7 @@ class Encoder(Protocol):
 
     Any object with these will do; it need not inherit from this class. Audio and text vectors must
     have the same number of dimensions. Their length does not matter, as they are compared by
-    cosine. They may be lists, arrays or torch tensors.
+    cosine. They may be lists, arrays or torch tensors. One input must always give one vector.
 
     Attributes
     ----------
@@ -32,8 +32,8 @@ class Encoder(Protocol):
         it, clips arrive whole.
     batch_size : int, optional
         The most clips that one `embed_audio` call may get; 1 without it. They are of equal length,
-        and each row must be what its clip gives alone. After a MemoryError, or an error that says
-        "out of memory", the call is made again with half as many.
+        and each row must be what its clip gives alone. If memory runs out, the call is made
+        again with half as many.
     fingerprint : str, optional
         Turns the cache on. It must change whenever the weights do, as a checkpoint's hash does.
     covers : function of a word, optional

@@ -177,7 +177,7 @@ def test_a_file_that_is_open_in_excel_costs_neither_run(tmp_path, monkeypatch, n
         run(tmp_path, warm=0.2)
     assert top(tmp_path) == before
     [new] = tmp_path.glob("earlier/*")
-    assert altered_files(new, read_record(new), read_record(new).files) == []
+    assert altered_files(new, read_record(new), read_record(new).files) == {}
     assert b"0.2" in snapshot(new)["report.html"]
 
 
