@@ -8,10 +8,10 @@ import pandas as pd
 from reproduce.checks.matching import StoredRun
 from reproduce.datasets.rated.semantic_fm import semantic_fm_ratings
 from reproduce.errors import join_names
-from reproduce.metrics.effects.pairing import pairing_draws
+from reproduce.metrics.effects.cross import pairing_draws
 from reproduce.metrics.effects.registry import COMPARED
 from reproduce.metrics.effects.summary import trajectories
-from reproduce.metrics.instruments.pairing import rated_draws
+from reproduce.metrics.instruments.intervals import rated_draws
 from reproduce.metrics.instruments.summary import descriptors
 from reproduce.metrics.stats.groups import stacked
 from reproduce.metrics.stats.resampling import Draws

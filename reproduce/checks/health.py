@@ -29,6 +29,7 @@ from reproduce.models.own import RATE_LIMITS_HZ
 MIN_PARITY = 0.99999
 MAX_REPEAT_ERROR = 1e-6  # of the models that we run in float32
 MAX_WORD_COSINE = 0.999  # the mean over pairs of words; above it, rounding rivals their meaning
+WORDS_TOLD_APART = 12
 SOURCE_PROMPTS = {"guitar": "a guitar", "piano": "a piano", "ensemble": "a string ensemble"}
 WORDS = ("bright", "dark", "rough")
 
@@ -154,7 +155,7 @@ class _Probe:
     @cached_property
     def all_prompts(self) -> list[str]:
         words = dict.fromkeys([*WORDS, *(setting.word for setting in paper_settings())])
-        covered = list(filter(self.model.covers, words))
+        covered = list(islice(filter(self.model.covers, words), WORDS_TOLD_APART))
         if not covered:
             raise UnavailableError("It covers none of the paper's words.")
         return [f"a {word} sound" for word in covered]

@@ -1,4 +1,4 @@
-"""The command line: a file for each command.
+"""The command line: a file for each command, or for a few that belong together.
 
 Heavy imports wait inside the commands, so that --help is instant.
 """
@@ -9,21 +9,7 @@ from typing import Annotated
 
 import typer
 
-from reproduce.cli import (
-    check,
-    compare,
-    dvc,
-    export,
-    fetch,
-    leaderboard,
-    models,
-    paper,
-    render,
-    run,
-    suite,
-    tune,
-    verify,
-)
+from reproduce.cli import compare, dvc, export, models, render, run, tune, verify
 from reproduce.errors import ReproduceError
 from reproduce.experiments.registry import EXPERIMENTS
 from reproduce.terms import PAPER_EXPERIMENTS, VERSION
@@ -52,10 +38,10 @@ app = typer.Typer(
 )
 app.command("all", help="Both experiments, published beside fresh.")(run.command(PAPER_EXPERIMENTS))
 for _name, _summary in EXPERIMENTS.items():
-    app.command(_name, help=_summary)(suite.suite if _name == "suite" else run.command((_name,)))
+    app.command(_name, help=_summary)(run.suite if _name == "suite" else run.command((_name,)))
 for _command in (
-    *(leaderboard.leaderboard, tune.tune, export.export, paper.paper, verify.verify),
-    *(compare.compare, fetch.fetch, models.models, check.check, render.render),
+    *(compare.leaderboard, tune.tune, export.export, run.paper, verify.verify),
+    *(compare.compare, models.fetch, models.models, models.check, render.render),
 ):
     app.command()(_command)
 app.command(hidden=True)(dvc.stage)

@@ -5,8 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from reproduce.cli.options import Device
-from reproduce.cli.suite import SplitName, Tasks
+from reproduce.cli.options import Device, SplitName, Tasks
 from reproduce.terms import TUNED
 
 

@@ -20,3 +20,8 @@ Datasets = Annotated[
 ]
 Sources = Annotated[str | None, Option(metavar="NAME", help="bundled, recordings or a folder.")]
 Device = Annotated[str | None, Option(metavar="NAME", help="auto, cpu, cuda[:N] or mps.")]
+Tasks = Annotated[
+    list[str] | None,
+    Option(metavar="NAME", help="eq, reverb or semantic-fm. Repeatable; all by default."),
+]
+SplitName = Annotated[str | None, Option(metavar="NAME", help="test (the default) or train.")]

@@ -1,4 +1,4 @@
-"""`reproduce all`, and a command for each experiment."""
+"""The commands that write a result folder: `all`, each experiment, `suite` and `paper`."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from reproduce.cli.options import RESULTS, Datasets, Device, Models, Out, Sources
+from reproduce.cli.options import RESULTS, Datasets, Device, Models, Out, Sources, SplitName, Tasks
 from reproduce.errors import InputError
 from reproduce.experiments.registry import EXPERIMENTS, find_experiment
 from reproduce.terms import PAPER_EXPERIMENTS
@@ -100,3 +100,29 @@ def run_experiments(
     summary.show_gaps(record)
     if record.not_run or not scores:
         raise typer.Exit(1)
+
+
+def suite(
+    out: Out = RESULTS,
+    model: Models = None,
+    task: Tasks = None,
+    split: SplitName = None,
+    study: Annotated[
+        Path | None, Option(metavar="FILE", help="A YAML study with these four choices.")
+    ] = None,
+    device: Device = None,
+) -> None:
+    """Score models on the timbre suite, as a result folder."""
+    options = {"models": model, "tasks": task, "split": split, "device": device}
+    run_experiments(("suite",), out, study, options)
+
+
+def paper(out: Out = RESULTS) -> None:
+    """Rebuild the paper from its published scores."""
+    from reproduce.cli.summary import show_run
+    from reproduce.results.record import RunRecord
+    from reproduce.run import pipeline
+
+    pipeline.prepare_folder(out)
+    run = pipeline.analyse(RunRecord(published=True), {})
+    show_run(run, out, pipeline.write(run, out))

@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from reproduce.io.tabular import write_csv
-from reproduce.report.figures.saving import figure_files, house_style
-from reproduce.report.figures.suite import suite_figure
+from reproduce.report.figures.intervals import suite_figure
+from reproduce.report.figures.layout import figure_files, house_style
 from reproduce.report.notes import row_notes
 from reproduce.report.page.downloads import download
 from reproduce.report.page.figures import page_figure

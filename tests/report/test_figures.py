@@ -9,7 +9,7 @@ from reproduce.datasets.published import published_scores, published_tables
 from reproduce.report.figures import aside
 from reproduce.report.figures import paper as figures
 from reproduce.report.figures.choices import figure4_words
-from reproduce.report.figures.saving import figure_files, house_style
+from reproduce.report.figures.layout import figure_files, house_style
 from reproduce.report.style import model_looks
 from reproduce.results.scores import join_scores
 from reproduce.run.pipeline import summarise

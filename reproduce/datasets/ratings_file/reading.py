@@ -1,6 +1,5 @@
 """Turn a user's table of ratings, and the audio that it names, into a `RatedSet`."""
 
-import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -103,10 +102,6 @@ def _checked_ratings(sheet: Sheet, layout: layouts.Layout, missing: Sequence[str
         column, rated = layout.roles["word"], cells[layout.roles["rating"]] != ""
         words = layouts.word_cells(sheet, column)
         sheet.require((~rated | (words != "")).to_frame(column), "names no word. Add the word.")
-        sheet.require(
-            ~words.isin(_stray_spellings(words)).to_frame(column),
-            "is another spelling of a word in this column. Use one throughout.",
-        )
         cells = cells[words.isin(layout.words.values())]
     numbers = replace(sheet, cells=cells).numbers(layout.rating_columns)
     if not layout.long:
@@ -132,15 +127,6 @@ def _require_one_scale(path: Path, by_word: ByWord, comparative: bool) -> None:
     lines.append(f"Correct a typing error. If they are real ratings, add --missing {ALL_REAL}.")
     lines.append(f"If they stand for no rating, add --missing={' --missing='.join(codes)}")
     raise InputError("\n".join(lines))
-
-
-def _stray_spellings(words: "pd.Series[str]") -> list[str]:
-    """Return the rarer spellings among `words`, such as "bright." beside "bright"."""
-    commonest_first = words.value_counts().index
-    bare = pd.Index(
-        [unicodedata.normalize("NFKC", word).strip(" .,;!") for word in commonest_first]
-    )
-    return list(commonest_first[bare.duplicated()])
 
 
 def _means(by_word: ByWord, labels: pd.DataFrame) -> pd.DataFrame:

@@ -7,8 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from reproduce.metrics.effects.cross import EFFECT_KEYS, word_matrices
-from reproduce.metrics.stats import permutation
 from reproduce.metrics.stats.correlation import Codes, Floats
+from reproduce.metrics.stats.resampling import SEED, shuffle_note, shuffle_p_value
 
 BATCHES, BATCH = 10, 1000  # 10,000 draws, in batches to bound the memory
 
@@ -21,7 +21,7 @@ def specificity(effects: pd.DataFrame, cross: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for key, (similarity, own, _) in word_matrices(effects, cross):
         n = len(similarity)
-        rows.append((*key, *own_advantage(similarity, own), n, permutation.note(n, "settings")))
+        rows.append((*key, *own_advantage(similarity, own), n, shuffle_note(n, "settings")))
     return pd.DataFrame(rows, columns=[*EFFECT_KEYS, "score", "p_value", "n", "note"])
 
 
@@ -42,7 +42,7 @@ def own_advantage(similarity: Floats, own: Codes) -> tuple[float, float]:
 
     lead = (similarity - at_own).ravel()
     gains = [lead[cells].mean(axis=1) for cells in _shuffles(tuple(sizes), BATCHES)]
-    return float(score), permutation.p_value(np.concatenate(gains))
+    return float(score), shuffle_p_value(np.concatenate(gains))
 
 
 @lru_cache(maxsize=4)  # they are the same for every model
@@ -53,7 +53,7 @@ def _shuffles(sizes: tuple[int, ...], batches: int) -> list[NDArray[np.int32]]:
     """
     # Each draw takes one word of each setting. Single words can change places under the null
     # hypothesis; the means of large and small groups cannot, as they differ in variance.
-    random = np.random.default_rng(permutation.SEED)
+    random = np.random.default_rng(SEED)
     first = np.cumsum(sizes) - sizes
     cells = []
     for _ in range(batches):

@@ -3,13 +3,13 @@
 from functools import partial
 
 from reproduce.metrics.effects import summary
+from reproduce.metrics.effects.cross import pairing
 from reproduce.metrics.effects.intervals import (
     UNITS,
     effect_intervals,
     names_by_unit,
     reverb_minus_eq,
 )
-from reproduce.metrics.effects.pairing import pairing
 from reproduce.metrics.effects.sensitivity import sensitivity
 from reproduce.metrics.effects.specificity import specificity
 from reproduce.metrics.effects.word_blind import word_blind

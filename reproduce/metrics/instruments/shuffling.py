@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from reproduce.metrics.instruments.summary import CONTROL_KEYS, descriptors
-from reproduce.metrics.stats import permutation
 from reproduce.metrics.stats.correlation import Codes, Floats
+from reproduce.metrics.stats.resampling import SEED, shuffle_note, shuffle_p_value
 
 VALUES = ["mean_pearson", "null_low", "null_high", "p_value", "n", "note"]
 BATCHES, BATCH = 40, 50  # 2,000 draws
@@ -29,7 +29,7 @@ def _test(ratings: pd.DataFrame) -> tuple[float, float, float, float, int, str]:
     """Return VALUES for one model's scores on one data set."""
     words = descriptors(ratings).dropna(subset="pearson")
     if words.empty:
-        return np.nan, np.nan, np.nan, np.nan, 0, permutation.note(0, "exchangeable sounds")
+        return np.nan, np.nan, np.nan, np.nan, 0, shuffle_note(0, "exchangeable sounds")
     rows = ratings[ratings["descriptor"].isin(words["descriptor"])]
     rows = rows.sort_values(["descriptor", "listener", "sound", "reference", "rating"])
     # Rated sounds get the first numbers, listener by listener.
@@ -62,7 +62,7 @@ def _test(ratings: pd.DataFrame) -> tuple[float, float, float, float, int, str]:
         r = np.add.reduceat(change * rating, starts, axis=1) / np.where(length > 0, length, 1)
         return np.asarray(r.mean(axis=1), dtype=float)
 
-    random = np.random.default_rng(permutation.SEED)
+    random = np.random.default_rng(SEED)
     listener = pd.factorize(sounds["listener"])[0]
     draws = (_orders(random, blocks, listener, len(names)) for _ in range(BATCHES))
     pieces = min(BATCH, math.ceil(BATCH * len(rows) / CELLS_AT_ONCE))
@@ -71,8 +71,8 @@ def _test(ratings: pd.DataFrame) -> tuple[float, float, float, float, int, str]:
     observed = float(words["pearson"].mean())
     low, high = np.quantile(null, [0.025, 0.975])
     n = sum(map(len, blocks))
-    note = permutation.note(n, "exchangeable sounds")
-    return observed, low, high, permutation.p_value(null - observed), n, note
+    note = shuffle_note(n, "exchangeable sounds")
+    return observed, low, high, shuffle_p_value(null - observed), n, note
 
 
 def _references(rows: pd.DataFrame) -> "pd.Series[str]":

@@ -4,8 +4,7 @@ import pandas as pd
 
 from reproduce.metrics.instruments import summary
 from reproduce.metrics.instruments.by_word import tables_by_word
-from reproduce.metrics.instruments.intervals import instrument_intervals
-from reproduce.metrics.instruments.pairing import instrument_pairing
+from reproduce.metrics.instruments.intervals import instrument_intervals, instrument_pairing
 from reproduce.metrics.instruments.shuffling import shuffled
 from reproduce.metrics.stats.groups import by_group, published_first, stacked, where
 from reproduce.metrics.uncertainty import instrument_differences

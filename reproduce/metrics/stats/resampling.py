@@ -1,4 +1,4 @@
-"""The bootstrap: draws of whole units (words, settings, sounds, listeners), and their summary."""
+"""Drawing whole units (words, settings, sounds, listeners): the bootstrap, and shuffles."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -75,14 +75,7 @@ def _limits(draws: Draws) -> Floats:
 
 def _spread(values: Floats) -> Floats:
     """Return the two limits and the standard deviation of `values`, along their last axis."""
-    # What np.quantile gives, to the last bit. Sorting is several times faster than its selection.
-    rising, last = np.sort(values), values.shape[-1] - 1
-    limits = []
-    for share in (ALPHA / 2, 1 - ALPHA / 2):
-        place, part = divmod(last * share, 1)
-        below, above = rising[..., int(place)], rising[..., min(int(place) + 1, last)]
-        gap = above - below
-        limits.append(below + gap * part if part < 0.5 else above - gap * (1 - part))
+    limits = np.quantile(values, [ALPHA / 2, 1 - ALPHA / 2], axis=-1)
     return np.array([*limits, values.std(axis=-1)])
 
 
@@ -143,3 +136,16 @@ def holm(p_values: Floats) -> Floats:
     scaled = p_values[order] * np.arange(len(order), 0, -1)
     adjusted[order] = np.minimum(np.maximum.accumulate(scaled), 1.0)
     return adjusted
+
+
+def shuffle_p_value(gains: Floats) -> float:
+    """Return a one-sided p-value from `gains`: each shuffle's statistic minus the observed one.
+
+    A tie counts as a shuffle that did as well as the data.
+    """
+    return (1 + int(np.sum(gains >= -ROUNDING))) / (1 + len(gains))
+
+
+def shuffle_note(n: int, units: str) -> str:
+    """Return a warning if `n` `units`, such as "settings", are too few to shuffle, or else ""."""
+    return "" if n >= FEWEST_RELIABLE else f"unreliable: fewer than {FEWEST_RELIABLE} {units}"

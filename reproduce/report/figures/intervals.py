@@ -1,4 +1,7 @@
-"""Each model's mean r, and its gap between reverb and EQ, with their intervals."""
+"""Figures of each model's intervals: mean r, reverb minus EQ, and accuracy on the suite."""
+
+import math
+from collections.abc import Sequence
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -8,10 +11,12 @@ from matplotlib.lines import Line2D
 from reproduce.metrics.stats.groups import split_by_run, where
 from reproduce.report.figures import layout
 from reproduce.report.figures.choices import CONTRAST, interval_rows
+from reproduce.report.formats import heading
 from reproduce.report.style import Look, drawing_order, run_label
-from reproduce.terms import Tables
+from reproduce.terms import OVERALL, TASKS, Tables
 
 OFFSETS = {"word": -0.18, "setting": 0.18}
+CHANCE = 0.5
 
 
 def intervals_figure(tables: Tables, looks: dict[str, Look]) -> Figure:
@@ -63,3 +68,29 @@ def _draw(ax: Axes, rows: pd.DataFrame, models: list[str], looks: dict[str, Look
         place = (own[["estimate", "high"]].max().max(), models.index(str(model)))
         ax.annotate("!", place, (2, 0), textcoords="offset points", va="center")
     ax.axvline(0, **layout.GUIDE)
+
+
+def suite_figure(suite: pd.DataFrame, looks: dict[str, Look], ranks: Sequence[str] = ()) -> Figure:
+    """Draw the table `suite`: a panel for each task, and a row for each model in its order.
+
+    `ranks`, if given, has a text to put before each model's name.
+    """
+    models = list(suite["model"].unique())
+    tasks = [task for task in (OVERALL, *TASKS) if task in set(suite["task"])]
+    labels = layout.model_labels(models)
+    labels = [rank + label for rank, label in zip(ranks, labels, strict=False)] or labels
+    lines = math.ceil(len(tasks) / 2)
+    figure = layout.blank(0.45 + lines * (0.35 + layout.row_height_in(labels) * len(models)))
+    axes = figure.subplots(lines, min(len(tasks), 2), squeeze=False, sharex=True, sharey=True)
+    for ax, task in zip(axes.flat, tasks, strict=False):
+        for row in suite[suite["task"] == task].to_dict("records"):
+            (colour, marker), y = looks[row["model"]], models.index(row["model"])
+            ax.plot([row["low"], row["high"]], [y, y], color=colour)
+            ax.plot(row["accuracy"], y, marker, color=colour)
+        ax.axvline(CHANCE, ls="--", **layout.GUIDE)
+        ax.set_title(heading(task), weight="bold" if task == OVERALL else "normal")
+        layout.name_rows(ax, labels)
+    for ax in axes.flat[len(tasks) :]:
+        ax.remove()
+    figure.supxlabel("Pairing accuracy, with 95% interval. Dashed: chance", size="medium")
+    return figure

@@ -12,10 +12,9 @@ from matplotlib.ticker import MaxNLocator
 from reproduce.metrics.stats.groups import split_by_run
 from reproduce.report.figures import layout
 from reproduce.report.figures.choices import figure4_curves
-from reproduce.report.figures.intervals import intervals_figure
+from reproduce.report.figures.intervals import intervals_figure, suite_figure
+from reproduce.report.figures.layout import figure_files, house_style
 from reproduce.report.figures.lettering import distinct_labels, figure_label
-from reproduce.report.figures.saving import figure_files, house_style
-from reproduce.report.figures.suite import suite_figure
 from reproduce.report.formats import cell_text
 from reproduce.report.style import (
     Look,
