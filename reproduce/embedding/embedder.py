@@ -83,13 +83,17 @@ class Embedder:
             summary += " It has changed under the same fingerprint, so stale ones were replaced."
         return summary
 
+    def restore(self) -> None:
+        """Put a user's networks back in the modes that they had. They stay loaded."""
+        if "_feeder" in vars(self) and hasattr(self._feeder.encoder, "restore"):
+            self._feeder.encoder.restore()
+
     def close(self) -> dict[str, str]:
-        """Free the model's memory or restore a user's networks. Return its notes, if loaded."""
+        """Call `restore` and free the model's memory. Return its notes, if it was loaded."""
+        self.restore()
         vars(self).pop("_tuned", None)
         feeder = vars(self).pop("_feeder", None)
         notes: dict[str, str] = getattr(feeder and feeder.encoder, "notes", {})
-        if feeder and hasattr(feeder.encoder, "close"):
-            feeder.encoder.close()
         del feeder
         if self._tried_loading:
             gc.collect()  # networks hold reference cycles, even half-built ones

@@ -126,7 +126,7 @@ class _Adapter:
     def embed_text(self, texts: Sequence[str]) -> Any:
         return _without_torch(self._mode.call(self._encoder.embed_text, list(texts)))
 
-    def close(self) -> None:
+    def restore(self) -> None:
         self._mode.restore()
 
 

@@ -174,7 +174,10 @@ def load_tuned(
     def embed_text(texts: Sequence[str]) -> NDArray[np.float64]:
         if isinstance(texts, str) or not len(texts):
             raise InputError('Give a list of one or more texts, such as ["a warm sound"].')
-        return embedder.texts(list(texts), "controlled")
+        try:
+            return embedder.texts(list(texts), "controlled")
+        finally:
+            embedder.restore()
 
     return embed_text
 
