@@ -1,5 +1,7 @@
 """Find where a recording's sound begins, after any silence, dither or hiss."""
 
+from typing import Any
+
 import numpy as np
 import scipy  # loads its modules on first use
 from numpy.typing import NDArray
@@ -23,7 +25,7 @@ NOTE_DB = 20.0  # of a partial over the seconds around it; hum and whine are ste
 HIT_DB = 12.0  # of a block over the seconds around it
 AROUND_BLOCKS = round(2 / BLOCK_S) + 1
 LOUD, FAINT, LASTING = 2, 1, 6  # points for a block, and the points that two seconds must earn
-LONE_GAP_BLOCKS = round(4 / BLOCK_S)  # a sound of under two seconds is lone if this much follows
+LONE_GAP_BLOCKS = round(4 / BLOCK_S)  # a pause that parts one sound from the next
 LEAD_IN_S = 0.5  # a source that sounds within this time is used from its very start
 OPENING_S, SEARCHED_S = 3, 300
 
@@ -35,16 +37,15 @@ def first_sound_s(file: AudioFile) -> float:
     """
     opening = _block_points(*_mono(file, OPENING_S), loudest_dbfs=0)
     # Shortcut: most files open with sound that counts even if the rest is at full scale.
-    if _onset_s(_without_lone_sounds(opening), LASTING) == 0:
+    if _onset_s(opening, LASTING) == 0 and np.ptp(np.flatnonzero(opening)) >= AROUND_BLOCKS:
         return 0.0
     mono, rate = _mono(file, SEARCHED_S)
     levels = levels_dbfs(in_blocks(mono, rate))
     points = _block_points(mono, rate, levels.max())
-    # A beep or click before the music is no start, but a file may hold nothing more.
+    # A click before the music is no start, but a file may hold nothing more than a loud one.
     onsets_s = (
-        _onset_s(_without_lone_sounds(points), LASTING),
-        _onset_s(points, LASTING),
-        _onset_s(points, FAINT),
+        _onset_s(_without_lone_opening(points, levels), LASTING),
+        _onset_s(points, FAINT) if LOUD in points else None,
         _onset_s(FAINT * (levels > SILENCE_DBFS), FAINT),
     )
     return next((onset_s for onset_s in onsets_s if onset_s is not None), 0.0)
@@ -85,13 +86,15 @@ def _has_note(blocks: NDArray[np.float32], sample_rate: int) -> NDArray[np.bool_
     return np.asarray((partials & passing).any(axis=1) | (above_hum > power.sum(axis=1) / 2))
 
 
-def _without_lone_sounds(points: NDArray[np.int_]) -> NDArray[np.int_]:
-    """Return `points` with zeros for each sound of under two seconds that stands between gaps."""
-    sounding, kept = np.flatnonzero(points), points.copy()
-    for passage in np.split(sounding, np.flatnonzero(np.diff(sounding) > LONE_GAP_BLOCKS) + 1):
-        if len(passage) and np.ptp(passage) < AROUND_BLOCKS:
-            kept[passage] = 0
-    return kept
+def _without_lone_opening(points: NDArray[np.int_], levels: NDArray[Any]) -> NDArray[np.int_]:
+    """Return `points` without a first sound that is short, if a longer one above hiss is next."""
+    sounding = np.flatnonzero(points)
+    parts = np.split(sounding, np.flatnonzero(np.diff(sounding) > LONE_GAP_BLOCKS) + 1)
+    match [part for part in parts if points[part].sum() >= LASTING]:
+        case [first, second, *_] if np.ptp(first) < AROUND_BLOCKS <= np.ptp(second):
+            if levels[second].max() > HISS_DBFS[0]:
+                return np.where(np.arange(len(points)) < second[0], 0, points)
+    return points
 
 
 def _onset_s(points: NDArray[np.int_], needed: int) -> float | None:

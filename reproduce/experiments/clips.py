@@ -22,7 +22,7 @@ from reproduce.terms import Protocol
 
 FULL_GAIN_DB = -15.0  # of the level control at strength 1: about the most that a reverb takes away
 QUICK_FRAMES = 4096  # most clips show that they are not silent within these
-SAME_WAVEFORM = 1e-5  # of its size, or -100 dB; float32 rounds at about 1e-7
+SAME_WAVEFORM = 3e-4  # of its size, or -70 dB; 16 bits round music at about -80 dB
 LEVEL_REVISION = "0938fe2b17737b0d89ea73b16b834e5f59f18690942ea5144852ecdcc46339db"
 
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from dsp.level import MIN_SAMPLE_RATE
 from reproduce.errors import InputError
-from reproduce.io.containers import PADDING_S, AudioTrack, describe_track, open_container
+from reproduce.io.containers import AudioTrack, describe_track, open_container, packets
 from reproduce.io.files import file_sha256
 from reproduce.io.threads import ahead
 
@@ -80,7 +80,7 @@ def read_audio(file: AudioFile, duration_s: float | None = None) -> Audio:
         if duration_s and stop <= block.shape[1]:
             break
         frames = position - file.start_s * rate
-        if frames / rate > MAX_DURATION_S + PADDING_S or frames * len(block) > MAX_SAMPLES:
+        if round(frames / rate) > MAX_DURATION_S or frames * len(block) > MAX_SAMPLES:
             raise InputError(
                 f"{path} is over the limit of {MAX_DURATION_S // 60} minutes or "
                 f"{MAX_SAMPLES // 10**6} million samples. Use an excerpt."
@@ -134,7 +134,9 @@ def checked_track(path: Path, sha256: str) -> AudioTrack:
         held_s = sum(frame.samples / frame.sample_rate for frame in _frames(path, track))
     # A FLAC that was trimmed without re-encoding keeps its old length, but its last packet decodes.
     if track.is_broken or (held_s < least_s and track.container != "flac"):
-        raise InputError(f"{path} is damaged or truncated. Copy or export it again.")
+        raise InputError(
+            f"{path} is truncated or damaged: only {held_s:.2f} s remain. Copy or export it again."
+        )
     return track
 
 
@@ -169,15 +171,16 @@ def _frames(path: Path, track: AudioTrack) -> Iterator["AudioFrame"]:
             assert isinstance(swapped, av.AudioCodecContext)
             swapped.sample_rate, swapped.layout = stream.sample_rate, stream.layout
             decode = swapped.decode
-        packets = container.demux(stream)
-        for number, packet in enumerate(packets):
+        rest = packets(container, stream)
+        for number, packet in enumerate(rest):
             try:
                 yield from decode(packet)
             except av.FFmpegError as error:
                 if track.container == "mp3":  # tags, pictures and padding lie among its frames
                     continue
                 # A scrap at either end is ordinary, but it is all that shows a FLAC to be cut.
-                if track.container == "flac" or (number and any(rest.size for rest in packets)):
+                is_inside = number and any(each and each.size for each in rest)
+                if track.container == "flac" or is_inside:
                     raise InputError(
                         f"{path} is damaged or truncated. Copy or export it again."
                     ) from error

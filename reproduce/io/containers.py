@@ -3,7 +3,6 @@
 import mmap
 import re
 import struct
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
 # FFmpeg goes by a file's content, and would follow a playlist to other files or to the network.
 FORMATS = "wav,w64,aiff,caf,au,flac,ogg,mp3,mp4,aac,matroska,asf,avi,wv,ape,nistsphere,voc,ircam"
 # For these, FFmpeg reports a length that the file states. For the others it may estimate one.
-STATED_LENGTH = ("au", "caf", "flac", "ogg", "mov", "matroska", "wv", "ape", "nistsphere")
+STATED_LENGTH = ("au", "caf", "flac", "mov", "matroska", "wv", "ape", "nistsphere")
 # Programs that write to a pipe cannot know the size, and state about 2 GiB or more.
 PLACEHOLDER_BYTES = 0x7E000000
 LONGEST_MP3_FRAME_BYTES = 1441
@@ -36,7 +35,7 @@ class AudioTrack:
     duration_s: float  # about
     stated_s: float  # 0 if it states none exactly
     header_has_length: bool  # False if it gives none, or that of only a part
-    is_broken: bool = False  # an Ogg with no last page, or a FLAC that has lost frames to damage
+    is_broken: bool = False  # an Ogg that lacks a page, or a FLAC that has lost frames to damage
     is_rifx: bool = False  # a big-endian WAV
     vorbis_frames: int | None = None  # of a plain Ogg Vorbis file, which FFmpeg trims wrongly
 
@@ -112,23 +111,34 @@ def describe_track(path: Path) -> AudioTrack:
             # A stream's first page after an ordinary page begins another link of a chain.
             is_chain = content.rfind(b"OggS\0\2") > content.find(b"OggS\0\0") > 0
             if is_chain or (first and _seconds(first, first.pts) < -PADDING_S):
-                track.stated_s, track.header_has_length = 0, False
+                track.header_has_length = False
             elif (codec, stream.start_time) == ("vorbis", 0):
                 track.vorbis_frames = stream.duration
         return track
 
 
+def packets(container: "InputContainer", *streams: Any) -> Iterator["Packet[Any] | None"]:
+    """Yield the packets of `streams`, or of all, up to the end or to what follows them: a tag."""
+    import av
+
+    try:
+        yield from container.demux(*streams)
+    except av.InvalidDataError:
+        yield None  # in place of the empty packet, which makes a decoder give its last samples
+
+
 def _scan_packets(container: "InputContainer") -> tuple["Packet[Any] | None", float, list[int]]:
-    """Return the audio's first packet, its length in seconds, and each packet's size in bytes."""
-    stream, first, sizes_bytes = container.streams.audio[0], None, []
-    lengths_s = defaultdict[int, float](float)
-    # Matroska states only the length of its longest track, so there all tracks count.
-    for packet in container.demux(stream) if stream.duration else container.demux():
-        if packet.size:
+    """Return the first packet, the length in seconds, and each packet's size in bytes."""
+    stream, first, held_s, sizes_bytes = container.streams.audio[0], None, 0.0, []
+    for packet in packets(container, stream) if stream.duration else packets(container):
+        if packet is not None and packet.size:
             first = first or packet
-            lengths_s[packet.stream_index] += _seconds(packet, packet.duration)
             sizes_bytes.append(packet.size)
-    return first, max(lengths_s.values(), default=0), sizes_bytes
+            length_s = _seconds(packet, packet.duration)
+            end_s = _seconds(packet, packet.pts) + length_s - _seconds(first, first.pts)
+            # Matroska states only where its longest track ends, pauses included.
+            held_s = held_s + length_s if stream.duration else max(held_s, end_s)
+    return first, held_s, sizes_bytes
 
 
 def _seconds(packet: "Packet[Any]", ticks: int | None) -> float:
@@ -160,9 +170,9 @@ def _share_of_stated_bytes(content: mmap.mmap) -> float:
 
 
 def _ogg_ends(content: mmap.mmap) -> bool:
-    """Return whether the last Ogg page is complete and flagged as the end of its stream."""
-    page = content[content.rfind(b"OggS\0") :]
-    if len(page) < 27:
-        return False
-    segments = page[27 : 27 + page[26]]
-    return bool(page[5] & 4) and len(page) >= 27 + page[26] + sum(segments)
+    """Return whether whole Ogg pages follow each other up to one that is flagged as the last."""
+    position, is_last = content.find(b"OggS"), False
+    while len(header := content[position : position + 27]) == 27 and header.startswith(b"OggS"):
+        segments = content[position + 27 : position + 27 + header[26]]
+        position, is_last = position + 27 + header[26] + sum(segments), bool(header[5] & 4)
+    return is_last and position <= len(content)

@@ -3,12 +3,13 @@
 In training mode, dropout would add noise and batch norm would learn from our clips.
 """
 
+import inspect
 import sys
 import threading
 import traceback
 import warnings
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -19,32 +20,47 @@ def torch_modules(candidates: Sequence[object]) -> list[Any]:
     return [each for each in candidates if torch and isinstance(each, torch.nn.Module)]
 
 
+@contextmanager
+def without_autocast() -> Iterator[None]:
+    """Turn off any autocast of the caller's. Torch must have been imported."""
+    autocast = sys.modules["torch"].autocast
+    with autocast("cpu", enabled=False), autocast("cuda", enabled=False):
+        yield
+
+
 class EvaluationMode:
-    """Switches `networks`, and any other module that runs within `call`, until `restore`.
+    """Switches every torch module that `call` meets, until `restore`.
 
     They are switched once and not for each call, since a layer that merges weights in `eval()`
     rounds them every time.
     """
 
-    def __init__(self, networks: Sequence[Any]) -> None:
-        self._networks = networks
+    def __init__(self) -> None:
         self._was_training: WeakKeyDictionary[Any, bool] = WeakKeyDictionary()
 
-    def call(self, method: Callable[[Any], Any], inputs: Any) -> Any:
-        """Return `method(inputs)`, computed without gradients. Other threads are left alone."""
+    def call(self, method: Callable[[Any], Any], inputs: Any, networks: Sequence[Any]) -> Any:
+        """Return `method(inputs)`, computed without gradients.
+
+        It meets `networks`, the modules that `method` names, and those that run on this thread.
+        """
         if not (torch := sys.modules.get("torch")):
             return method(inputs)
         thread, our_frame = threading.get_ident(), sys._getframe()
 
         def before_forward(module: Any, arguments: object) -> None:
-            if threading.get_ident() != thread or not module.training:
+            if threading.get_ident() != thread:
                 return
-            # A method such as `network.encode` runs no hook, so look for its `self` on the stack.
+            if module in self._was_training and not module.training:
+                return
+            # A parent's method such as `encode` runs no hook, so look for the parent on the stack.
             frames = [frame for frame, _ in traceback.walk_stack(sys._getframe())]
-            callers = [frame.f_locals.get("self") for frame in frames[: frames.index(our_frame)]]
-            self._switch([*torch_modules(callers[::-1]), module])
+            for frame in reversed(frames[: frames.index(our_frame)]):
+                self._switch(frame.f_locals.values())
 
-        self._switch(self._networks)
+        self._switch(networks)
+        with suppress(TypeError, ValueError):  # it is no plain function
+            named = inspect.getclosurevars(method)
+            self._switch([*named.nonlocals.values(), *named.globals.values()])
         with ExitStack() as stack:
             stack.enter_context(torch.no_grad())
             # Autocast keeps the weights that it casts, and those from no_grad pass no gradient.
@@ -66,12 +82,18 @@ class EvaluationMode:
             for module in network.modules():  # parents first, as `train` also sets their children
                 training = self._was_training.get(module, module.training)
                 if module.training != training:
-                    module.train(training)
+                    _set_mode(module, training)
         self._was_training.clear()
 
-    def _switch(self, networks: Sequence[Any]) -> None:
-        for network in networks:
+    def _switch(self, candidates: Iterable[object]) -> None:
+        for network in torch_modules(list(candidates)):
             if network.training or network not in self._was_training:
                 for module in network.modules():
                     self._was_training.setdefault(module, module.training)
-                network.eval()
+                _set_mode(network, False)
+
+
+def _set_mode(module: Any, training: bool) -> None:
+    # Autocast would round the weights that a layer merges. An exported network has only one mode.
+    with without_autocast(), suppress(NotImplementedError):
+        module.train(training)

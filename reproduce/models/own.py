@@ -117,14 +117,17 @@ class _Adapter:
         self._encoder, self.sample_rate = encoder, int(encoder.sample_rate)
         self.batch_size = int(getattr(encoder, "batch_size", None) or 1)
         self._window_frames = round((window_s or 0) * self.sample_rate)
-        self._mode = EvaluationMode(_networks(encoder))
+        self._mode = EvaluationMode()
 
     def embed_audio(self, clips: Sequence[NDArray[np.float32]]) -> Any:
         whole = [np.pad(clip, (0, max(0, self._window_frames - len(clip)))) for clip in clips]
-        return _without_torch(self._mode.call(self._encoder.embed_audio, whole))
+        return self._call(self._encoder.embed_audio, whole)
 
     def embed_text(self, texts: Sequence[str]) -> Any:
-        return _without_torch(self._mode.call(self._encoder.embed_text, list(texts)))
+        return self._call(self._encoder.embed_text, list(texts))
+
+    def _call(self, method: Any, inputs: list[Any]) -> Any:
+        return _without_torch(self._mode.call(method, inputs, _networks(self._encoder)))
 
     def restore(self) -> None:
         self._mode.restore()

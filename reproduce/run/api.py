@@ -198,6 +198,8 @@ def _tables(
         if record.not_run:
             failure = record.not_run[0]
             raise UnavailableError(f"{failure.what}: {failure.why}") from failure.error
+        if not run.tables:
+            raise UnavailableError(f"{model.name} covers none of the words, so nothing was scored.")
         if out:
             pipeline.write(run, Path(out))
     return run.tables

@@ -81,6 +81,9 @@ SOUND = {
     "a breath first": lambda: [np.zeros(RATE // 4), music()],
     "noise": lambda: [hiss(-40)],
     "a short pause": lambda: [music()[:RATE], np.zeros(3 * RATE), music()],
+    "a note, then a whine": lambda: [LATE["a beep"](), hum(-70, 1000)],
+    "sparse notes": lambda: [LATE["a beep"](), LATE["a beep"](), music()],
+    "a drone that stops short": lambda: [hum(-50, 80)[:-99], np.zeros(3 * RATE)],
     "a beep alone": lambda: [LATE["a beep"]()],
     "one short hit": lambda: [hiss(-20, 0.02)],
 }

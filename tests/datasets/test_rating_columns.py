@@ -138,6 +138,16 @@ def test_a_long_table_may_have_other_names_and_columns():
     assert rated.provenance["skipped_columns"] == "measure, rater, rt"
 
 
+def test_a_second_header_in_another_order_is_not_skipped():
+    header = pd.DataFrame([["file", "listener", "warm", "bright"]], columns=CLEAN.columns)
+    assert "row 12" in refusal(saved(pd.concat([CLEAN, header, CLEAN])), WORDS)
+
+
+def test_one_words_code_may_be_within_anothers_scale():
+    table = pd.read_csv(with_row("99")).assign(warm=lambda table: table["warm"] * 12)
+    assert "99 in 1 of" in refusal(saved(table))
+
+
 def test_file_wins_over_filename():
     assert result(saved(CLEAN.assign(filename=CLEAN["file"].str[6:]))) == CLEAN_HASH
 

@@ -74,7 +74,8 @@ def save_workbook(tmp_path, *sheets):
 
 def test_a_workbook_is_read_from_the_sheet_with_the_header(tmp_path):
     rows = [["Ratings"], [], [" File", "Warm"], ["a", 1.234], [], ["b", "2"], [3, -1e-7]]
-    sheet = read_sheet(save_workbook(tmp_path, rows, [["age", "sex"], [31, "=1+1"]]), ["file"])
+    others = [["age", "sex"], [31, "=1+1"]], [["column", "meaning"], ["file", "the audio"]]
+    sheet = read_sheet(save_workbook(tmp_path, rows, *others), ["file"])
     assert sheet.cells["file"].to_dict() == {4: "a", 6: "b", 7: "3"}
     assert list(sheet.numbers(["warm"])["warm"]) == [1.234, 2, -1e-7]
 
@@ -104,11 +105,11 @@ def test_a_formula_needs_a_saved_value(tmp_path, saved, computed, read):
         for name in old.namelist():
             text = re.sub(r'(?<=<c r="B4").*?(?=</c>)', saved, old.read(name).decode())
             new.writestr(name, text.replace('fullCalcOnLoad="1"', "") if computed else text)
-    sheet = read_sheet(tmp_path / "b.xlsx", ["file"])
     if read is None:
         with pytest.raises(InputError, match="row 4: the formula in B4 has no saved value"):
-            sheet.problems.refuse_any()
+            read_sheet(tmp_path / "b.xlsx", ["file"])
     else:
+        sheet = read_sheet(tmp_path / "b.xlsx", ["file"])
         assert (sheet.problems.count, list(sheet.cells["warm"])) == (0, ["1", read])
 
 

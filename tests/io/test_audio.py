@@ -147,6 +147,22 @@ def test_a_track_that_starts_late_is_not_taken_for_a_cut_one(tmp_path):
     np.testing.assert_array_equal(read_audio(audio_file(tmp_path / "a.mka", "")).samples, NOISE.T)
 
 
+def test_a_pause_in_the_timestamps_is_no_cut(tmp_path):
+    with av.open(tmp_path / "a.mka", "w", format="matroska") as container:
+        stream = container.add_stream("pcm_f32le", 16000, layout="stereo")
+        for start_s in (0, 9):
+            frame = av.AudioFrame.from_ndarray(NOISE.reshape(1, -1), "flt", "stereo")
+            frame.sample_rate, frame.pts = 16000, start_s * 16000
+            container.mux(stream.encode(frame))
+    assert duration_s(tmp_path / "a.mka") == 6
+
+
+def test_cover_art_may_follow_an_oggs_last_page(tmp_path):
+    soundfile.write(path := tmp_path / "a.ogg", NOISE, 16000)
+    path.write_bytes(path.read_bytes() + 2 * PICTURE + APE_FOOTER)
+    assert duration_s(path) == pytest.approx(3, abs=0.01)  # the last frame is not trimmed
+
+
 def test_a_tag_that_is_not_utf8_does_no_harm(tmp_path):
     path = tmp_path / "a.wav"
     with soundfile.SoundFile(path, "w", 16000, 2) as file:

@@ -247,6 +247,13 @@ def test_a_word_that_is_not_covered_is_never_embedded_and_is_recorded(tmp_path):
     assert [run.not_covered for run in read_record(tmp_path / "out").fresh] == [["dark"]]
 
 
+def test_an_encoder_that_covers_no_word_gets_no_empty_result():
+    toy = Toy()
+    toy.covers = lambda word: False
+    with pytest.raises(UnavailableError, match="covers none"):
+        reproduce.evaluate(toy, **TINY)
+
+
 def test_a_covers_that_raises_is_named_and_the_rest_finishes(project, capsys):
     (project / "broken.py").write_text(ENCODER + "Height.covers = lambda self, word: {}[word]\n")
     models = ["--model", "broken.py:factory", "--model", "mine.py:factory"]

@@ -21,7 +21,7 @@ from reproduce.io.files import DATA
 
 # docs/data.md lists these names.
 _PERSON = "listener|participant|subject|rater|respondent|assessor|annotator|user|worker"
-_SUFFIX = "([ _.-]?(id|uuid|no|nr|number|name|code|index))?"
+_ENDING = "[ _.-]?(id|uuid|no|nr|number|name|code|index)"
 ROLES = {  # each role, and a pattern for the column names that get it without --column
     "file": "file",
     "name": "name",
@@ -29,11 +29,11 @@ ROLES = {  # each role, and a pattern for the column names that get it without -
     "reference": "reference",
     "word": "words?|descriptors?|attribute|adjective|term",
     "rating": "ratings?|scores?|value|response|mean",
-    "listener": f"({_PERSON}){_SUFFIX}",
+    "listener": f"({_PERSON})({_ENDING})?",
 }
 LONG_ROLES = {"word", "rating"}  # a table with both has one rating in each row
 BOOKKEEPING = re.compile(
-    f"({_PERSON}|session|trial|block|stimulus|sound|item|row|file){_SUFFIX}"
+    f"({_PERSON}|session|trial|block|row)({_ENDING})?|(stimulus|sound|item|file){_ENDING}"
     "|id|uuid|index|no|nr|order|repetition|comments?|notes?|remarks?|age|gender|sex|e-?mail"
     "|date|timestamp|((response|reaction|start|end)[ _.-]?)?time|rt|duration|n|sd|std|se"
     r"|unnamed: \d+|#.*"
@@ -156,7 +156,7 @@ def require_known_columns(sheet: Sheet, layout: Layout) -> None:
     lines = [f"{sheet.path} cannot be read without a guess:"]
     if unknown:
         lines.append(
-            f"  {listed(unknown)}: no role, bookkeeping name or word that we know, "
+            f"  {listed(unknown)}: no role of its own, bookkeeping name or word that we know, "
             "nor text with one value for each sound."
         )
     if words:
@@ -180,6 +180,5 @@ def _labels_sounds(sheet: Sheet, layout: Layout, column: str) -> bool:
 def _require_among(sheet: Sheet, kind: str, wanted: Sequence[str], there: Sequence[str]) -> None:
     for name in wanted:
         if name not in there:
-            raise InputError(
-                f"{sheet.path} has no {kind} {quoted(name)}. Its {kind}s are {listed(there)}."
-            )
+            typed = listed([sheet.headers.get(each, each) for each in there])
+            raise InputError(f"{sheet.path} has no {kind} {quoted(name)}. Its {kind}s are {typed}.")

@@ -13,7 +13,7 @@ NO_RATING_TEXTS = {
     *(".", "-", "--", "\u2013", "\u2014"),
 }
 FAR_RATIO, FAR_FROM, MAX_CODES = 4, 10, 3
-NEGATIVE_CODES = {-1, -2, -9, -77, -88, -98, -99}
+NEGATIVE_CODES = {-1, -2, -7, -8, -9, -66, -77, -88, -97, -98, -99}
 SHORT_SCALE = set(range(-3, 4))  # ratings on it may happen to go no lower than -1 or -2
 
 

@@ -18,6 +18,7 @@ from reproduce.errors import InputError
 MIN_RATED = 3  # any two points correlate perfectly
 ALIASES = {"filename": "file", "file name": "file", "file_name": "file"}
 ALL_REAL = "none"  # `--missing none` turns off the search for forgotten codes
+WITHIN_OTHER_SCALE = 99  # a code for one word may be a rating of another, from 0 to 100
 ByWord = dict[str, "pd.Series[float]"]  # each word's ratings, indexed by row number
 
 
@@ -92,6 +93,8 @@ def _rows_about_sounds(sheet: Sheet, layout: layouts.Layout, missing: Sequence[s
         return sheet
     for column in layout.rating_columns:
         no_sound &= parse_numbers(without_missing(sheet.cells[column], missing)).isna()
+        # A second header with the columns in another order must not pass unseen.
+        no_sound &= ~layouts.word_cells(sheet, column).isin(sheet.cells.columns.drop(column))
     return replace(sheet, cells=sheet.cells[~no_sound])
 
 
@@ -114,7 +117,10 @@ def _checked_ratings(sheet: Sheet, layout: layouts.Layout, missing: Sequence[str
 def _require_one_scale(path: Path, by_word: ByWord, comparative: bool) -> None:
     """Raise InputError if some ratings look like a code for no rating, such as -99."""
     ratings = pd.concat(by_word).sort_index(level=1)
-    codes = {f"{code:.15g}": code for code in off_scale(ratings, comparative)}
+    found = off_scale(ratings, comparative)
+    if any(WITHIN_OTHER_SCALE in off_scale(values) for values in by_word.values()):
+        found.append(WITHIN_OTHER_SCALE)
+    codes = {f"{code:.15g}": code for code in found}
     if not codes:
         return
     lines = [f"{path} has numbers off the scale of its other ratings:"]

@@ -118,8 +118,8 @@ def read_sheet(path: Path, required: Sequence[str], aliases: Mapping[str, str] =
     """Return the table under the first row of the file `path` that holds the `required` names.
 
     Column names come back tidy and in lower case. `aliases` is {other name: required name}. Raises
-    NoHeaderError if there is no such row, and InputError if the file cannot be read or several of
-    its sheets have one. Problems with cells are only noted: call `problems.refuse_any()` later.
+    NoHeaderError if there is no such row, and InputError if the file cannot be read or has the
+    table on several sheets. Problems with cells are only noted: call `problems.refuse_any()` later.
     """
     tables, likely_header = [], list[str]()
     for reading in _readings(path):
@@ -140,6 +140,8 @@ def read_sheet(path: Path, required: Sequence[str], aliases: Mapping[str, str] =
             f"{path} has no header row with {listed(required)} and the rated words, separated by "
             f"commas, semicolons or tabs.\nIts columns are {listed(likely_header) or 'unnamed'}."
         )
+    if len(tables) > 1:  # a codebook or a list of the sounds holds no number
+        tables = [table for table in tables if _may_hold_ratings(table[0])] or tables[:1]
     if len(tables) > 1:
         raise InputError(
             f"{path} has a table on each of the sheets {listed([t[0].title for t in tables])}.\n"
@@ -148,9 +150,15 @@ def read_sheet(path: Path, required: Sequence[str], aliases: Mapping[str, str] =
     (reading, number, names), problems = tables[0], Problems(path)
     for row_number, fault in reading.faults:
         problems.add(row_number, "", fault)
+    problems.refuse_any()
     headers = dict(zip(names, map(tidy, reading.rows[number]), strict=True))
     cells = _table(number, names, reading.rows, problems)
     return Sheet(path, cells, reading.delimiter, problems, headers)
+
+
+def _may_hold_ratings(reading: _Reading) -> bool:
+    cells = pd.Series([cell for row in reading.rows.values() for cell in row], dtype=str)
+    return bool(reading.faults or parse_numbers(cells).notna().any())
 
 
 def _readings(path: Path) -> Iterator[_Reading]:

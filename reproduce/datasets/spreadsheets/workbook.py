@@ -1,6 +1,7 @@
 """The cells of an Excel workbook, as the text that its CSV export would hold."""
 
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -13,6 +14,8 @@ from reproduce.errors import InputError, first_line
 EXCEL_SUFFIXES = {".xlsx", ".xlsm"}
 UNSUPPORTED_SUFFIXES = {".xls", ".xlsb", ".ods", ".numbers"}
 MAX_UNPACKED_BYTES = 250_000_000
+# XlsxWriter saves 0 for each formula, and says so that it has not computed them.
+UNCOMPUTED = re.compile(b'fullCalcOnLoad="1"|calcOnSave="0"')
 UNSAVED = "has no saved value. Open the workbook in Excel, and save it."
 MAX_SCANNED = 20_000_000  # empty rows and cells take time too, but no space in the file
 Faults = list[tuple[int, str]]  # (row, problem)
@@ -34,8 +37,7 @@ def read_workbook(path: Path) -> Iterator[tuple[str, Iterator[list[str]], Faults
             archive = zipfile.ZipFile(file)
             if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise ValueError(f"it unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB")
-            # XlsxWriter saves 0 for each formula, and asks the next program to compute them all.
-            uncomputed = b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml")
+            uncomputed = bool(UNCOMPUTED.search(archive.read("xl/workbook.xml")))
             sheets = zip(load().worksheets, load(data_only=True).worksheets, strict=True)
         except Exception as error:  # openpyxl passes on whatever its parsers raise
             raise _unreadable(path, error) from error

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from reproduce.io.audio import Audio
 from reproduce.io.randomness import seeded
+from reproduce.models.evaluation_mode import without_autocast
 
 Array = NDArray[np.float32]
 P = ParamSpec("P")
@@ -89,7 +90,7 @@ def exact_inference() -> Iterator[None]:
             if (before := getattr(owner, name)) != value:
                 restore.callback(setattr, owner, name, before)
                 setattr(owner, name, value)
-        with torch.no_grad():
+        with torch.no_grad(), without_autocast():
             yield
 
 

@@ -35,6 +35,7 @@ OTHER_SETTINGS = (
     ("config_sentence_transformers.json", "default_prompt_name"),
     ("config_sentence_transformers.json", "truncate_dim"),
     ("sentence_bert_config.json", "processing_kwargs"),
+    ("sentence_bert_config.json", "do_lower_case"),
     (ADAPTER_CONFIG, "peft_type"),
 )
 
@@ -89,7 +90,10 @@ def _checked_pooling(spec: str, folder: Path) -> object:
     modes = [key for key, value in pooling.items() if key.startswith("pooling_mode") and value]
     modes = [str(pooling[key]) if key == "pooling_mode" else key for key in modes]
     unread = [] if " ".join(modes) in POOLINGS else [f"the pooling {' and '.join(modes)}"]
-    unread += [f"the module {name}" for name in sentence_modules(folder) if name not in MODULES]
+    modules = sentence_modules(folder)
+    unread += [f"the module {name}" for name in modules if name not in MODULES]
+    if modules and "1_Pooling" not in modules:
+        unread.append("no step that pools its tokens")
     for file, key in OTHER_SETTINGS:
         if read_settings(folder / file).get(key):
             unread.append(f"{key} in {file}")

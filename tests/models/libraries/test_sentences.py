@@ -52,6 +52,7 @@ def test_a_model_saved_with_cls_gives_the_vectors_of_sentence_transformers():
         ("cls", "1_Pooling/config.json", {"pooling_mode": "max"}, "the pooling max"),
         ("cls", "1_Pooling/config.json", {"pooling_mode_mean_tokens": True}, "cls and pooling_m"),
         ("cls", "config_sentence_transformers.json", {"default_prompt_name": "q"}, "prompt_name"),
+        ("cls", "sentence_bert_config.json", {"do_lower_case": True}, "do_lower_case"),
     ],
 )
 def test_a_step_that_we_do_not_compute_is_refused_by_name(tmp_path, model, file, change, named):

@@ -50,10 +50,11 @@ def test_a_training_step_gets_new_embeddings_under_the_old_fingerprint():
 
 
 def held_in_a_closure(trainee):
+    held = {"network": trainee}
     return SimpleNamespace(
         sample_rate=8_000,
-        embed_audio=lambda clips: trainee.embed_audio(clips),
-        embed_text=lambda texts: trainee.embed_text(texts),
+        embed_audio=lambda clips: held["network"].embed_audio(clips),
+        embed_text=lambda texts: held["network"].embed_text(texts),
     )
 
 
@@ -87,6 +88,28 @@ def test_a_layer_goes_back_to_training_through_its_own_method(hold, is_interrupt
     with pytest.raises(KeyboardInterrupt) if is_interrupted else nullcontext():
         reproduce.evaluate(hold(trainee), **TINY)
     assert (trainee.layers[2].training, trainee.layers[2].merged) == (True, False)
+
+
+def test_a_parent_is_switched_though_its_children_are_frozen():
+    trainee = Trainee(lambda rows: torch.nn.functional.dropout(rows, 0.5, trainee.training))
+    expected = reproduce.evaluate(trainee, **TINY)["table1"]["mean_final_delta"]
+    trainee.layers.eval()
+    held = reproduce.evaluate(held_in_a_closure(trainee), **TINY)["table1"]
+    assert held["mean_final_delta"].equals(expected)
+    assert (trainee.training, trainee.layers.training) == (True, False)
+
+
+def test_modes_are_set_outside_autocast_and_an_exported_network_needs_none():
+    class Exported(Trainee):
+        def train(self, mode=True):
+            assert not torch.is_autocast_enabled("cpu")
+            self.layers.train(mode)
+            raise NotImplementedError
+
+    with torch.autocast("cpu", torch.bfloat16):
+        assert len(reproduce.evaluate(held_in_a_closure(Exported()), **TINY)["table1"]) == 1
+        with exact_inference():
+            assert (torch.eye(2) @ torch.eye(2)).dtype == torch.float32
 
 
 def test_the_next_pass_under_autocast_has_its_gradients():
