@@ -69,29 +69,30 @@ def exact_inference() -> Iterator[None]:
     The caller's settings are restored, in whichever of torch's two ways they were made.
     """
     backends, cudnn, mkldnn = torch.backends, torch.backends.cudnn, torch.backends.mkldnn
-    settings: list[tuple[object, str, object]] = [
-        (cudnn, "enabled", True),
-        (cudnn, "benchmark", False),
-        (cudnn, "deterministic", True),
-    ]
-    if hasattr(backends, "fp32_precision"):  # from torch 2.9
-        # The general ones come first, so that a part which inherits its value goes on doing so.
+    settings: list[tuple[object, str, object]] = []
+    if hasattr(cudnn, "conv"):  # from torch 2.9
         parts = [backends, cudnn, cudnn.conv, cudnn.rnn, backends.cuda.matmul]
         parts += [mkldnn.matmul, mkldnn.conv, mkldnn.rnn]
-        settings += [(part, "fp32_precision", "ieee") for part in parts]
-    else:
-        settings.append((cudnn, "allow_tf32", False))
-    with ExitStack() as restore:
-        with suppress(RuntimeError):  # torch will not say, once `fp32_precision` has been set
-            if (precision := torch.get_float32_matmul_precision()) != "highest":
-                restore.callback(torch.set_float32_matmul_precision, precision)
-                torch.set_float32_matmul_precision("highest")
-        for owner, name, value in settings:
-            if (before := getattr(owner, name)) != value:
-                restore.callback(setattr, owner, name, before)
-                setattr(owner, name, value)
-        with torch.no_grad(), without_autocast():
-            yield
+        settings += [(part, "fp32_precision", "none") for part in parts]
+    flags = {"enabled": True, "benchmark": False, "deterministic": True}
+    settings += [(cudnn, name, value) for name, value in flags.items()]
+    # Torch will not tell its older settings once `fp32_precision` contradicts their defaults.
+    precision, allows_tf32 = "highest", True
+    with suppress(RuntimeError):
+        precision = torch.get_float32_matmul_precision()
+    with suppress(RuntimeError):
+        allows_tf32 = cudnn.allow_tf32
+    with ExitStack() as restore, torch.no_grad(), without_autocast():
+        seen = [getattr(owner, name) for owner, name, _ in settings]
+        for (owner, name, value), before in zip(settings, seen, strict=True):
+            is_inherited = getattr(owner, name) != before  # from a general one, now cleared
+            restore.callback(setattr, owner, name, "none" if is_inherited else before)
+            setattr(owner, name, value)
+        restore.callback(setattr, cudnn, "allow_tf32", allows_tf32)
+        restore.callback(torch.set_float32_matmul_precision, precision)
+        cudnn.allow_tf32 = False
+        torch.set_float32_matmul_precision("highest")
+        yield
 
 
 class FastPath(Generic[P]):

@@ -137,10 +137,13 @@ def test_another_threads_network_goes_on_training():
     assert set(modes) == {True}
 
 
-def test_a_trainers_precision_is_overridden_and_then_restored(monkeypatch):
-    if not hasattr(torch.backends, "fp32_precision"):
+@pytest.mark.parametrize("chosen", ["ieee", "tf32"])
+def test_a_trainers_precision_is_overridden_and_then_restored(monkeypatch, chosen):
+    if not hasattr(torch.backends.cudnn, "conv"):
         pytest.skip("needs torch 2.9")
-    monkeypatch.setattr(torch.backends, "fp32_precision", "tf32")
-    with exact_inference():
+    monkeypatch.setattr(torch.backends, "fp32_precision", chosen)
+    before = torch.backends.cudnn.conv.fp32_precision
+    with exact_inference(), torch.backends.cudnn.flags(enabled=False):  # as PE-AV calls it
         assert torch.backends.cuda.matmul.fp32_precision == "ieee"
-    assert torch.backends.cuda.matmul.fp32_precision == "tf32"
+    assert torch.backends.cuda.matmul.fp32_precision == chosen
+    assert torch.backends.cudnn.conv.fp32_precision == before
