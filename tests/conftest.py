@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from reproduce.embedding.keeping import KEPT
+from reproduce.report.figures import aside
 
 pytest_plugins = ["tests.serving", "tests.small_suite", "tests.small_training"]
 pytest.register_assert_rewrite("tests.datasets.ccmusic_copy")
@@ -24,6 +25,14 @@ def cache(tmp_path_factory, monkeypatch):
     monkeypatch.delenv("REPRODUCE_MIRROR", raising=False)
     KEPT.next_model(keep=False)
     return folder
+
+
+@pytest.fixture(autouse=True)
+def figures_on_request(request, monkeypatch):
+    """Figures take most of a small run's time, so only tests marked `figures` draw them."""
+    if not request.node.get_closest_marker("figures"):
+        monkeypatch.setattr(aside, "worker_count", lambda: 1)
+        monkeypatch.setattr(aside, "_draw", lambda scores, tables: {})
 
 
 @pytest.fixture

@@ -66,6 +66,7 @@ def test_your_ratings(reader, capsys):
     assert follow(capsys, "your-ratings.md") == 1
 
 
+@pytest.mark.figures
 def test_report(reader, capsys):
     assert follow(capsys, "report.md") == 3
     html = Path("runs/paper/report.html").read_text(encoding="utf-8")

@@ -15,6 +15,7 @@ from tests.guides import blocks, shows
 from tests.helpers import SMALL, call, snapshot
 
 
+@pytest.mark.figures
 def test_the_default_run_matches_the_golden_values(capsys, tmp_path):
     result = call(capsys, "all", "--out", tmp_path)
     assert result.status == 0
@@ -60,6 +61,7 @@ def change(folder, table, edit):
     (folder / "run.json").write_text(record.model_dump_json())
 
 
+@pytest.mark.figures
 def test_files_must_be_as_the_run_wrote_them(capsys, paper):
     for path in (*paper.glob("*/*.csv"), *paper.glob("*/*.tex"), paper / "run.json"):
         path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))  # as Git may

@@ -31,6 +31,7 @@ def test_help_imports_nothing_heavy():
     assert not imported & {"numpy", "pandas", "scipy", "matplotlib", "torch"}
 
 
+@pytest.mark.figures
 def test_two_cold_runs_give_the_same_bytes(capsys, tmp_path, monkeypatch):
     for name in "ab":
         monkeypatch.setenv("REPRODUCE_CACHE", str(tmp_path / f"cache-{name}"))

@@ -34,6 +34,7 @@ def test_models_share_a_rank_unless_they_differ_beyond_the_noise(capsys):
     assert snapshot(Path("leaderboard")) == files
 
 
+@pytest.mark.figures
 def test_its_numbers_are_the_folders_own_from_scores_alone(capsys):
     call(capsys, "suite", "--model", "acoustic", "--model", "toy.py:factory")
     own = read_csv(Path("results/tables/suite.csv")).query("model == 'acoustic'").set_index("task")

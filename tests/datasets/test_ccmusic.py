@@ -148,6 +148,7 @@ def test_an_irregular_row_leaves_each_sound_with_its_ratings(tmp_path, change, c
         assert found[sound, "slim"] == rating(100 - int(file.path.stem), 0)
 
 
+@pytest.mark.figures
 def test_a_run_finishes_on_irregular_data(capsys, tmp_path):
     write_folder(tmp_path / "copy")
     (tmp_path / "copy/audio/Chinese/100.wav").write_bytes(b"not audio")

@@ -180,6 +180,7 @@ def test_short_clips_work_and_dual_mono_equals_mono(load, capsys):
 
 
 @pytest.mark.filterwarnings("error")
+@pytest.mark.figures
 def test_hostile_words_and_names_stay_text(folder, capsys, caplog):
     texts = ["=1+1 bright", r"$\input{x}$ [a](b)|dark", "<script>x</script> ../明亮 warm"]
     table = pd.DataFrame({"file": ["in/a.wav", "in/b.wav", "in/é.wav"], "name": texts})

@@ -41,6 +41,7 @@ def run(capsys, out, *options):
     return done.out, read_csv(Path(out, "scores/effects.csv"))
 
 
+@pytest.mark.figures
 def test_the_documented_example_goes_through_tables_page_and_render(capsys, tmp_path):
     (home := tmp_path / "private lab").mkdir()
     with contextlib.chdir(home):

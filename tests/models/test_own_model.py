@@ -198,6 +198,7 @@ def test_an_exit_in_an_encoder_is_its_failure(project, capsys, name):
     assert (result.status, "SystemExit" in result.err) == (1, True)
 
 
+@pytest.mark.figures
 def test_a_run_with_no_correlation_fails(project, capsys):
     Path("level.py").write_text(
         "def louder(audio, rate, strength):\n    return audio * (1 + strength)"

@@ -66,6 +66,7 @@ def visit(html, profile):
                 server.shutdown()
 
 
+@pytest.mark.figures
 def test_the_page_works_offline_on_a_phone_and_names_stay_text(tmp_path):
     names = [MARKUP, "long" * 40, "chaud é"]
     scores, words = scored(names, ["acoustic", MARKUP, "m" * 90], dataset=MARKUP)

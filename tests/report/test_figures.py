@@ -62,6 +62,7 @@ def test_one_word_with_odd_names_gives_the_same_bytes_twice():
     assert b"CreationDate" not in first["figure2.pdf"]
 
 
+@pytest.mark.figures
 def test_no_scores_give_no_figures(tmp_path):
     with aside.figures_aside({}, {}, tmp_path / "figures") as finish:
         finish()
@@ -69,6 +70,7 @@ def test_no_scores_give_no_figures(tmp_path):
 
 
 @pytest.mark.parametrize("fault", ["", "no Python", "a crash", "stray output"])
+@pytest.mark.figures
 def test_a_second_process_draws_the_same_bytes_or_else_this_one_does(tmp_path, monkeypatch, fault):
     scores = {"effects": made_up_scores(words=["warm"])["effects"]}
     tables = summarise(scores)
@@ -87,6 +89,7 @@ def test_a_second_process_draws_the_same_bytes_or_else_this_one_does(tmp_path, m
     assert bool(drawn_here) == bool(fault)
 
 
+@pytest.mark.figures
 def test_a_failed_write_stops_the_second_process(tmp_path, monkeypatch):
     scores, started, start = made_up_scores(words=["warm"]), [], subprocess.Popen
     monkeypatch.setenv("REPRODUCE_WORKERS", "2")

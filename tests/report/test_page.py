@@ -55,6 +55,7 @@ def test_published_results_are_labelled_and_what_they_lack_is_not_tested(tmp_pat
     assert "Our re-analysis of the authors' scores" in [t.get_text() for t in figure.axes[0].texts]
 
 
+@pytest.mark.figures
 def test_the_first_screen_answers_the_title_and_every_table_has_its_numbers(tmp_path):
     fresh, words = scored(["warm", "=dark"])
     scores = join_scores([published_scores(), fresh])

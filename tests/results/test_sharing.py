@@ -36,6 +36,7 @@ def project(tmp_path):
     return folder
 
 
+@pytest.mark.figures
 def test_no_file_holds_a_path_of_the_users(capsys, project, tmp_path):
     out = tmp_path / "out"
     done = call(capsys, "all", "--study", project / "study.yaml", "--out", out)

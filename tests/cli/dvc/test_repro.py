@@ -52,7 +52,6 @@ class Clone:
             "TOY_LOG": str(self.log),
             # Where packages were installed uncompiled, each stage would compile them again.
             "PYTHONDONTWRITEBYTECODE": "",
-            "PYTHONPYCACHEPREFIX": str(folder.parent / "bytecode"),
         }
 
     def run(self, *command, status=0, **env):
@@ -219,7 +218,8 @@ def test_an_edit_to_a_module_that_a_factory_imports_is_noticed(first):
         "class Mine:\n"
         "    sample_rate, fingerprint = 8000, 'v1'\n"
         "    def embed_audio(self, clips): return [[clip.max(), 1] for clip in clips]\n"
-        "    def embed_text(self, texts): return [[sign.SIGN ** ('warm' in texts[0]), 0]]\n"
+        "    def embed_text(self, texts):\n"
+        "        return [[sign.SIGN ** ('warm' in texts[0]), len(texts[0])]]\n"
     )
     first.choose(models=["mine.py:Mine"], words=["bright", "warm"])
     stage, scores = "score@own-effects", first.folder / "work/scores/own/effects/0/effects.csv"

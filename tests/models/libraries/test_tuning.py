@@ -1,4 +1,4 @@
-"""The four adapters and the documented torch model tune and run. Stand-ins yield no finding."""
+"""Library adapters and the documented torch model tune and run. Stand-ins yield no finding."""
 
 import os
 import shutil
@@ -22,7 +22,8 @@ from tests.small_training import WORDS
 pytestmark = pytest.mark.usefixtures("small_training")
 
 
-@pytest.mark.parametrize("name", CATALOG)
+# Tuning sees only the contract, which all four keep. MuQ-MuLan's texts also depend on their batch.
+@pytest.mark.parametrize("name", ["laion-clap", "muq-mulan"])
 def test_an_adapter_tunes_and_runs(capsys, standin, monkeypatch, name):
     found = standin(name)
     encoder = found.encoder
