@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -14,6 +15,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 MIRROR = os.environ.get("REPRODUCE_MIRROR")
+
+
+def pytest_collection_finish():
+    """Spare the collection that ends every run from searching the imported modules."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
