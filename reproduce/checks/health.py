@@ -91,6 +91,7 @@ def _check_vectors(vectors: Mapping[str, Vector]) -> Iterator[Finding]:
         yield Finding("not collapsed", "ok", f"they differ; {len(rows) - len(nonzero)} are zero")
     else:
         yield Finding("not collapsed", "failed", "every vector is zero or points the same way")
+    # The id of a text starts with "t": see `experiments.suite.text_id`.
     texts = [vector for key, vector in vectors.items() if key.startswith("t") and vector.any()]
     if texts:
         yield _finding("words told apart", *_judge_words(unit(np.stack(texts))))

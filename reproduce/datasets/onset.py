@@ -59,7 +59,9 @@ def _mono(file: AudioFile, duration_s: float) -> tuple[NDArray[np.float32], int]
         frames += block.shape[1]
         if frames >= duration_s * rate:
             break
-    return np.concatenate(parts)[: round(duration_s * rate)] if frames else np.zeros(1, "f4"), rate
+    if not frames:
+        return np.zeros(1, np.float32), rate
+    return np.concatenate(parts)[: round(duration_s * rate)], rate
 
 
 def _block_points(

@@ -246,12 +246,15 @@ class Embedder:
             yield from self._feeder.vectors(chain([first], rest), protocol, seed)
 
     def _text_batch(self, batch: list[str]) -> Vector:
+        def embed() -> Vector:  # the model is loaded only now
+            return self._feeder.texts(batch)
+
         # One checked text could not vouch for the others, as one word's vector can change alone.
         if not self.model.fingerprint or self.model.fingerprint_may_lag:
-            return self._feeder.texts(batch)
+            return embed()
         key = digest("text", self.model.fingerprint, batch)
-        vectors = self._texts.get(key)
-        return self._texts.put(key, self._feeder.texts(batch)) if vectors is None else vectors
+        vectors = self._texts.get(key, embed)
+        return self._texts.put(key, embed()) if vectors is None else vectors
 
     def _audio_key(self, clip: Clip, protocol: Protocol, seed: int) -> str:
         model = self.model

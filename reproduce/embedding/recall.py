@@ -37,12 +37,12 @@ class Recall:
         """Whether the encoder now computes something other than what was cached."""
         return not all(self._trusted.values())
 
-    def get(self, key: str, compute: Callable[[], Vector] | None = None) -> Vector | None:
+    def get(self, key: str, compute: Callable[[], Vector]) -> Vector | None:
         """Return the vector for `key`, or None if it must be computed. `compute` checks one."""
         entry = self._cache.get(key)
         if entry is None:
             return None
-        if compute and self._recheck and entry.stamp not in self._trusted:
+        if self._recheck and entry.stamp not in self._trusted:
             self._trusted[entry.stamp] = _agree(compute(), entry.vector)
         if not self._trusted.get(entry.stamp, True):
             return None

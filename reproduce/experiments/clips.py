@@ -14,6 +14,7 @@ from reproduce.effects.registry import EFFECTS
 from reproduce.effects.rendering import Renderer, as_stereo
 from reproduce.effects.words import WordSetting
 from reproduce.embedding.clip import Clip
+from reproduce.embedding.vectors import unit
 from reproduce.errors import InputError
 from reproduce.io.audio import Audio, AudioFile, decoder_revision
 from reproduce.io.files import digest
@@ -70,8 +71,7 @@ class SourceClips:
 
 
 def _differ_only_in_level(first: Samples, second: Samples) -> bool:
-    first, second = (each / np.linalg.norm(each) for each in (first, second))
-    return bool(np.linalg.norm(first - second) < SAME_WAVEFORM)
+    return bool(np.linalg.norm(unit(first) - unit(second)) < SAME_WAVEFORM)
 
 
 def _new_renderer(key: tuple[AudioFile, Protocol, bool]) -> Renderer:

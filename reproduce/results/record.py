@@ -53,9 +53,8 @@ class NotRun(BaseModel):
 
     what: str
     why: str
-    error: Any = Field(
-        default=None, exclude=True, repr=False
-    )  # the cause, for debugging; not stored
+    # The cause, for debugging. It is not stored.
+    error: Any = Field(default=None, exclude=True, repr=False)
 
 
 class RunRecord(BaseModel):

@@ -68,13 +68,13 @@ def find_text_model(spec: str, device: str) -> TextModel:
         identity = TextModelIdentity(
             name=folder.name, revision=_sha256(Folder(folder)), is_folder=True
         )
-        identity.first_token = _checked_pooling(spec, folder) == "cls" or None
+        identity.first_token = _first_token(spec, folder)
     elif spec in PINNED:  # known to take the mean, so a cached run needs no download
         identity = TextModelIdentity(name=spec, revision=PINNED[spec])
     elif (parts := REPO_SPEC.fullmatch(spec)) and not folder.is_file():
         source = Repository(parts[1], parts[2])
         identity = TextModelIdentity(name=parts[1], revision=source.origin["revision"])
-        identity.first_token = _checked_pooling(spec, source.path) == "cls" or None
+        identity.first_token = _first_token(spec, source.path)
     else:
         raise InputError(
             f"'{spec}' is neither a folder nor a repository's name. "
@@ -83,8 +83,8 @@ def find_text_model(spec: str, device: str) -> TextModel:
     return known_text_model(identity, folder, device)
 
 
-def _checked_pooling(spec: str, folder: Path) -> object:
-    """Return any `pooling_mode` saved in `folder`. Raise InputError for a step that we lack."""
+def _first_token(spec: str, folder: Path) -> bool | None:
+    """Return `first_token` for the model in `folder`. Raise InputError for a step that we lack."""
     pooling = read_settings(folder / POOLING)
     # Older releases of the library save a flag for each mode, in place of `pooling_mode`.
     modes = [key for key, value in pooling.items() if key.startswith("pooling_mode") and value]
@@ -103,7 +103,8 @@ def _checked_pooling(spec: str, folder: Path) -> object:
             "Give one that only pools its tokens, by their mean or the first, such as "
             f"{next(iter(PINNED))}."
         )
-    return pooling.get("pooling_mode")
+    # None and not False, so that the fingerprints of stored files stay as they are.
+    return True if pooling.get("pooling_mode") == "cls" else None
 
 
 def known_text_model(identity: TextModelIdentity, folder: Path, device: str) -> TextModel:
