@@ -181,3 +181,11 @@ def test_a_table_breaks_no_word_or_number_on_a_terminal_of_80_columns(capsys, mo
 def test_a_name_that_only_looks_like_a_home_folder_is_a_missing_path(capsys, tmp_path, option):
     done = call(capsys, "all", option, "--out", tmp_path)
     assert (done.status, "~takes" in done.err) == (2, True)
+
+
+def test_the_plan_names_a_study_key_that_only_the_other_experiment_reads(capsys, tmp_path):
+    (tmp_path / "study.yaml").write_text("datasets: [semantic-fm]")
+    options = ("--study", tmp_path / "study.yaml", "--out", tmp_path / "out")
+    done = call(capsys, "effects", *SMALL, *options)
+    assert done.status == 0
+    assert ["Unused", "keys", "datasets"] in [line.split() for line in done.out.splitlines()]
