@@ -28,7 +28,9 @@ stages:
       - reproduce/embedding
       - reproduce/experiments
       - reproduce/io
-      - reproduce/models/tuned
+      - reproduce/models/tuned.py
+      - reproduce/models/tuned_file.py
+      - reproduce/models/text_models.py
       - reproduce/results
       - reproduce/run
       - reproduce/study
@@ -51,7 +53,9 @@ stages:
       - reproduce/embedding
       - reproduce/experiments
       - reproduce/io
-      - reproduce/models/tuned
+      - reproduce/models/tuned.py
+      - reproduce/models/tuned_file.py
+      - reproduce/models/text_models.py
       - reproduce/results
       - reproduce/run
       - reproduce/study

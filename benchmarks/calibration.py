@@ -21,14 +21,14 @@ from reproduce.embedding.embedder import Embedder
 from reproduce.embedding.vectors import unit
 from reproduce.experiments.clips import SourceClips
 from reproduce.io.files import cache_folder, digest
-from reproduce.metrics.stats.pairing import setting_pairing
+from reproduce.metrics.pairing import setting_pairing
 from reproduce.models import acoustic
 from reproduce.models.registry import find_model
 from reproduce.results.folder import write_run
 from reproduce.results.record import RunRecord
 from reproduce.results.scores import SAME_SCORE, write_scores
 from reproduce.run import pipeline
-from reproduce.run.scoring import gather, score_model
+from reproduce.run.pipeline import gather, score_model
 from reproduce.study.reading import make_study
 from reproduce.terms import BASELINE, PAPER_EFFECTS, SPLIT_TASKS, Protocol, Scores
 

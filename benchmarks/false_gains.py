@@ -10,7 +10,7 @@ from reproduce.embedding.vectors import unit
 from reproduce.io.files import cache_folder
 from reproduce.models.registry import find_model
 from reproduce.terms import BASELINE
-from reproduce.tuning.examples import train_examples
+from reproduce.tuning.fitting import train_examples
 from reproduce.tuning.validation import cross_validate
 
 TRIALS, FEATURES = 100, 768

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from reproduce.embedding.keeping import KEPT
+from reproduce.embedding.batching import KEPT
 from reproduce.report.figures import aside
 
 pytest_plugins = ["tests.serving", "tests.small_suite", "tests.small_training"]

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reproduce.datasets.rated.base import RatedSet
+from reproduce.datasets.rated_set import RatedSet
 from reproduce.datasets.sources import load_sources
 from reproduce.effects.words import paper_settings
 from reproduce.io.audio import audio_file

@@ -60,6 +60,6 @@ def small_training(small_suite, monkeypatch, tmp_path):
     for module in ("datasets.suite", "effects.words"):
         monkeypatch.setattr(f"reproduce.{module}.load_vocabulary", vocabulary)
     counts = dict.fromkeys(WORDS, 3)
-    monkeypatch.setattr("reproduce.tuning.examples.listener_counts", lambda effect: counts)
+    monkeypatch.setattr("reproduce.tuning.fitting.listener_counts", lambda effect: counts)
     monkeypatch.setattr("reproduce.tuning.validation.REPEATS", 1)
     (tmp_path / "mine.py").write_text(FACTORY)

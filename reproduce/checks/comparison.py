@@ -9,7 +9,7 @@ import pandas as pd
 from reproduce.checks.differences import ACCURACY, DIFFERENCES, MEAN_R, Side
 from reproduce.checks.matching import StoredRun, check_alike, pair_models, read_stored_run
 from reproduce.errors import InputError, UnavailableError
-from reproduce.metrics.stats.resampling import ALPHA
+from reproduce.metrics.resampling import ALPHA
 from reproduce.results.record import FreshRun
 
 MARGINS = {MEAN_R: 0.05, ACCURACY: 0.02}  # the largest fall that passes, by default
@@ -79,7 +79,7 @@ def compare_folders(
     gated = [row for row in found.rows if row["gated"]]
     for row in found.rows:
         row["verdict"] = _verdict(row, found.margins.get(row["metric"], 0), len(gated))
-    _doubt_rises(found, len(gated))
+    _require_pairing_gain(found, len(gated))
     found.notes += [
         f"{NAMES[row['metric']].capitalize()} fell by {-row['estimate']:.2f} in {row['part']} "
         f"under {row['protocol']}, but that may be noise."
@@ -150,7 +150,7 @@ def _is_sure(row: dict[str, Any], gates: int) -> bool:
     return bool(row["p_value"] / 2 <= max(ALPHA / gates, 0.5 ** row["n"]))
 
 
-def _doubt_rises(found: Comparison, gates: int) -> None:
+def _require_pairing_gain(found: Comparison, gates: int) -> None:
     """Keep "improvement" for a rise in mean r only where pairing accuracy rose beyond the noise."""
 
     def place(row: dict[str, Any]) -> list[str]:

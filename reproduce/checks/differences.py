@@ -6,15 +6,15 @@ from typing import NamedTuple
 import pandas as pd
 
 from reproduce.checks.matching import StoredRun
-from reproduce.datasets.rated.semantic_fm import semantic_fm_ratings
+from reproduce.datasets.semantic_fm import semantic_fm_ratings
 from reproduce.errors import join_names
 from reproduce.metrics.effects.cross import pairing_draws
 from reproduce.metrics.effects.registry import COMPARED
 from reproduce.metrics.effects.summary import trajectories
+from reproduce.metrics.groups import stacked
 from reproduce.metrics.instruments.intervals import rated_draws
 from reproduce.metrics.instruments.summary import descriptors
-from reproduce.metrics.stats.groups import stacked
-from reproduce.metrics.stats.resampling import Draws
+from reproduce.metrics.resampling import Draws
 from reproduce.metrics.suite import known_words, suite_draws
 from reproduce.metrics.uncertainty import compare_effects, compare_instruments, shared_rows
 from reproduce.terms import OVERALL, RATING_KEYS, TASKS

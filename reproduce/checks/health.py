@@ -14,12 +14,11 @@ import soundfile
 from numpy.typing import ArrayLike
 
 from reproduce.datasets.sources import load_sources
-from reproduce.effects.excerpts import excerpt
+from reproduce.effects.base import excerpt
 from reproduce.effects.words import paper_settings
 from reproduce.embedding.cache import Vector
-from reproduce.embedding.clip import Clip
+from reproduce.embedding.clip import Clip, as_heard, encoder_inputs
 from reproduce.embedding.embedder import Embedder
-from reproduce.embedding.protocols import as_heard, encoder_inputs
 from reproduce.embedding.vectors import REPEAT_TOLERANCE, checked, cosines, is_collapsed, unit
 from reproduce.errors import ReproduceError, UnavailableError, first_line
 from reproduce.io.audio import audio_file, read_audio
@@ -181,7 +180,7 @@ class _Probe:
         audio = np.linalg.norm(self.audio(self.windows["guitar"]) - self.clips[0])
         text = np.linalg.norm(self.texts(self.prompts[:1])[0] - self.words[0])
         detail = f"a second call moves audio by {audio:.1g} and text by {text:.1g}"
-        limit = REPEAT_TOLERANCE if self.model.fingerprint_may_lag else MAX_REPEAT_ERROR
+        limit = REPEAT_TOLERANCE if self.model.needs_cache_check else MAX_REPEAT_ERROR
         return max(float(audio), float(text)) <= limit, detail
 
     def survives(self, clip: np.ndarray) -> tuple[bool, str]:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from reproduce.errors import InputError, join_names
 from reproduce.io.tabular import read_csv
-from reproduce.metrics.stats.groups import where
+from reproduce.metrics.groups import where
 from reproduce.results.folder import altered_files, open_run
 from reproduce.results.record import FreshRun, RunRecord
 from reproduce.results.scores import score_file

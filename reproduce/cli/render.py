@@ -17,7 +17,7 @@ def render(
     ] = None,
 ) -> None:
     """Apply one word's effect to one file, to hear it."""
-    from reproduce.effects.audition import render_file
+    from reproduce.effects.rendering import render_file
     from reproduce.effects.words import find_setting
     from reproduce.study.reading import make_study
 

@@ -11,8 +11,7 @@ from reproduce.metrics.flat import HEADLINES
 from reproduce.models.devices import describe_device
 from reproduce.report.advice import advice, models_left_out
 from reproduce.report.few_words import NOTE, few_words
-from reproduce.report.formats import as_text
-from reproduce.report.style import model_name
+from reproduce.report.formats import as_text, model_name
 from reproduce.report.tables import TITLES, display, table_notes
 from reproduce.results.record import RunRecord, read_record
 from reproduce.run.pipeline import AnalysedRun

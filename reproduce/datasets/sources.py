@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from reproduce.datasets.onset import first_sound_s
-from reproduce.effects.excerpts import EXCERPT_S
+from reproduce.effects.base import EXCERPT_S
 from reproduce.errors import InputError
 from reproduce.io.audio import AudioFile, audio_file, read_audio, require_sound
 from reproduce.io.containers import is_mute_video

@@ -5,8 +5,7 @@ from functools import cache
 from hashlib import sha256
 
 from reproduce.datasets.sources import load_sources
-from reproduce.effects.vocabulary import load_vocabulary
-from reproduce.effects.words import WordSetting, paper_settings
+from reproduce.effects.words import WordSetting, load_vocabulary, paper_settings
 from reproduce.io.audio import AudioFile
 from reproduce.io.downloads import fetch_all
 from reproduce.terms import Split, word_families

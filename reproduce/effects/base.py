@@ -1,4 +1,7 @@
-"""What an effect is. Each one is a file that makes an `Effect`, and a line in registry.py."""
+"""What an effect is, and the excerpt of a source that it is applied to.
+
+Each effect is a file that makes an `Effect`, and a line in registry.py.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -7,6 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dsp.signals import Samples
+from reproduce.io.audio import Audio, AudioFile, read_audio, resample
+from reproduce.terms import Protocol
 
 # One word's setting, in the form that its effect takes: for most, a tuple of numbers.
 Values = Any
@@ -52,3 +57,19 @@ def gain_curve(title: str, gain_db: Samples) -> Curve:
     """Return the curve, called `title`, of a gain in dB at each frequency of CURVE_HZ."""
     ticks = {2.0: "100", 3.0: "1k", 4.0: "10k"}
     return Curve(title, np.log10(CURVE_HZ), gain_db, "Frequency (Hz)", ticks, (-10, 10))
+
+
+EXCERPT_RATE_HZ = 44_100
+EXCERPT_S: dict[Protocol, int] = {"paper": 11, "controlled": 10}
+# In the cache key of every clip made from an excerpt. See "Revisions" in docs/development.md.
+EXCERPT_REVISION = "143a68fb1c4682cfe6f16dfc70cec75ba82944cab553a74c4f9636460ae5f4cf"
+
+
+def excerpt(source: AudioFile, duration_s: float) -> Audio:
+    """Return `duration_s` of `source` from its start: 44.1 kHz, mono or stereo, zero-padded."""
+    samples = resample(read_audio(source, duration_s), EXCERPT_RATE_HZ).samples
+    if len(samples) > 2:
+        samples = samples.mean(axis=0, keepdims=True)
+    frames = round(duration_s * EXCERPT_RATE_HZ)
+    padding = ((0, 0), (0, max(0, frames - samples.shape[1])))
+    return Audio(np.pad(samples[:, :frames], padding), EXCERPT_RATE_HZ)

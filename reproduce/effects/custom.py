@@ -9,12 +9,10 @@ import scipy  # loads its modules on first use
 from pydantic import BeforeValidator
 
 from dsp.signals import Samples
-from reproduce.effects.base import CURVE_HZ, Effect, gain_curve
-from reproduce.effects.excerpts import EXCERPT_RATE_HZ
+from reproduce.effects.base import CURVE_HZ, EXCERPT_RATE_HZ, Effect, gain_curve
 from reproduce.errors import InputError, describe_with_location
 from reproduce.io.files import digest
-from reproduce.io.randomness import seeded
-from reproduce.io.user_code import load_function
+from reproduce.io.user_code import load_function, seeded
 
 FLOOR_DB = -60.0
 TRIED_STRENGTHS = (0.2, 0.6, 1.0)

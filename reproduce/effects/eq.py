@@ -7,8 +7,7 @@ import scipy  # loads its modules on first use
 from pydantic import AfterValidator, FiniteFloat
 
 from dsp.equalizer import BAND_CENTRES_HZ, MAX_CHANNELS, Equalizer, band_gains_db, peaking_sections
-from reproduce.effects.base import CURVE_HZ, Curve, Effect, gain_curve
-from reproduce.effects.excerpts import EXCERPT_RATE_HZ
+from reproduce.effects.base import CURVE_HZ, EXCERPT_RATE_HZ, Curve, Effect, gain_curve
 
 
 def _one_for_each_band(values: tuple[float, ...]) -> tuple[float, ...]:

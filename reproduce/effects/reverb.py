@@ -7,9 +7,8 @@ import numpy as np
 
 from dsp.reverb import COMB_RATIOS, QUANTUM_FRAMES, ReverbSettings, crossfade, wet_signal
 from dsp.signals import Samples
-from reproduce.effects.base import Apply, Curve, Effect
-from reproduce.effects.excerpts import EXCERPT_RATE_HZ
-from reproduce.io.threads import shared, worker_count
+from reproduce.effects.base import EXCERPT_RATE_HZ, Apply, Curve, Effect
+from reproduce.io.threads import locked_lru_cache, worker_count
 
 TAIL_FLOOR = 1e-4  # -80 dB
 TAIL_MARGIN_S = 0.25  # for the all-pass filters and the clean path
@@ -21,7 +20,9 @@ def _renderer(samples: Samples, sample_rate: int) -> Apply:
     def compute(values: tuple[float, ...]) -> Samples:
         return wet_signal(samples, sample_rate, ReverbSettings(*values))
 
-    wet = shared(compute, worker_count() + 1)  # a setting's strengths are asked for together
+    wet = locked_lru_cache(
+        compute, worker_count() + 1
+    )  # a setting's strengths are asked for together
     return lambda values, strength: crossfade(samples, wet(values), strength)
 
 

@@ -1,6 +1,12 @@
-"""Embeddings on disk, one file for each, so that a killed run loses at most one batch."""
+"""Embeddings on disk, one file for each, so that a killed run loses at most one batch.
 
-from collections.abc import Iterator
+A user's fingerprint can stay the same while the encoder changes, say in a module that it imports.
+So entries carry a stamp. The first entry of each stamp that a run meets is computed again, and
+the others stand or fall with it. A run that is killed, or covers only some clips, thus leaves no
+stale entry that passes for a new one.
+"""
+
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +15,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
-from reproduce.io.files import atomic_path
+from reproduce.io.files import atomic_path, digest
 
 Vector = NDArray[np.float64]
 
@@ -68,3 +74,56 @@ class EmbeddingCache:
 
     def _path(self, key: str) -> Path:
         return self._folder / key[:2] / f"{key}.npz"
+
+
+# Between unit vectors. Float32 rounding gives about 1e-6, and a typical effect about 1e-2.
+TOLERANCE = 1e-4
+
+
+class ValidatedCache:
+    """One model's cached audio vectors, or its text vectors, during one run."""
+
+    def __init__(self, cache: EmbeddingCache, recheck: bool) -> None:
+        self._cache, self._recheck = cache, recheck
+        self._trusted: dict[str, bool] = {}  # by stamp
+        self._recalled: dict[str, int] = {}  # the number of vectors, by key
+        self._computed: dict[str, int] = {}
+
+    @property
+    def counts(self) -> tuple[int, int]:
+        """How many distinct vectors came from the cache, and how many were used in all."""
+        recalled = sum(n for key, n in self._recalled.items() if key not in self._computed)
+        return recalled, recalled + sum(self._computed.values())
+
+    @property
+    def found_stale(self) -> bool:
+        """Whether the encoder now computes something other than what was cached."""
+        return not all(self._trusted.values())
+
+    def get(self, key: str, compute: Callable[[], Vector]) -> Vector | None:
+        """Return the vector for `key`, or None if it must be computed. `compute` checks one."""
+        entry = self._cache.get(key)
+        if entry is None:
+            return None
+        if self._recheck and entry.stamp not in self._trusted:
+            self._trusted[entry.stamp] = _agree(compute(), entry.vector)
+        if not self._trusted.get(entry.stamp, True):
+            return None
+        self._recalled[key] = len(np.atleast_2d(entry.vector))
+        return entry.vector
+
+    def put(self, key: str, vector: Vector) -> Vector:
+        """Store a vector that was just computed, and return it."""
+        stamp = next((stamp for stamp, trusted in self._trusted.items() if trusted), None)
+        if stamp is None:
+            stamp = digest(key, vector.tolist())[:16] if self._recheck else ""
+            self._trusted[stamp] = True
+        self._cache.put(key, CacheEntry(vector, stamp))
+        self._computed[key] = len(np.atleast_2d(vector))
+        return vector
+
+
+def _agree(first: Vector, second: Vector) -> bool:
+    if first.shape != second.shape:
+        return False
+    return bool(np.linalg.norm(first - second, axis=-1).max() <= TOLERANCE)

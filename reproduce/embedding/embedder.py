@@ -14,11 +14,9 @@ from typing import TypeVar
 import numpy as np
 
 from reproduce.effects.words import PAPER_PROMPT, fill_prompt, paper_settings
-from reproduce.embedding.cache import EmbeddingCache, Vector
-from reproduce.embedding.clip import Clip
-from reproduce.embedding.feeding import Feeder, rendered
-from reproduce.embedding.protocols import PROTOCOL_REVISION
-from reproduce.embedding.recall import Recall
+from reproduce.embedding.batching import Feeder, rendered
+from reproduce.embedding.cache import EmbeddingCache, ValidatedCache, Vector
+from reproduce.embedding.clip import PROTOCOL_REVISION, Clip
 from reproduce.embedding.tuned import IDENTITY_CLIP, TunedTexts
 from reproduce.embedding.vectors import is_collapsed
 from reproduce.errors import UnavailableError
@@ -68,15 +66,15 @@ class Embedder:
         self.model, self.seed, self._track = model, seed, track
         self._base = model.tuning.base if model.tuning else model
         self._cache = EmbeddingCache(folder)
-        self._clips = Recall(self._cache, model.fingerprint_may_lag)
-        self._texts = Recall(self._cache, recheck=False)
+        self._clips = ValidatedCache(self._cache, model.needs_cache_check)
+        self._texts = ValidatedCache(self._cache, recheck=False)
 
     def cache_summary(self) -> str:
         """Return a sentence or two on how many embeddings came from the cache."""
         if not self.model.fingerprint:
             return "0 embeddings came from the cache, as it has no fingerprint."
         counts = "{} of {} clips".format(*self._clips.counts)
-        if not self.model.fingerprint_may_lag:
+        if not self.model.needs_cache_check:
             counts += " and {} of {} texts".format(*self._texts.counts)
         summary = f"{counts} came from the cache."
         if self._clips.found_stale:
@@ -238,7 +236,7 @@ class Embedder:
         rest = iter(clips)
         if not (first := next(rest, None)):  # with nothing to embed, the model is not loaded
             return
-        if self.model.fingerprint and self.model.fingerprint_may_lag and not self._clips.counts[1]:
+        if self.model.fingerprint and self.model.needs_cache_check and not self._clips.counts[1]:
             # The next run checks this clip alone, and half precision rounds a batch differently.
             yield from self._feeder.vectors([first], protocol, seed)
             yield from self._feeder.vectors(rest, protocol, seed)
@@ -250,7 +248,7 @@ class Embedder:
             return self._feeder.texts(batch)
 
         # One checked text could not vouch for the others, as one word's vector can change alone.
-        if not self.model.fingerprint or self.model.fingerprint_may_lag:
+        if not self.model.fingerprint or self.model.needs_cache_check:
             return embed()
         key = digest("text", self.model.fingerprint, batch)
         vectors = self._texts.get(key, embed)

@@ -15,8 +15,8 @@ from reproduce.errors import UnavailableError, blaming_the_model
 from reproduce.io.audio import Audio
 from reproduce.io.files import digest
 from reproduce.models.base import Model, Tuning
-from reproduce.models.tuned.model import other_base_message
-from reproduce.models.tuned.text_models import EmbedText, TextModel
+from reproduce.models.text_models import EmbedText, TextModel
+from reproduce.models.tuned import other_base_message
 
 # Between unit vectors. It leaves room for lower precision on a GPU; a typical effect gives 1e-2.
 SAME_BASE = 3e-3

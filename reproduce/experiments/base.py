@@ -9,7 +9,7 @@ from reproduce.effects.words import WordSetting
 from reproduce.embedding.embedder import Embedder
 from reproduce.embedding.prompts import Variant
 from reproduce.io.audio import AudioFile
-from reproduce.metrics.stats.groups import stacked
+from reproduce.metrics.groups import stacked
 from reproduce.results.record import RunRecord
 from reproduce.study.schema import Study
 from reproduce.terms import Protocol, Scores, Tables

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 import dsp
 from dsp.signals import Samples
-from reproduce.effects.excerpts import EXCERPT_RATE_HZ, EXCERPT_REVISION, EXCERPT_S, excerpt
+from reproduce.effects.base import EXCERPT_RATE_HZ, EXCERPT_REVISION, EXCERPT_S, excerpt
 from reproduce.effects.registry import EFFECTS
 from reproduce.effects.rendering import Renderer, as_stereo
 from reproduce.effects.words import WordSetting
@@ -18,7 +18,7 @@ from reproduce.embedding.vectors import unit
 from reproduce.errors import InputError
 from reproduce.io.audio import Audio, AudioFile, decoder_revision
 from reproduce.io.files import digest
-from reproduce.io.threads import shared
+from reproduce.io.threads import locked_lru_cache
 from reproduce.terms import Protocol
 
 FULL_GAIN_DB = -15.0  # of the level control at strength 1: about the most that a reverb takes away
@@ -82,8 +82,8 @@ def _new_renderer(key: tuple[AudioFile, Protocol, bool]) -> Renderer:
 
 # Sources take turns, so only the latest two are held, however many a run has.
 _dry: Callable[[tuple[AudioFile, Protocol]], Audio]
-_dry = shared(lambda key: excerpt(key[0], EXCERPT_S[key[1]]), size=2)
-_renderer = shared(_new_renderer, size=2)
+_dry = locked_lru_cache(lambda key: excerpt(key[0], EXCERPT_S[key[1]]), size=2)
+_renderer = locked_lru_cache(_new_renderer, size=2)
 
 
 def quieter(source: Clip, strength: float) -> Clip:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reproduce.datasets.sources import load_sources, source_named, sources_label
-from reproduce.effects.excerpts import EXCERPT_S
+from reproduce.effects.base import EXCERPT_S
 from reproduce.effects.registry import EFFECTS
 from reproduce.effects.words import WordSetting, choose_settings, fill_prompt
 from reproduce.embedding.cache import Vector

@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from reproduce.datasets.rated.base import RatedSet
-from reproduce.datasets.rated.registry import load_dataset, require_ratings_file
+from reproduce.datasets.rated_set import RatedSet
+from reproduce.datasets.registry import load_dataset, require_ratings_file
 from reproduce.embedding.cache import Vector
 from reproduce.embedding.clip import file_clip
 from reproduce.embedding.embedder import Embedder

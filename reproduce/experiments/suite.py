@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from reproduce.datasets.rated.semantic_fm import load_semantic_fm, semantic_fm_ratings
+from reproduce.datasets.semantic_fm import load_semantic_fm, semantic_fm_ratings
 from reproduce.datasets.suite import SUITE_VERSION, split_settings, split_sources
 from reproduce.effects.words import PAPER_PROMPT, fill_prompt
 from reproduce.embedding.cache import Vector
@@ -18,7 +18,7 @@ from reproduce.errors import InputError, join_names
 from reproduce.experiments.base import Experiment, Stimuli
 from reproduce.experiments.clips import SourceClips
 from reproduce.io.files import digest
-from reproduce.metrics.stats.groups import stacked
+from reproduce.metrics.groups import stacked
 from reproduce.metrics.suite import suite_table
 from reproduce.models.base import Model
 from reproduce.models.registry import reported_models

@@ -16,7 +16,7 @@ from dsp.level import MIN_SAMPLE_RATE
 from reproduce.errors import InputError
 from reproduce.io.containers import AudioTrack, describe_track, open_container, packets
 from reproduce.io.files import file_sha256
-from reproduce.io.threads import ahead
+from reproduce.io.threads import prefetch_map
 
 if TYPE_CHECKING:
     from av import AudioFrame
@@ -114,7 +114,9 @@ def check_sounds(files: Iterable[AudioFile]) -> Iterator[AudioFile | InputError]
 
     size_bytes = 0
     # A long file counts as many, so that several cannot fill the memory.
-    for file, found in ahead(check, files, size=lambda file: 1 + file.path.stat().st_size / 10**6):
+    for file, found in prefetch_map(
+        check, files, size=lambda file: 1 + file.path.stat().st_size / 10**6
+    ):
         if isinstance(found, InputError):
             yield found
         else:

@@ -28,7 +28,7 @@ def worker_count() -> int:
     return min(cores or 1, MAX_WORKERS)
 
 
-def ahead(
+def prefetch_map(
     work: Callable[[T], R],
     items: Iterable[T],
     spare: int = 0,
@@ -67,7 +67,7 @@ def _reuse_freed_memory() -> None:
     np.empty(30 * 2**20, np.uint8)
 
 
-def shared(function: Callable[[K], R], size: int) -> Callable[[K], R]:
+def locked_lru_cache(function: Callable[[K], R], size: int) -> Callable[[K], R]:
     """Return `function` with its last `size` results kept. A thread waits for one under way."""
 
     @lru_cache(size)

@@ -7,8 +7,8 @@ from functools import partial
 import pandas as pd
 
 from reproduce.metrics.effects.intervals import UNITS, names_by_unit
-from reproduce.metrics.stats.groups import Run, sort_runs, split_by_run, where
-from reproduce.metrics.stats.resampling import FEWEST_RELIABLE
+from reproduce.metrics.groups import Run, sort_runs, split_by_run, where
+from reproduce.metrics.resampling import FEWEST_RELIABLE
 from reproduce.metrics.uncertainty import UNDECIDED
 from reproduce.terms import PAPER_MODELS, RUN_KEYS, Tables
 

@@ -10,9 +10,9 @@ import pandas as pd
 
 from reproduce.metrics.effects.intervals import PAIR_KEYS, UNITS, Unit, effect_draws, effect_labels
 from reproduce.metrics.effects.registry import COMPARED
+from reproduce.metrics.groups import by_group
 from reproduce.metrics.instruments.intervals import drawn_unit, instrument_draws, rated_rows
-from reproduce.metrics.stats.groups import by_group
-from reproduce.metrics.stats.resampling import ALPHA, Draws, holm, summaries
+from reproduce.metrics.resampling import ALPHA, Draws, holm, summaries
 from reproduce.terms import MODEL_KEYS, RATING_KEYS, RUN_KEYS, Tables
 
 UNDECIDED = "not distinguishable"

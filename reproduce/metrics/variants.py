@@ -4,8 +4,8 @@ import pandas as pd
 
 from reproduce.metrics.effects.registry import METRICS
 from reproduce.metrics.effects.summary import effect_summary, model_summary, trajectories
+from reproduce.metrics.groups import as_models
 from reproduce.metrics.instruments.summary import CONTROL_KEYS, descriptor_summary, descriptors
-from reproduce.metrics.stats.groups import as_models
 from reproduce.terms import MODEL_KEYS, TRAJECTORY_KEYS, Tables
 
 VARIANT = ["kind", "variant"]

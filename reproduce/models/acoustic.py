@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from dsp.features import SAMPLE_RATE, timbre_features
 from reproduce.errors import InputError
 from reproduce.io.files import DATA
-from reproduce.io.threads import ahead
+from reproduce.io.threads import prefetch_map
 
 # Each feature's (typical value, size of one unit). These are round figures, not fitted to data.
 SCALES = {
@@ -136,7 +136,9 @@ class AcousticEncoder:
             If a clip is not mono, or holds NaN or infinite samples.
         """
         vectors = np.zeros((len(clips), len(SCALES) + 1), np.float32)
-        for vector, (_, features) in zip(vectors, ahead(timbre_features, clips), strict=True):
+        for vector, (_, features) in zip(
+            vectors, prefetch_map(timbre_features, clips), strict=True
+        ):
             units = np.array(
                 [(features[name] - mid) / unit for name, (mid, unit) in SCALES.items()]
             )

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from reproduce.io.audio import Audio
-from reproduce.models.tuned.file import TunedFile
-from reproduce.models.tuned.text_models import TextModel
+from reproduce.models.text_models import TextModel
+from reproduce.models.tuned_file import TunedFile
 
 
 class Encoder(Protocol):
@@ -74,7 +74,7 @@ class Model:
     name: str
     load: Callable[[], Encoder]
     fingerprint: str | None  # changes whenever an embedding could; None turns the cache off
-    fingerprint_may_lag: bool = False  # it can miss a change, so each run spot-checks the cache
+    needs_cache_check: bool = False  # it can miss a change, so each run spot-checks the cache
     weights: str = ""  # a checkpoint's SHA-256, where there is one
     window_s: float | None = None  # the longest clip that the encoder takes; None for any length
     has_file_call: bool = False  # the encoder is a LibraryEncoder

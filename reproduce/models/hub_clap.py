@@ -6,10 +6,10 @@ from typing import Any
 
 from reproduce.errors import InputError, ReproduceError, UnavailableError
 from reproduce.io.files import digest, typed_path
-from reproduce.models import clap_layout as layout
+from reproduce.models import hub_files as layout
 from reproduce.models.base import Encoder, Model, failing_model
-from reproduce.models.clap_sources import REPO_SPEC, Folder, Repository, require
 from reproduce.models.devices import resolve_device
+from reproduce.models.hub_files import REPO_SPEC, Folder, Repository, require
 
 # Stands for libraries/transformers_clap.py and lora.py. See "Revisions" in docs/development.md.
 HUB_CLAP_REVISION = "ba588171ce7f64799c9ceaf43894baaeae5b11ba74456c58a7356bcd35658ac9"

@@ -50,7 +50,7 @@ def mteb_model(name: str, device: str) -> Model:
         name=f"mteb:{name}",
         load=load,
         fingerprint=digest(name, origin, metadata.version("transformers"), MTEB_REVISION),
-        fingerprint_may_lag=wrapper not in PINNED_WRAPPERS,
+        needs_cache_check=wrapper not in PINNED_WRAPPERS,
         weights=digest(name, origin["revision"]),
         window_s=WINDOWS_S.get(name, WINDOWS_S.get(wrapper)),
         provenance=origin | {"licence": str(meta.license or "unknown")},

@@ -14,13 +14,12 @@ from reproduce.models import acoustic
 from reproduce.models.base import Encoder, Model, failing_model
 from reproduce.models.catalog import CATALOG
 from reproduce.models.devices import check_device, resolve_device
-from reproduce.models.factory import Factory, argument_stem, default_name
 from reproduce.models.hub_clap import hub_clap_model
 from reproduce.models.mteb_model import mteb_model
-from reproduce.models.own import with_text
-from reproduce.models.reported import reported_model
+from reproduce.models.own import Factory, argument_stem, default_name, with_text
 from reproduce.models.spec import FORMS, parse_spec
-from reproduce.models.tuned.model import TunedSpec
+from reproduce.models.tuned import TunedSpec
+from reproduce.models.vectors_file import reported_model
 from reproduce.models.weights import model_files, require_library
 from reproduce.terms import BASELINE
 

@@ -3,9 +3,8 @@
 import pandas as pd
 
 from reproduce.metrics.effects.words import word_by_model
-from reproduce.metrics.stats.groups import split_by_run, where
-from reproduce.report.formats import cell_text
-from reproduce.report.style import drawing_order, model_name
+from reproduce.metrics.groups import split_by_run, where
+from reproduce.report.formats import cell_text, drawing_order, model_name
 from reproduce.terms import Tables
 
 MAX_WORDS = 20  # counting a word once for each of its effects

@@ -1,12 +1,58 @@
-"""Headings and cells as people read them, alike in the terminal, Markdown, LaTeX and the page."""
+"""Names, colours, cells and notes, alike in the terminal, Markdown, LaTeX, figures and the page."""
 
-from typing import Any
+from collections.abc import Iterable
+from itertools import cycle
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from reproduce.effects.registry import EFFECTS
 from reproduce.metrics.effects.registry import METRICS
-from reproduce.report.style import model_name
+from reproduce.models.catalog import CATALOG
+from reproduce.terms import BASELINE, TUNED, Tables, unflagged
+
+
+class Look(NamedTuple):
+    """A model's colour, as "#RRGGBB", and its Matplotlib marker."""
+
+    colour: str
+    marker: str
+
+
+LOOKS = {name: Look(entry.colour, entry.marker) for name, entry in CATALOG.items()}
+LOOKS[BASELINE] = Look("#000000", "X")
+# The rest of Okabe and Ito's colour-blind-safe palette, then three of Paul Tol's muted colours.
+SPARE_COLOURS = ("#D55E00", "#56B4E9", "#332288", "#999933", "#882255")
+SPARE_MARKERS = "vP<*>h"  # six against five colours: 30 pairs before one repeats
+
+
+def model_name(model: str) -> str:
+    """Return the name that readers see: "LAION-CLAP" for "laion-clap". A user's own is kept."""
+    return CATALOG[model].label if model in CATALOG else model
+
+
+def models_in(tables: Tables) -> set[str]:
+    """Return every name in the `model` column of any of `tables`."""
+    return {model for table in tables.values() if "model" in table for model in table["model"]}
+
+
+def model_looks(models: Iterable[str]) -> dict[str, Look]:
+    """Return a look for each of `models`, in drawing order. Built-in models always keep theirs."""
+    present = set(models)
+    spare = map(Look, cycle(SPARE_COLOURS), cycle(SPARE_MARKERS))
+    built_in = {model: look for model, look in LOOKS.items() if model in present}
+    return built_in | dict(zip(sorted(present - set(LOOKS)), spare, strict=False))
+
+
+def drawing_order(models: Iterable[str]) -> list[str]:
+    """Return each of `models` once: the built-in ones first, then the others by name."""
+    return list(model_looks(models))
+
+
+def run_label(origin: str, protocol: str) -> str:
+    """Return whose scores they are, such as "Fresh run, paper protocol"."""
+    return "The authors' scores" if origin == "published" else f"Fresh run, {protocol} protocol"
+
 
 _HEADINGS = {name: metric.heading for name, metric in METRICS.items()} | {
     "plain_mean_pearson": "Mean r, plain prompt",
@@ -81,3 +127,36 @@ def as_text(table: pd.DataFrame) -> pd.DataFrame:
 def is_numeric(cells: "pd.Series[str]") -> bool:
     """Return whether a column of `as_text` holds only numbers, and so is aligned to the right."""
     return bool(cells.str.fullmatch(r"n/a|[-+\[\d][-+\d.,%/e \[\]]*").all())
+
+
+PAPER = "Deng, Pardo and Pappas (ISMIR 2026)"
+PAPER_TITLE = "Do Joint Language-Audio Embeddings Encode Perceptual Timbre Semantics?"
+PAPER_URL = "https://arxiv.org/abs/2510.14249"
+
+
+def model_notes(models: Iterable[str]) -> list[str]:
+    """Return sentences on those of `models` that are the baseline, or were tuned."""
+    names, notes = set(models), []
+    if BASELINE in names:
+        notes.append(
+            f"{BASELINE} is a baseline of fixed features. Its lexicon is model-labelled: a "
+            "language model wrote it, and it is fitted to no data."
+        )
+    if any(name.startswith(TUNED) for name in names):
+        notes.append(
+            f"A name that starts with {TUNED} is a model trained on the suite's train split."
+        )
+    if any(unflagged(name) != name for name in names):
+        notes.append("Its scores on training words or sounds overstate what it knows.")
+    return notes
+
+
+def row_notes(table: pd.DataFrame) -> list[str]:
+    """Return sentences on where the rows of the result `table` come from, and on their models."""
+    origins, notes = set(table["origin"]), []
+    if "published" in origins:
+        ours = "; the intervals are a re-analysis, and not theirs" if "low" in table else ""
+        notes.append(f"Published rows come from the scores of {PAPER}{ours}.")
+    if len(origins) > 1 and "dataset" not in table:
+        notes.append("Fresh rows are on other audio, so the two cannot be compared directly.")
+    return notes + model_notes([*table.get("model", ()), *table.get("models", ())])

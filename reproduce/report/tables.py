@@ -9,10 +9,9 @@ import pandas as pd
 from reproduce.io.files import atomic_path
 from reproduce.io.tabular import write_csv
 from reproduce.metrics.effects.registry import METRICS
-from reproduce.metrics.leaderboard import by_model
-from reproduce.report.formats import as_text, is_numeric, with_interval
+from reproduce.metrics.suite import by_model
+from reproduce.report.formats import as_text, is_numeric, row_notes, with_interval
 from reproduce.report.latex import latex_table
-from reproduce.report.notes import row_notes
 from reproduce.report.suite import suite_cells, suite_key
 from reproduce.terms import RUN_KEYS, Tables
 

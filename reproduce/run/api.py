@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from reproduce.effects.registry import EFFECTS
 from reproduce.embedding.embedder import Embedder
 from reproduce.errors import InputError, UnavailableError, blaming_the_model
-from reproduce.io.randomness import seeded
+from reproduce.io.user_code import seeded
 from reproduce.models.base import Encoder, Model
 from reproduce.models.own import own_model, with_text
 from reproduce.models.registry import each_model

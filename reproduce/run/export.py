@@ -8,16 +8,15 @@ import pandas as pd
 from scipy.io import wavfile
 
 from reproduce.datasets.suite import SUITE_VERSION
-from reproduce.embedding.clip import Clip
+from reproduce.embedding.clip import Clip, as_heard
 from reproduce.embedding.embedder import Embedder, Track
-from reproduce.embedding.protocols import as_heard
 from reproduce.errors import InputError
 from reproduce.experiments import suite
 from reproduce.io.files import cache_folder
 from reproduce.io.tabular import write_csv
-from reproduce.io.threads import ahead
+from reproduce.io.threads import prefetch_map
 from reproduce.models.registry import each_model
-from reproduce.results.listed import read_listing, write_listed
+from reproduce.results.folder import read_manifest, write_with_manifest
 from reproduce.study.schema import Study
 
 RATE_HZ = 44_100
@@ -31,7 +30,7 @@ def export_suite(study: Study, folder: Path, track: Track) -> list[str]:
     """
     listing = folder / "export.json"
     facts = {"version": SUITE_VERSION, "split": study.split, "tasks": ", ".join(study.suite_tasks)}
-    earlier = read_listing(listing)["facts"]
+    earlier = read_manifest(listing)["facts"]
     if earlier and not facts.items() <= earlier.items():
         raise InputError(
             f"{folder} holds an export of another split, version or set of tasks. Choose another."
@@ -62,7 +61,7 @@ def export_suite(study: Study, folder: Path, track: Track) -> list[str]:
             # As floats, since a clip at this loudness may peak above full scale.
             wavfile.write(scratch / audio[suite.clip_id(clip)], RATE_HZ, samples)
 
-        with closing(ahead(write, track(list(clips.values()), "Writing"))) as written:
+        with closing(prefetch_map(write, track(list(clips.values()), "Writing"))) as written:
             list(written)
         for name, table in tables.items():
             write_csv(table, scratch / name)
@@ -71,7 +70,7 @@ def export_suite(study: Study, folder: Path, track: Track) -> list[str]:
     if model:
         names.append("vectors.npz")
         facts["vectors of"] = model.name
-    write_listed(listing, [*audio.values(), *names], earlier | facts, fill)
+    write_with_manifest(listing, [*audio.values(), *names], earlier | facts, fill)
     return ["audio", *names, listing.name]
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from reproduce.datasets.rated.registry import load_dataset
+from reproduce.datasets.registry import load_dataset
 from reproduce.datasets.sources import load_sources
 from reproduce.datasets.suite import split_sources
-from reproduce.effects.vocabulary import load_vocabulary
+from reproduce.effects.words import load_vocabulary
 from reproduce.models.catalog import CATALOG
 from reproduce.models.registry import find_model
 from reproduce.models.spec import parse_spec

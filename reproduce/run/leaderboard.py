@@ -10,15 +10,14 @@ import numpy as np
 import pandas as pd
 
 from reproduce.checks.matching import check_same_suite, read_stored_run
-from reproduce.datasets.rated.semantic_fm import semantic_fm_ratings
+from reproduce.datasets.semantic_fm import semantic_fm_ratings
 from reproduce.errors import InputError, join_names
 from reproduce.io.files import digest
 from reproduce.io.paths import shareable_name
-from reproduce.metrics.leaderboard import by_model, ranks
-from reproduce.metrics.stats.groups import stacked
-from reproduce.metrics.suite import model_table, suite_draws
+from reproduce.metrics.groups import stacked
+from reproduce.metrics.suite import by_model, model_table, ranks, suite_draws
 from reproduce.report.leaderboard import FILES, Leaderboard, write_leaderboard
-from reproduce.results.listed import write_listed
+from reproduce.results.folder import write_with_manifest
 from reproduce.results.scores import SAME_SCORE
 from reproduce.terms import TUNED
 
@@ -69,7 +68,7 @@ def make_leaderboard(folders: Sequence[Path], out: Path) -> Leaderboard:
     failed = {gap.what for run in runs for gap in run.record.not_run}
     board = Leaderboard(table, suite, sorted(failed - {entry.name for entry in entries}))
     facts = {label: labelled[label].facts for label in ranked}
-    write_listed(out / LISTING, FILES, facts, partial(write_leaderboard, board))
+    write_with_manifest(out / LISTING, FILES, facts, partial(write_leaderboard, board))
     return board
 
 

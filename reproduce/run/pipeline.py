@@ -8,27 +8,27 @@ import pandas as pd
 
 from reproduce.datasets.published import published_scores, published_tables
 from reproduce.datasets.sources import load_sources
+from reproduce.datasets.suite import training_hashes
+from reproduce.embedding.batching import KEPT
 from reproduce.embedding.embedder import Embedder, Track, no_progress
-from reproduce.embedding.keeping import KEPT
 from reproduce.experiments.base import Stimuli
 from reproduce.experiments.registry import EXPERIMENTS, find_experiment
 from reproduce.io.files import cache_folder, write_json
 from reproduce.metrics.claims import claims
 from reproduce.metrics.flat import flat_metrics
-from reproduce.metrics.stats.groups import published_first, where
+from reproduce.metrics.groups import published_first, where
 from reproduce.models.base import Model
 from reproduce.models.registry import each_model, reported_models
-from reproduce.models.reported import suite_only_error
+from reproduce.models.vectors_file import suite_only_error
 from reproduce.report.figures import FIGURES
 from reproduce.report.figures.aside import figures_aside
 from reproduce.report.page.writing import write_page
 from reproduce.report.tables import TITLES, write_tables
 from reproduce.results.folder import check_writable, write_run
-from reproduce.results.record import NotRun, RunRecord
+from reproduce.results.record import FreshRun, NotRun, RunRecord
 from reproduce.results.scores import join_scores, score_file, write_scores
-from reproduce.run.scoring import gather, score_model
 from reproduce.study.schema import SUITE_KEYS, Study
-from reproduce.terms import Scores, Tables
+from reproduce.terms import ON_TRAINING_SOUNDS, ON_TRAINING_WORDS, Protocol, Scores, Tables
 
 WHY_UNDEFINED = {  # by the table that holds an experiment's correlations
     "descriptors": ("Experiment 1", "the sounds have equal ratings, or equal similarities."),
@@ -156,3 +156,84 @@ def _merged(parts: Sequence[Tables]) -> Tables:
             table = published_first(pd.concat([merged[name], table]), by_model=True)
         merged[name] = table
     return merged
+
+
+def gather(
+    study: Study,
+    experiments: Sequence[str],
+    record: RunRecord,
+    say: Callable[[str], None] = lambda line: None,
+) -> list[Stimuli]:
+    """Return the stimuli of the named `experiments`, in their order, and note them in `record`.
+
+    All but the models is read or downloaded here, so that bad input stops a run at once.
+    `say` is given their lines for the plan.
+    """
+    # Last first: Experiment 2's three recordings must not wait for a data set's rate limit.
+    found = [find_experiment(name).gather(study, record) for name in reversed(experiments)]
+    gathered = [stimuli for each in reversed(found) for stimuli in each]
+    for stimuli in gathered:
+        for line in stimuli.notes:
+            say(line)
+    return gathered
+
+
+def score_model(
+    embedder: Embedder,
+    gathered: Sequence[Stimuli],
+    study: Study,
+    record: RunRecord,
+    say: Callable[[str], None],
+) -> Scores:
+    """Return one model's scores, and add it to `record`. One that fails keeps finished parts."""
+    model, parts = embedder.model, []
+    work = [(p, each) for p in study.protocols or () for each in gathered if not each.protocols]
+    work += [(protocol, each) for each in gathered for protocol in each.protocols]
+    facts = {**model.provenance, "fingerprint": model.fingerprint or ""}
+    try:
+        with record.noting_failure(model.name):
+            for protocol, stimuli in work:
+                run = _fresh_run(embedder, stimuli, protocol, study)
+                scores = stimuli.score(embedder, protocol)
+                if run.model != model.name:
+                    scores = {key: _renamed(rows, run.model) for key, rows in scores.items()}
+                parts.append(scores)
+                record.models[run.model] = facts
+                record.fresh.append(run)
+    finally:  # after Ctrl-C too, a user's networks go back to training
+        notes = embedder.close()
+    if parts and model.vectors is None:
+        say(f"  {model.name}: {embedder.cache_summary()}")
+    record.device = notes.get("device", record.device)
+    facts.update(notes)
+    return join_scores(parts)
+
+
+def _fresh_run(embedder: Embedder, stimuli: Stimuli, protocol: Protocol, study: Study) -> FreshRun:
+    model = embedder.model
+    words, sounds = [], []
+    if model.tuning:
+        words = sorted(set(model.tuning.file.record.words).intersection(stimuli.effect_words))
+        sounds = sorted(file.name for file in stimuli.files if file.sha256 in training_hashes())
+    # The name is the one label that reaches every table and figure.
+    mark = ON_TRAINING_WORDS if words else ON_TRAINING_SOUNDS if sounds else ""
+    return FreshRun(
+        experiment=stimuli.experiment,
+        protocol=protocol,
+        model=model.name + mark,
+        dataset=stimuli.name,
+        stimuli=stimuli.id,
+        weights=model.weights,
+        crop_seed=embedder.seed if protocol == "paper" and model.crops_at_random else None,
+        not_covered=[word for word in stimuli.words if not model.covers(word)],
+        training_words=words,
+        training_sounds=sounds,
+        axes_not_covered=[
+            "-".join(ends) for ends in study.axes if not all(map(model.covers, ends))
+        ],
+    )
+
+
+def _renamed(scores: pd.DataFrame, model: str) -> pd.DataFrame:
+    is_compact = scores["model"].dtype == "category"
+    return scores.assign(model=model).astype({"model": "category"} if is_compact else {})

@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from reproduce.datasets.rated.registry import DATASETS
+from reproduce.datasets.registry import DATASETS
 from reproduce.datasets.sources import BUILT_IN_SOURCES
 from reproduce.effects.registry import EFFECTS
 from reproduce.errors import InputError

@@ -5,31 +5,32 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from reproduce.datasets.suite import SUITE_VERSION
 from reproduce.embedding.cache import EmbeddingCache
 from reproduce.embedding.embedder import Embedder, Track
-from reproduce.embedding.tuned import SentenceEmbedder
+from reproduce.embedding.tuned import SentenceEmbedder, covers_text
 from reproduce.errors import InputError
 from reproduce.io.files import cache_folder, file_sha256, require_writable
 from reproduce.io.paths import without_folders
 from reproduce.models.devices import check_device
 from reproduce.models.registry import find_base
-from reproduce.models.tuned.file import (
+from reproduce.models.text_models import find_text_model
+from reproduce.models.tuned import check_tunable
+from reproduce.models.tuned_file import (
     BaseIdentity,
+    Receipt,
+    TextAdapter,
     TunedFile,
     TunedRecord,
     read_tuned,
+    write_receipt,
     write_tuned,
 )
-from reproduce.models.tuned.model import check_tunable
-from reproduce.models.tuned.receipts import Receipt, write_receipt
-from reproduce.models.tuned.text_models import find_text_model
-from reproduce.tuning.examples import train_examples
-from reproduce.tuning.fitting import Problem
-from reproduce.tuning.forgetting import caption_cosines
+from reproduce.tuning.fitting import Problem, train_examples
 from reproduce.tuning.validation import Choice, cross_validate
 
 
@@ -103,3 +104,36 @@ def _check_target(out: Path) -> None:
                 "Give --out the name of a new file."
             ) from error
     require_writable(out.parent)
+
+
+# None holds an effect word of the test split.
+CAPTIONS = (
+    "a dog barks twice behind a fence",
+    "light rain falls on a shed",
+    "a woman gives directions over the phone",
+    "a train brakes as it enters a station",
+    "birds sing beside a stream",
+    "someone types and then shuts a door",
+    "a noisy crowd cheers after a goal",
+    "a happy baby laughs and claps",
+    "an engine idles, then drives away",
+    "a kettle boils in a small kitchen",
+    "a quiet piano piece in a minor key",
+    "a rock band plays with fast drums",
+    "a choir sings a hymn",
+    "a lively jazz trio in a club",
+    "dance music with a steady beat",
+    "a man strums a banjo and hums a simple tune",
+)
+
+
+def caption_cosines(
+    adapter: TextAdapter, embedder: Embedder, sentences: SentenceEmbedder | None
+) -> list[float]:
+    """Return the cosine of the untuned and tuned vectors of each caption that the model covers."""
+    covered = [caption for caption in CAPTIONS if covers_text(embedder.model, caption)]
+    if not covered:
+        return []
+    own = embedder.texts(covered, "controlled")
+    tuned = adapter.apply(own, sentences.texts(covered) if sentences else own)
+    return [float(each) for each in np.sum(own * tuned, axis=1)]

@@ -10,12 +10,11 @@ import numpy as np
 import pandas as pd
 
 from reproduce.embedding.cache import Vector
-from reproduce.io.threads import ahead
-from reproduce.metrics.stats.pairing import mean_accuracy, pair_outcomes, share_of_pairs
-from reproduce.models.tuned.adapter import MAX_ALPHA, blend
+from reproduce.io.threads import prefetch_map
+from reproduce.metrics.pairing import mean_accuracy, pair_outcomes, share_of_pairs
+from reproduce.models.tuned_file import MAX_ALPHA, blend
 from reproduce.terms import word_families
-from reproduce.tuning.examples import Examples, Mask
-from reproduce.tuning.fitting import OBJECTIVES, Problem
+from reproduce.tuning.fitting import OBJECTIVES, Examples, Mask, Problem
 
 FOLDS, REPEATS = 5, 3
 SCALINGS = ("none", "variance")
@@ -58,7 +57,7 @@ def cross_validate(examples: Mapping[str, Examples]) -> tuple[Choice, pd.DataFra
     choice that the other folds make, since the best of many is also the luckiest.
     """
     splits = [split for seed in range(REPEATS) for split in _splits(examples, seed)]
-    with closing(ahead(lambda split: _fold(examples, *split), splits)) as scored:
+    with closing(prefetch_map(lambda split: _fold(examples, *split), splits)) as scored:
         every = [fold for _, fold in scored]
     sums = {name: np.zeros((3, len(e.words), len(e.words))) for name, e in examples.items()}
     for start in range(0, len(every), FOLDS):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from reproduce.io.tabular import read_csv
-from reproduce.metrics.leaderboard import natural_order
+from reproduce.metrics.suite import natural_order
 from tests.helpers import SMALL, call, hold_open, snapshot
 from tests.made_up_suite import write_suite
 

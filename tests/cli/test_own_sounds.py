@@ -8,8 +8,8 @@ import soundfile
 
 import dsp
 from reproduce.datasets.sources import load_sources
-from reproduce.effects import vocabulary
-from reproduce.effects.audition import render_file
+from reproduce.effects import words
+from reproduce.effects.rendering import render_file
 from reproduce.effects.words import WordSetting, choose_settings, find_setting, paper_settings
 from reproduce.errors import InputError
 from reproduce.io import downloads
@@ -44,7 +44,7 @@ def small_vocabulary(upstream, monkeypatch):
     }.items():
         records = [dict(zip(("lang", "word", "settings"), each, strict=True)) for each in entries]
         content = upstream[f"/{effect}"] = json.dumps(records).encode()
-        monkeypatch.setitem(vocabulary.FILES, effect, (effect, hashlib.sha256(content).hexdigest()))
+        monkeypatch.setitem(words.FILES, effect, (effect, hashlib.sha256(content).hexdigest()))
 
 
 def test_a_folder_of_mixed_files_is_scored_and_left_alone(tmp_path):

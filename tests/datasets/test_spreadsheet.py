@@ -5,9 +5,8 @@ import zipfile
 import openpyxl
 import pytest
 
-from reproduce.datasets.spreadsheets import sheet as spreadsheet
-from reproduce.datasets.spreadsheets import workbook
-from reproduce.datasets.spreadsheets.sheet import read_sheet
+from reproduce.datasets import spreadsheet as spreadsheet
+from reproduce.datasets.spreadsheet import read_sheet
 from reproduce.errors import InputError
 from tests.helpers import ROOT
 
@@ -125,7 +124,7 @@ def test_a_workbooks_dates_and_errors_are_no_numbers(tmp_path, cell):
     ("module", "limit"),
     [
         *((spreadsheet, name) for name in ("MAX_BYTES", "MAX_ROWS", "MAX_COLUMNS", "MAX_CELLS")),
-        *((workbook, name) for name in ("MAX_UNPACKED_BYTES", "MAX_SCANNED")),
+        *((spreadsheet, name) for name in ("MAX_UNPACKED_BYTES", "MAX_SCANNED")),
     ],
 )
 def test_the_limits_hold_for_a_workbook(tmp_path, monkeypatch, module, limit):

@@ -6,9 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dsp
-from reproduce.embedding.clip import Clip
+from reproduce.embedding.clip import TARGET_LUFS, Clip, as_heard, windows
 from reproduce.embedding.embedder import Embedder
-from reproduce.embedding.protocols import TARGET_LUFS, as_heard, windows
 from reproduce.errors import UnavailableError
 from reproduce.io.audio import Audio
 from tests.helpers import Toy

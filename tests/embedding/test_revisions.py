@@ -5,13 +5,12 @@ from itertools import product
 import numpy as np
 import pytest
 
-from reproduce.effects.excerpts import EXCERPT_REVISION, excerpt
+from reproduce.effects.base import EXCERPT_REVISION, excerpt
 from reproduce.effects.registry import EFFECTS
 from reproduce.effects.rendering import Renderer
 from reproduce.effects.words import find_setting
-from reproduce.embedding.clip import Clip
+from reproduce.embedding.clip import PROTOCOL_REVISION, Clip
 from reproduce.embedding.embedder import Embedder
-from reproduce.embedding.protocols import PROTOCOL_REVISION
 from reproduce.embedding.tuned import IDENTITY_CLIP
 from reproduce.experiments.clips import LEVEL_REVISION, SourceClips, quieter
 from reproduce.io.audio import DECODER_REVISION, Audio, audio_file, read_audio
@@ -112,6 +111,6 @@ def test_an_output_is_that_of_its_revision(probe, revision):
 
 
 def test_a_change_to_the_windows_is_noticed(monkeypatch):
-    monkeypatch.setattr("reproduce.embedding.protocols.windows", lambda clip, n: [clip[:n]])
+    monkeypatch.setattr("reproduce.embedding.clip.windows", lambda clip, n: [clip[:n]])
     with pytest.raises(AssertionError, match="stale embeddings"):
         probes.assert_unchanged("preprocessing", PROTOCOL_REVISION, preprocessing())

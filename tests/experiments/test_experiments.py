@@ -6,7 +6,7 @@ import pytest
 import soundfile
 
 import dsp
-from reproduce.datasets.rated.base import RatedSet
+from reproduce.datasets.rated_set import RatedSet
 from reproduce.datasets.sources import load_sources
 from reproduce.effects.words import WordSetting, choose_settings, paper_settings
 from reproduce.embedding.embedder import Embedder

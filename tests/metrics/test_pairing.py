@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reproduce.metrics.stats import pairing
-from reproduce.metrics.stats.pairing import mean_accuracy, rating_pairing, setting_pairing
-from reproduce.metrics.stats.resampling import named_weights, weights
+from reproduce.metrics import pairing
+from reproduce.metrics.pairing import mean_accuracy, rating_pairing, setting_pairing
+from reproduce.metrics.resampling import named_weights, weights
 from reproduce.terms import word_families
 
 WORDS = ["warm", "warmer", "bright", "dull", "deep-dark", "airy", "明亮"]

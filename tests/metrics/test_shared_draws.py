@@ -7,7 +7,7 @@ from scipy import stats
 
 from reproduce.metrics import uncertainty
 from reproduce.metrics.effects.summary import trajectories
-from reproduce.metrics.stats.resampling import Draws
+from reproduce.metrics.resampling import Draws
 from tests.metrics.made_up import made_up_scores
 
 NUMBERS = ["estimate", "low", "high", "p_value", "n", "note"]

@@ -4,10 +4,10 @@ import pytest
 from scipy import stats
 
 from reproduce.datasets.published import published_scores
+from reproduce.metrics import resampling
 from reproduce.metrics.effects.intervals import effect_intervals
 from reproduce.metrics.effects.registry import METRICS
 from reproduce.metrics.instruments.intervals import instrument_intervals
-from reproduce.metrics.stats import resampling
 from reproduce.metrics.uncertainty import compare_effects, compare_instruments
 from reproduce.results.scores import join_scores
 from reproduce.run.pipeline import examine, summarise

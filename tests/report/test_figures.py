@@ -10,7 +10,7 @@ from reproduce.report.figures import aside
 from reproduce.report.figures import paper as figures
 from reproduce.report.figures.choices import figure4_words
 from reproduce.report.figures.layout import figure_files, house_style
-from reproduce.report.style import model_looks
+from reproduce.report.formats import model_looks
 from reproduce.results.scores import join_scores
 from reproduce.run.pipeline import summarise
 from tests.metrics.made_up import made_up_scores

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reproduce.embedding.feeding import Feeder
+from reproduce.embedding.batching import Feeder
 from reproduce.io.tabular import read_csv
 from reproduce.models.catalog import CATALOG
 from reproduce.models.registry import find_model

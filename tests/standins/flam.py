@@ -8,7 +8,7 @@ import torch
 from transformers import AutoConfig, AutoModel, RobertaModel, RobertaTokenizer
 from transformers.modeling_utils import no_init_weights
 
-from reproduce.io.randomness import seeded
+from reproduce.io.user_code import seeded
 from reproduce.models.catalog import ROBERTA
 
 RATE = 48_000

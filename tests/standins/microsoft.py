@@ -8,7 +8,7 @@ import torch
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 from transformers.modeling_utils import no_init_weights
 
-from reproduce.io.randomness import seeded
+from reproduce.io.user_code import seeded
 from reproduce.models.catalog import GPT2
 
 

@@ -13,7 +13,7 @@ from huggingface_hub.errors import EntryNotFoundError
 from muq import MuQ, MuQMuLan
 from transformers import AutoTokenizer, Wav2Vec2ConformerConfig, XLMRobertaConfig, XLMRobertaModel
 
-from reproduce.io.randomness import seeded
+from reproduce.io.user_code import seeded
 from reproduce.models.catalog import MULAN, MUQ, XLM_ROBERTA
 from reproduce.models.weights import download
 

@@ -2,7 +2,7 @@
 
 import transformers as library
 
-from reproduce.io.randomness import seeded
+from reproduce.io.user_code import seeded
 
 
 def write_pe_av(folder, tokenizer):

@@ -7,7 +7,7 @@ from pathlib import Path
 import transformers as library
 from tokenizers.pre_tokenizers import ByteLevel
 
-from reproduce.io.randomness import seeded
+from reproduce.io.user_code import seeded
 
 CLAPS = Path(__file__).parents[1] / "inputs/clap"
 

@@ -6,9 +6,9 @@ import re
 import numpy as np
 
 from reproduce.datasets.suite import TRAINING_RECORDINGS, split_settings
-from reproduce.effects import vocabulary
+from reproduce.effects import words
+from reproduce.embedding.batching import Feeder
 from reproduce.embedding.embedder import no_progress
-from reproduce.embedding.feeding import Feeder
 from reproduce.embedding.tuned import IDENTITY_CLIP
 from reproduce.embedding.vectors import unit
 from reproduce.experiments import suite
@@ -34,7 +34,7 @@ def test_tuning_reads_nothing_of_the_test_split(mirror, cache, tmp_path, monkeyp
     fetched = {
         path.relative_to(cache / "data").as_posix() for path in cache.rglob("*.*") if path.is_file()
     }
-    allowed = [*TRAINING_RECORDINGS.values(), *vocabulary.FILES.values()]
+    allowed = [*TRAINING_RECORDINGS.values(), *words.FILES.values()]
     assert fetched == {path for path, _ in allowed}
 
     recipes = {
@@ -49,11 +49,11 @@ def test_tuning_reads_nothing_of_the_test_split(mirror, cache, tmp_path, monkeyp
     assert (len(said) > 330, said & held_out) == (True, set())
 
     # The vocabulary's files hold both splits. Without the test words, no byte changes.
-    entries = {name: json.dumps(vocabulary._entries(name)) for name in PAPER_EFFECTS}
+    entries = {name: json.dumps(words._entries(name)) for name in PAPER_EFFECTS}
 
     def without_test(effect):
         return [each for each in json.loads(entries[effect]) if each["word"] not in held_out]
 
-    monkeypatch.setattr(vocabulary, "_entries", without_test)
+    monkeypatch.setattr(words, "_entries", without_test)
     tune.tune_model("toy", None, tmp_path / "second", "cpu", no_progress)
     assert (tmp_path / "second").read_bytes() == (tmp_path / "first").read_bytes()

@@ -8,10 +8,9 @@ import numpy as np
 import pytest
 
 from reproduce.embedding.vectors import unit
-from reproduce.models.tuned.adapter import TextAdapter
+from reproduce.models.tuned_file import TextAdapter
 from reproduce.tuning import fitting, validation
-from reproduce.tuning.examples import Examples
-from reproduce.tuning.fitting import OBJECTIVES, Problem
+from reproduce.tuning.fitting import OBJECTIVES, Examples, Problem
 from reproduce.tuning.validation import ALPHAS, SCALINGS, cross_validate
 
 FAMILIES = ["".join(letters) for letters in product(ascii_lowercase[:4], repeat=3)]

@@ -12,7 +12,7 @@ import pytest
 import reproduce
 from reproduce.errors import ReproduceError
 from reproduce.io.tabular import read_csv
-from reproduce.models.tuned.file import read_tuned
+from reproduce.models.tuned_file import read_tuned
 from reproduce.results.record import read_record
 from tests.helpers import ROOT, call, snapshot
 from tests.small_training import FACTORY, WORDS

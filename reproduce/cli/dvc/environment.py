@@ -23,8 +23,7 @@ from reproduce.models.base import Model
 from reproduce.models.registry import each_model
 from reproduce.models.weights import has_models_extra
 from reproduce.results.record import RunRecord
-from reproduce.run.pipeline import prepare_folder
-from reproduce.run.scoring import gather
+from reproduce.run.pipeline import gather, prepare_folder
 from reproduce.study.reading import make_study
 from reproduce.study.schema import Study
 from reproduce.terms import PAPER_EXPERIMENTS, PAPER_MODELS
@@ -89,7 +88,7 @@ def _identity(prompts: list[tuple[str, str]], model: Model) -> dict[str, Any]:
     }
     if model.tuning and model.tuning.text_model:
         facts["text_model"] = model.tuning.text_model.fingerprint
-    return facts | ({"probe": _probe(model, prompts)} if model.fingerprint_may_lag else {})
+    return facts | ({"probe": _probe(model, prompts)} if model.needs_cache_check else {})
 
 
 def _probe(model: Model, prompts: list[tuple[str, str]]) -> str:

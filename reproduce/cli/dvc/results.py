@@ -12,7 +12,7 @@ from reproduce.metrics.flat import flat_metrics
 from reproduce.results.record import RunRecord, read_record
 from reproduce.results.scores import join_scores, read_scores
 from reproduce.run import pipeline
-from reproduce.run.scoring import gather
+from reproduce.run.pipeline import gather
 from reproduce.study.reading import make_study
 from reproduce.terms import MODEL_KEYS, PAPER_EXPERIMENTS, Scores
 

@@ -24,7 +24,7 @@ def _score(stage: str, experiment: str, choices: dict[str, Any]) -> bool:
     from reproduce.models.registry import each_model
     from reproduce.results.record import RunRecord
     from reproduce.results.scores import write_scores
-    from reproduce.run.scoring import gather, score_model
+    from reproduce.run.pipeline import gather, score_model
     from reproduce.study.reading import make_study
 
     study, shared, settled = make_study(options=choices), RunRecord(), True

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from reproduce.metrics.stats.correlation import Codes, Floats
-from reproduce.metrics.stats.pairing import mean_accuracy, setting_pairing
-from reproduce.metrics.stats.resampling import Draws, summaries
+from reproduce.metrics.correlation import Codes, Floats
+from reproduce.metrics.pairing import mean_accuracy, setting_pairing
+from reproduce.metrics.resampling import Draws, summaries
 from reproduce.terms import MODEL_KEYS, Tables
 
 EFFECT_KEYS = [*MODEL_KEYS, "effect"]

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from reproduce.metrics.correlation import Codes, Floats
 from reproduce.metrics.effects.registry import METRICS, metric_terms
-from reproduce.metrics.stats.correlation import Codes, Floats
-from reproduce.metrics.stats.resampling import (
+from reproduce.metrics.resampling import (
     ALPHA,
     SUMMARY,
     Draws,

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from reproduce.metrics.stats.correlation import Floats
+from reproduce.metrics.correlation import Floats
 from reproduce.terms import MODEL_KEYS
 
 # docs/running.md justifies these.

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
+from reproduce.metrics.correlation import correlate
 from reproduce.metrics.effects.registry import METRICS
 from reproduce.metrics.effects.summary import model_summary
-from reproduce.metrics.stats.correlation import correlate
-from reproduce.metrics.stats.groups import as_models
+from reproduce.metrics.groups import as_models
 from reproduce.terms import MODEL_KEYS, TRAJECTORY_KEYS
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from reproduce.metrics.correlation import Codes, Floats
 from reproduce.metrics.effects.cross import EFFECT_KEYS, word_matrices
-from reproduce.metrics.stats.correlation import Codes, Floats
-from reproduce.metrics.stats.resampling import SEED, shuffle_note, shuffle_p_value
+from reproduce.metrics.resampling import SEED, shuffle_note, shuffle_p_value
 
 BATCHES, BATCH = 10, 1000  # 10,000 draws, in batches to bound the memory
 

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
+from reproduce.metrics.correlation import correlate, difference
 from reproduce.metrics.effects.registry import COMPARED, METRICS, metric_terms
 from reproduce.metrics.effects.words import pooled
-from reproduce.metrics.stats.correlation import correlate, difference
 from reproduce.terms import MODEL_KEYS, RUN_KEYS, TRAJECTORY_KEYS
 
 _DETAILS = [*(name for name in METRICS if name not in COMPARED), "n_trajectories", "n_undefined"]

@@ -14,7 +14,7 @@ from reproduce.metrics.effects.sensitivity import sensitivity
 from reproduce.metrics.effects.specificity import specificity
 from reproduce.metrics.effects.word_blind import word_blind
 from reproduce.metrics.effects.words import word_summary
-from reproduce.metrics.stats.groups import by_group, published_first
+from reproduce.metrics.groups import by_group, published_first
 from reproduce.metrics.uncertainty import effect_differences
 from reproduce.metrics.variants import effect_variant_tables
 from reproduce.terms import MODEL_KEYS, Scores, Tables

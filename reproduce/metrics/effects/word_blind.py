@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from reproduce.metrics.correlation import Floats
 from reproduce.metrics.effects.registry import METRICS
 from reproduce.metrics.effects.summary import model_summary, trajectories
-from reproduce.metrics.stats.correlation import Floats
-from reproduce.metrics.stats.groups import as_models, stacked
+from reproduce.metrics.groups import as_models, stacked
 from reproduce.terms import MODEL_KEYS, TRAJECTORY_KEYS
 
 OWN, MEAN, BEST = VARIANTS = ("own word", "mean of all prompts", "best single prompt")

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import scipy  # loads its modules on first use
 
-from reproduce.metrics.stats.resampling import ALPHA
+from reproduce.metrics.resampling import ALPHA
 from reproduce.terms import BASELINE, MODEL_KEYS, RUN_KEYS
 
 WORD_KEYS = ["effect", "descriptor", "setting"]

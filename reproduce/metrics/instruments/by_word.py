@@ -8,8 +8,8 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from reproduce.metrics.stats.groups import by_group
-from reproduce.metrics.stats.resampling import SUMMARY, Draws, means, summaries, weights
+from reproduce.metrics.groups import by_group
+from reproduce.metrics.resampling import SUMMARY, Draws, means, summaries, weights
 from reproduce.metrics.uncertainty import judged
 from reproduce.terms import DATASET_KEYS, RUN_KEYS, Tables
 

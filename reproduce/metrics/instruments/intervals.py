@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from reproduce.metrics.correlation import Codes, Floats
 from reproduce.metrics.instruments.summary import profiles
-from reproduce.metrics.stats.correlation import Codes, Floats
-from reproduce.metrics.stats.pairing import rating_pairing
-from reproduce.metrics.stats.resampling import SUMMARY, Draws, means, unreliable_note, weights
+from reproduce.metrics.pairing import rating_pairing
+from reproduce.metrics.resampling import SUMMARY, Draws, means, unreliable_note, weights
 from reproduce.terms import RATING_KEYS
 
 # A draw whose variance is below this share of its mean square is constant but for rounding.

@@ -6,9 +6,9 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
+from reproduce.metrics.correlation import Codes, Floats
 from reproduce.metrics.instruments.summary import CONTROL_KEYS, descriptors
-from reproduce.metrics.stats.correlation import Codes, Floats
-from reproduce.metrics.stats.resampling import SEED, shuffle_note, shuffle_p_value
+from reproduce.metrics.resampling import SEED, shuffle_note, shuffle_p_value
 
 VALUES = ["mean_pearson", "null_low", "null_high", "p_value", "n", "note"]
 BATCHES, BATCH = 40, 50  # 2,000 draws

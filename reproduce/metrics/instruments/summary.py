@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from reproduce.metrics.stats.correlation import correlate
+from reproduce.metrics.correlation import correlate
 from reproduce.terms import DATASET_KEYS, MODEL_KEYS
 
 CONTROL_KEYS = [*MODEL_KEYS, "dataset"]  # DATASET_KEYS, in the order of the controls' columns

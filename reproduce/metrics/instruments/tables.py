@@ -2,11 +2,11 @@
 
 import pandas as pd
 
+from reproduce.metrics.groups import by_group, published_first, stacked, where
 from reproduce.metrics.instruments import summary
 from reproduce.metrics.instruments.by_word import tables_by_word
 from reproduce.metrics.instruments.intervals import instrument_intervals, instrument_pairing
 from reproduce.metrics.instruments.shuffling import shuffled
-from reproduce.metrics.stats.groups import by_group, published_first, stacked, where
 from reproduce.metrics.uncertainty import instrument_differences
 from reproduce.metrics.variants import instrument_variant_tables
 from reproduce.terms import DATASET_KEYS, Scores, Tables

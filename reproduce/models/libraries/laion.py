@@ -17,13 +17,13 @@ import torch
 
 from reproduce.errors import UnavailableError
 from reproduce.io.audio import Audio
-from reproduce.io.randomness import seeded
+from reproduce.io.user_code import seeded
 from reproduce.models.base import LibraryEncoder
 from reproduce.models.catalog import ROBERTA
-from reproduce.models.libraries.batching import BatchedEncoder
 from reproduce.models.libraries.checkpoints import load_weights, read_checkpoint
 from reproduce.models.libraries.runtime import (
     Array,
+    BatchedEncoder,
     exact_inference,
     librosa_mono,
     offline_roberta,

@@ -11,12 +11,17 @@ import numpy as np
 import torch
 
 from reproduce.io.audio import Audio
-from reproduce.io.randomness import seeded
+from reproduce.io.user_code import seeded
 from reproduce.models.base import LibraryEncoder
 from reproduce.models.catalog import GPT2
-from reproduce.models.libraries.batching import BatchedEncoder
 from reproduce.models.libraries.checkpoints import load_weights, read_checkpoint
-from reproduce.models.libraries.runtime import Array, exact_inference, quiet_construction, to_array
+from reproduce.models.libraries.runtime import (
+    Array,
+    BatchedEncoder,
+    exact_inference,
+    quiet_construction,
+    to_array,
+)
 from reproduce.models.weights import ModelFiles
 
 

@@ -15,10 +15,15 @@ from mteb.types import PromptType
 from tqdm import tqdm
 
 from reproduce.errors import UnavailableError, first_line
-from reproduce.io.randomness import seeded
+from reproduce.io.user_code import seeded
 from reproduce.models.base import Encoder
-from reproduce.models.libraries.batching import BatchedEncoder
-from reproduce.models.libraries.runtime import Array, exact_inference, quiet_construction, to_array
+from reproduce.models.libraries.runtime import (
+    Array,
+    BatchedEncoder,
+    exact_inference,
+    quiet_construction,
+    to_array,
+)
 
 RATE_ATTRIBUTES = ("sampling_rate", "target_sampling_rate", "AUDIO_SAMPLING_RATE")
 # For a wrapper that states no rate. Each clip carries its rate, from which the wrapper resamples.

@@ -16,14 +16,14 @@ import numpy as np
 import torch
 
 from reproduce.io.audio import Audio
-from reproduce.io.randomness import seeded
+from reproduce.io.user_code import seeded
 from reproduce.models.base import LibraryEncoder
 from reproduce.models.catalog import MULAN, MUQ, XLM_ROBERTA
-from reproduce.models.libraries.batching import BatchedEncoder
 from reproduce.models.libraries.checkpoints import load_weights, read_checkpoint
 from reproduce.models.libraries.mulan_fast import FastAudio
 from reproduce.models.libraries.runtime import (
     Array,
+    BatchedEncoder,
     FastPath,
     exact_inference,
     librosa_mono,

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from reproduce.errors import UnavailableError, first_line
-from reproduce.models.clap_layout import CONFIG, read_settings
+from reproduce.models.hub_files import CONFIG, read_settings
 from reproduce.models.libraries.checkpoints import declared, read_file
 from reproduce.models.libraries.runtime import Array, exact_inference, quiet_construction, to_array
 

@@ -8,12 +8,11 @@ from typing import Any
 import torch
 
 from reproduce.errors import UnavailableError, first_line
-from reproduce.io.randomness import seeded
+from reproduce.io.user_code import seeded
 from reproduce.models.base import Encoder
-from reproduce.models.clap_layout import has_tokenizer, read_settings
-from reproduce.models.libraries.batching import BatchedEncoder
+from reproduce.models.hub_files import has_tokenizer, read_settings
 from reproduce.models.libraries.checkpoints import declared, read_file
-from reproduce.models.libraries.runtime import Array, exact_inference, to_array
+from reproduce.models.libraries.runtime import Array, BatchedEncoder, exact_inference, to_array
 
 
 class TransformersEncoder(BatchedEncoder):

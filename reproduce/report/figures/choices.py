@@ -4,7 +4,7 @@ import pandas as pd
 
 from reproduce.metrics.effects.intervals import names_by_unit
 from reproduce.metrics.effects.summary import deltas
-from reproduce.metrics.stats.groups import split_by_run, stacked, where
+from reproduce.metrics.groups import split_by_run, stacked, where
 from reproduce.terms import MODEL_KEYS, Tables
 
 PAPER_WORDS = [("haunting", "reverb"), ("deep", "reverb")]

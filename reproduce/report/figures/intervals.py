@@ -8,11 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from reproduce.metrics.stats.groups import split_by_run, where
+from reproduce.metrics.groups import split_by_run, where
 from reproduce.report.figures import layout
 from reproduce.report.figures.choices import CONTRAST, interval_rows
-from reproduce.report.formats import heading
-from reproduce.report.style import Look, drawing_order, run_label
+from reproduce.report.formats import Look, drawing_order, heading, run_label
 from reproduce.terms import OVERALL, TASKS, Tables
 
 OFFSETS = {"word": -0.18, "setting": 0.18}

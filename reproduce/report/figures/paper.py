@@ -9,15 +9,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from reproduce.metrics.stats.groups import split_by_run
+from reproduce.metrics.groups import split_by_run
 from reproduce.report.figures import layout
 from reproduce.report.figures.choices import figure4_curves
 from reproduce.report.figures.intervals import intervals_figure, suite_figure
-from reproduce.report.figures.layout import figure_files, house_style
-from reproduce.report.figures.lettering import distinct_labels, figure_label
-from reproduce.report.formats import cell_text
-from reproduce.report.style import (
+from reproduce.report.figures.layout import distinct_labels, figure_files, figure_label, house_style
+from reproduce.report.formats import (
     Look,
+    cell_text,
     drawing_order,
     model_looks,
     model_name,

@@ -6,10 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 import pandas as pd
 
 from reproduce.metrics.claims import NOT_TESTED, STRONG_R
-from reproduce.metrics.stats.groups import split_by_run, where
-from reproduce.metrics.stats.resampling import FEWEST_RELIABLE
-from reproduce.report.formats import with_interval
-from reproduce.report.style import drawing_order, model_name
+from reproduce.metrics.groups import split_by_run, where
+from reproduce.metrics.resampling import FEWEST_RELIABLE
+from reproduce.report.formats import drawing_order, model_name, with_interval
 from reproduce.results.record import RunRecord
 from reproduce.terms import BASELINE, OVERALL, Tables
 

@@ -11,10 +11,10 @@ from reproduce.effects.registry import EFFECTS
 from reproduce.effects.words import WordSetting
 from reproduce.metrics.effects.summary import deltas
 from reproduce.metrics.effects.words import WORD_KEYS
-from reproduce.metrics.stats.groups import Run, sort_runs
+from reproduce.metrics.groups import Run, sort_runs
+from reproduce.report.formats import drawing_order
 from reproduce.report.page.charts import Chart, chart
 from reproduce.report.page.words import WordKey, WordRow
-from reproduce.report.style import drawing_order
 from reproduce.terms import MODEL_KEYS
 
 MAX_CARDS_PER_EFFECT = 30

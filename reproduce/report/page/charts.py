@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from reproduce.report.style import Look
+from reproduce.report.formats import Look
 
 LEFT, RIGHT, TOP, BOTTOM = 46, 228, 8, 118  # in a view of 240 by 150
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from reproduce.report.figures import FIGURES
 from reproduce.report.figures.choices import figure4_curves, interval_rows
-from reproduce.report.notes import row_notes
+from reproduce.report.formats import row_notes
 from reproduce.report.page.downloads import Download, download
 from reproduce.terms import Scores, Tables
 

@@ -9,12 +9,12 @@ import numpy as np
 
 import dsp
 from dsp.signals import Samples
-from reproduce.effects.excerpts import EXCERPT_RATE_HZ, EXCERPT_S, excerpt
+from reproduce.effects.base import EXCERPT_RATE_HZ, EXCERPT_S, excerpt
 from reproduce.effects.rendering import Renderer
 from reproduce.effects.words import WordSetting
 from reproduce.errors import InputError
 from reproduce.io.audio import Audio, AudioFile
-from reproduce.io.threads import ahead
+from reproduce.io.threads import prefetch_map
 
 DRY = "dry"
 PLAYED_S = 2.5
@@ -32,10 +32,12 @@ def mp3_clips(source: AudioFile, settings: Sequence[WordSetting]) -> dict[str, b
     Effects are at full strength, and all clips are equally loud. One that fails is left out.
     """
     rendered = _rendered(_liveliest(source), settings)
-    clips = {key: clip for (key, _), clip in ahead(lambda each: _levelled(each[1]), rendered)}
+    clips = {
+        key: clip for (key, _), clip in prefetch_map(lambda each: _levelled(each[1]), rendered)
+    }
     # One gain for all, so that making room for a peak keeps them equally loud.
     peak = max(MAX_PEAK, *(float(np.abs(clip).max()) for clip in clips.values()))
-    return dict(ahead(lambda key: _mp3(clips[key] * (MAX_PEAK / peak)), clips))
+    return dict(prefetch_map(lambda key: _mp3(clips[key] * (MAX_PEAK / peak)), clips))
 
 
 def _rendered(dry: Samples, settings: Sequence[WordSetting]) -> Iterator[tuple[str, Samples]]:

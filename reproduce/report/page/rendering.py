@@ -6,8 +6,8 @@ from pathlib import Path
 import jinja2
 
 from reproduce.io.files import atomic_path
+from reproduce.report.formats import Look, model_name
 from reproduce.report.page import charts
-from reproduce.report.style import Look, model_name
 
 
 def write_html(path: Path, template: str, looks: dict[str, Look], **values: object) -> None:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import pandas as pd
 
-from reproduce.report.notes import row_notes
+from reproduce.report.formats import row_notes
 from reproduce.report.page.downloads import Download, download
 from reproduce.report.page.grids import Grid, grid
 from reproduce.report.tables import TOP_WORDS

@@ -9,10 +9,9 @@ import pandas as pd
 from matplotlib.colors import to_hex
 
 from reproduce.metrics.effects.words import POOL_KEYS, WORD_KEYS, word_by_model
-from reproduce.metrics.stats.groups import Run, split_by_run
-from reproduce.report.formats import cell_text
+from reproduce.metrics.groups import Run, split_by_run
+from reproduce.report.formats import cell_text, drawing_order
 from reproduce.report.page.answer import listed
-from reproduce.report.style import drawing_order
 from reproduce.terms import BASELINE, MODEL_KEYS, Tables
 
 WORST = 5

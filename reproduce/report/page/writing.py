@@ -12,14 +12,22 @@ from reproduce.effects.words import WordSetting, paper_settings
 from reproduce.io.audio import AudioFile
 from reproduce.io.files import DATA
 from reproduce.metrics.claims import NOT_TESTED
-from reproduce.metrics.stats.groups import Run, sort_runs, split_by_run
+from reproduce.metrics.groups import Run, sort_runs, split_by_run
 from reproduce.report.advice import advice, models_left_out
-from reproduce.report.notes import PAPER, PAPER_TITLE, PAPER_URL, model_notes, row_notes
+from reproduce.report.formats import (
+    PAPER,
+    PAPER_TITLE,
+    PAPER_URL,
+    drawing_order,
+    model_looks,
+    model_notes,
+    models_in,
+    row_notes,
+)
 from reproduce.report.page.answer import answer
 from reproduce.report.page.downloads import download
 from reproduce.report.page.figures import page_figures
 from reproduce.report.page.sections import blocks
-from reproduce.report.style import drawing_order, model_looks, models_in
 from reproduce.report.tables import display, table_notes
 from reproduce.results.record import RunRecord
 from reproduce.terms import PAPER_EXPERIMENTS, RUN_KEYS, Scores, Tables, unflagged

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from reproduce.datasets.rated.base import RatedSet
+from reproduce.datasets.rated_set import RatedSet
 from reproduce.errors import UnavailableError
 from reproduce.io.audio import audio_file
 from reproduce.io.files import DATA, cache_folder, digest

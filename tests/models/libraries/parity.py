@@ -8,7 +8,7 @@ import numpy as np
 import soundfile
 
 from reproduce.io.audio import Audio
-from reproduce.models.libraries.batching import torch_threads
+from reproduce.models.libraries.runtime import torch_threads
 from tests.probes import assert_unchanged
 
 # Relative error. Far stricter than a cosine of 0.99999, since random weights barely discriminate.

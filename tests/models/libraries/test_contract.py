@@ -8,14 +8,14 @@ import torch
 
 from reproduce.checks.health import check_model
 from reproduce.datasets.sources import load_sources
-from reproduce.effects.excerpts import excerpt
+from reproduce.effects.base import excerpt
 from reproduce.effects.words import WordSetting
 from reproduce.embedding.embedder import Clip, Embedder
 from reproduce.experiments.effects import effect_stimuli
 from reproduce.io.audio import Audio
-from reproduce.io.randomness import random_state
+from reproduce.io.user_code import random_state
 from reproduce.models.catalog import CATALOG
-from reproduce.models.libraries.batching import BatchedEncoder
+from reproduce.models.libraries.runtime import BatchedEncoder
 from reproduce.models.registry import MODELS, find_model
 from reproduce.study.schema import Study
 from tests.models.libraries.parity import DIFFERENT, cores, error, sweep

@@ -14,7 +14,7 @@ from safetensors.torch import load_file, save_file
 
 from reproduce.errors import InputError, UnavailableError
 from reproduce.io.files import digest
-from reproduce.models import clap_sources
+from reproduce.models import hub_files
 from reproduce.models.hub_clap import HUB_CLAP_REVISION, hub_clap_model
 from tests.helpers import ROOT
 from tests.models.libraries.parity import assert_as_stored, probe
@@ -97,7 +97,7 @@ def test_a_missing_folder_is_bad_input(spec):
 
 
 def test_a_missing_extra_fails_only_at_load(folder, monkeypatch):
-    monkeypatch.setattr(clap_sources, "find_spec", lambda name: None)
+    monkeypatch.setattr(hub_files, "find_spec", lambda name: None)
     for model in (hub_clap_model("lab/clap", "cpu"), hub_clap_model(str(folder), "cpu")):
         with pytest.raises(UnavailableError, match=r'not installed.*pip install "\.\[hf\]"'):
             model.load()

@@ -13,7 +13,7 @@ import pytest
 import soundfile
 import torch
 
-from reproduce.embedding.protocols import as_heard, encoder_inputs
+from reproduce.embedding.clip import as_heard, encoder_inputs
 from reproduce.errors import UnavailableError
 from reproduce.io.audio import Audio
 from tests.standins import laion

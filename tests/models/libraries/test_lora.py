@@ -10,7 +10,7 @@ from safetensors.torch import load_file, save_file
 
 from reproduce.errors import InputError, UnavailableError
 from reproduce.io.files import digest
-from reproduce.io.randomness import seeded
+from reproduce.io.user_code import seeded
 from reproduce.models.hub_clap import HUB_CLAP_REVISION
 from reproduce.models.registry import find_model
 from tests.models.libraries.parity import DIFFERENT, SAME, assert_as_stored, probe

@@ -12,12 +12,12 @@ import pytest
 import soundfile
 import torch
 
+from reproduce.embedding.clip import as_heard, encoder_inputs
 from reproduce.embedding.embedder import Embedder
-from reproduce.embedding.protocols import as_heard, encoder_inputs
 from reproduce.errors import UnavailableError
 from reproduce.io.audio import Audio
-from reproduce.io.randomness import seeded
-from reproduce.models.libraries import mulan_fast, mulan_winograd
+from reproduce.io.user_code import seeded
+from reproduce.models.libraries import mulan_fast
 from tests.models.libraries.parity import cores
 from tests.standins import mulan
 
@@ -192,7 +192,7 @@ def test_results_do_not_depend_on_which_clip_was_checked(files):
 @pytest.mark.parametrize("fault", ["disagrees", "raises"])
 def test_a_faulty_fast_path_is_dropped(files, vendor, wav, monkeypatch, duration_s, route, fault):
     def faulty(conv, norm):
-        right = mulan_winograd.convolution(conv, norm)
+        right = mulan_fast.convolution(conv, norm)
         return lambda x: 1.01 * right(x) if fault == "disagrees" else right(x[0])
 
     monkeypatch.setattr(mulan_fast, "convolution", faulty)
@@ -213,7 +213,7 @@ def test_winograd_equals_convolution_and_batch_norm(shape, stride, channels):
             tensor.uniform_(0.5, 1.5)
         x = torch.randn(*shape, channels)
         expected = norm(conv(x.permute(2, 0, 1)[None]))[0].permute(1, 2, 0)
-        assert error(mulan_winograd.convolution(conv, norm)(x), expected) < ROUNDING
+        assert error(mulan_fast.convolution(conv, norm)(x), expected) < ROUNDING
 
 
 def test_a_checkpoint_that_the_library_loads_in_part_is_refused(files, large_files):

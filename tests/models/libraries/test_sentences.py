@@ -11,8 +11,8 @@ import torch
 from reproduce.errors import InputError, UnavailableError
 from reproduce.io.tabular import read_csv
 from reproduce.models.libraries.sentences import MODEL_TYPES
-from reproduce.models.tuned.file import read_tuned
-from reproduce.models.tuned.text_models import SENTENCES_REVISION, find_text_model
+from reproduce.models.text_models import SENTENCES_REVISION, find_text_model
+from reproduce.models.tuned_file import read_tuned
 from tests import probes
 from tests.helpers import ROOT, call
 from tests.standins.sentences import write_sentences

@@ -13,8 +13,8 @@ from reproduce.embedding.embedder import Embedder
 from reproduce.io.tabular import read_csv
 from reproduce.models.catalog import CATALOG
 from reproduce.models.registry import find_model
-from reproduce.models.tuned.file import read_tuned
-from reproduce.tuning.examples import FEWEST_WORDS
+from reproduce.models.tuned_file import read_tuned
+from reproduce.tuning.fitting import FEWEST_WORDS
 from tests.guides import follow
 from tests.helpers import ROOT, call
 from tests.small_training import WORDS

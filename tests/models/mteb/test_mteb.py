@@ -162,7 +162,7 @@ def test_the_fingerprint_follows_the_model_the_revision_and_the_library():
     with mock.patch.object(mteb, "get_model_metas", return_value=[moved]):
         found.append(find_model(CLAP).fingerprint)
     assert len(set(found)) == 4
-    assert find_model("mteb:lyrebird/wav2clip").fingerprint_may_lag
+    assert find_model("mteb:lyrebird/wav2clip").needs_cache_check
 
 
 def test_the_wrappers_that_we_know_by_name_exist():

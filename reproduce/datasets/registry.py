@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from reproduce.datasets.rated.base import RatedSet
-from reproduce.datasets.rated.ccmusic import read_ccmusic_folder
-from reproduce.datasets.rated.ccmusic_hub import load_ccmusic
-from reproduce.datasets.rated.semantic_fm import load_semantic_fm
-from reproduce.datasets.ratings_file.reading import read_ratings_file
-from reproduce.datasets.spreadsheets.sheet import tidy
+from reproduce.datasets.ccmusic import load_ccmusic, read_ccmusic_folder
+from reproduce.datasets.rated_set import RatedSet
+from reproduce.datasets.ratings_file import read_ratings_file
+from reproduce.datasets.semantic_fm import load_semantic_fm
+from reproduce.datasets.spreadsheet import tidy
 from reproduce.errors import InputError
 from reproduce.io.files import typed_path
 

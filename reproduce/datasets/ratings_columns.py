@@ -1,4 +1,4 @@
-"""Work out which columns of a ratings table hold what. Nothing is guessed from their values."""
+"""Work out which columns of a ratings table hold what. Nothing is guessed from the numbers."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -7,13 +7,14 @@ from functools import cache
 
 import pandas as pd
 
-from reproduce.datasets.ratings_file.typed_paths import FileFinder
-from reproduce.datasets.spreadsheets.problems import listed, quoted
-from reproduce.datasets.spreadsheets.sheet import (
+from reproduce.datasets.ratings_sounds import FileFinder
+from reproduce.datasets.spreadsheet import (
     MAX_COLUMNS,
     Sheet,
     caseless,
+    listed,
     parse_numbers,
+    quoted,
     tidy_lower,
 )
 from reproduce.errors import InputError

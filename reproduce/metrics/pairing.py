@@ -11,8 +11,8 @@ from functools import lru_cache
 import numpy as np
 import scipy  # loads its modules on first use
 
-from reproduce.metrics.stats.correlation import Codes, Floats
-from reproduce.metrics.stats.resampling import Draws, named_weights, unreliable_note, weights
+from reproduce.metrics.correlation import Codes, Floats
+from reproduce.metrics.resampling import Draws, named_weights, unreliable_note, weights
 from reproduce.terms import word_families
 
 TIE = 1e-12  # a margin within this of zero counts a half

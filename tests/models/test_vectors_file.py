@@ -7,7 +7,7 @@ import pytest
 
 from reproduce.errors import InputError
 from reproduce.io.files import file_sha256
-from reproduce.models import reported
+from reproduce.models import vectors_file
 from reproduce.models.registry import find_model
 from reproduce.results.record import RunRecord
 from tests.helpers import call
@@ -131,7 +131,7 @@ def test_nothing_is_unpickled():
 
 def test_a_large_file_is_refused_before_any_array_is_opened(monkeypatch):
     np.savez_compressed("v.npz", id0=np.zeros(250_000))
-    monkeypatch.setattr(reported, "MAX_BYTES", 10**6)
+    monkeypatch.setattr(vectors_file, "MAX_BYTES", 10**6)
     monkeypatch.delattr(zipfile.ZipFile, "open")
     with pytest.raises(InputError, match="2 MB of arrays, and the limit is 1 MB"):
         find_model("vectors:v.npz")

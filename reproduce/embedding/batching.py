@@ -1,22 +1,22 @@
 """Keeping an encoder busy: clips are prepared on other threads, and reach it in batches."""
 
 import re
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from threading import Lock
 from typing import Any, NamedTuple, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from reproduce.embedding.cache import Vector
-from reproduce.embedding.clip import USUAL_S, Clip
-from reproduce.embedding.keeping import KEPT, Samples
-from reproduce.embedding.protocols import as_heard, encoder_inputs
+from reproduce.embedding.clip import USUAL_S, Clip, as_heard, encoder_inputs
 from reproduce.embedding.vectors import checked, require_repeatable, unit
 from reproduce.errors import blaming_the_model
-from reproduce.io.randomness import random_state, seeded
-from reproduce.io.threads import ahead
+from reproduce.io.threads import prefetch_map
+from reproduce.io.user_code import random_state, seeded
 from reproduce.models.base import LibraryEncoder, Model
 from reproduce.terms import Protocol
 
@@ -52,7 +52,7 @@ class Feeder:
     def __init__(self, model: Model, keep_clips: bool) -> None:
         self._model = model
         # A user's encoder comes back with other weights. The networks that we load need the memory.
-        self._keeps = keep_clips and model.fingerprint_may_lag
+        self._keeps = keep_clips and model.needs_cache_check
         KEPT.next_model(self._keeps)
         with blaming_the_model():
             self.encoder = model.load()
@@ -67,7 +67,7 @@ class Feeder:
             return unit(checked(self.encoder.embed_text(some), len(some), "embed_text"))
 
         with blaming_the_model():
-            if self._model.fingerprint_may_lag and not self._repeated_text:
+            if self._model.needs_cache_check and not self._repeated_text:
                 require_repeatable(partial(embed, texts[:1]), "embed_text")
                 self._repeated_text = True
             return embed(texts)
@@ -84,7 +84,7 @@ class Feeder:
         """Yield each of `clips` with its unit vector, in order. `seed` is the run's."""
         safe = (clip if clip.revision is not None else rendered(clip) for clip in clips)
         prepare = partial(self._prepare, protocol=protocol, seed=seed)
-        stream = ahead(prepare, safe, self._batch_size, _weight)
+        stream = prefetch_map(prepare, safe, self._batch_size, _weight)
         with closing(stream):
             for batch in self._batches(ready for _, ready in stream):
                 with blaming_the_model():
@@ -94,7 +94,7 @@ class Feeder:
 
     def _check_repeats(self, ready: _Ready, protocol: Protocol) -> None:
         """Try a user's encoder on the first clip, and on longer ones, which alone it may crop."""
-        if not self._model.fingerprint_may_lag:
+        if not self._model.needs_cache_check:
             return
         if (frames := len(ready.inputs[0])) > LONGER * self._repeated_frames:
             window = ready._replace(inputs=ready.inputs[:1])  # a mean would hide some of the noise
@@ -179,3 +179,49 @@ class Feeder:
             else:
                 rows += list(checked(output, len(some), "embed_audio"))
         return np.array(rows)
+
+
+MAX_BYTES = 400 * 10**6
+Samples = NDArray[np.float32]
+
+
+class KeptClips:
+    """Holds up to MAX_BYTES of samples, for any thread.
+
+    Every model goes through the clips in one order, so dropping the oldest would drop each just
+    before its turn. A model's first clips stay instead, and push out only what it has not used.
+    """
+
+    def __init__(self) -> None:
+        self._used: dict[Hashable, Samples] = {}  # by the present model
+        self._earlier: dict[Hashable, Samples] = {}
+        self._bytes, self._lock = 0, Lock()
+
+    def next_model(self, keep: bool) -> None:
+        """Begin a model's turn. Unless it is to `keep` clips, their memory is freed for it."""
+        with self._lock:
+            self._earlier = (self._earlier | self._used) if keep else {}
+            self._used = {}
+            self._bytes = sum(samples.nbytes for samples in self._earlier.values())
+
+    def get(self, key: Hashable, prepare: Callable[[], Samples]) -> Samples:
+        """Return what is kept under `key`, or else `prepare()`. Do not write into it."""
+        with self._lock:
+            if key in self._earlier:
+                self._used[key] = self._earlier.pop(key)
+            samples = self._used.get(key)
+        if samples is None:
+            samples = prepare()
+            self._put(key, samples)
+        return samples
+
+    def _put(self, key: Hashable, samples: Samples) -> None:
+        with self._lock:
+            while self._earlier and self._bytes + samples.nbytes > MAX_BYTES:
+                self._bytes -= self._earlier.popitem()[1].nbytes
+            if self._bytes + samples.nbytes <= MAX_BYTES:
+                self._used[key] = samples
+                self._bytes += samples.nbytes
+
+
+KEPT = KeptClips()

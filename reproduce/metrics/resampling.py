@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import scipy  # loads its modules on first use
 
-from reproduce.metrics.stats.correlation import ROUNDING, Codes, Floats
+from reproduce.metrics.correlation import ROUNDING, Codes, Floats
 
 SEED = 0
 DRAWS = 4000

@@ -6,13 +6,18 @@ from pathlib import Path
 
 import pandas as pd
 
-from reproduce.datasets.rated.base import LABELS, RatedSet, content_sha256
-from reproduce.datasets.ratings_file import layout as layouts
-from reproduce.datasets.ratings_file.missing_codes import off_scale, without_missing
-from reproduce.datasets.ratings_file.sounds import read_sounds
-from reproduce.datasets.ratings_file.typed_paths import FileFinder, last_part_if_absolute
-from reproduce.datasets.spreadsheets.problems import quoted
-from reproduce.datasets.spreadsheets.sheet import NoHeaderError, Sheet, parse_numbers, read_sheet
+from reproduce.datasets import ratings_columns as layouts
+from reproduce.datasets.rated_set import LABELS, RatedSet, content_sha256
+from reproduce.datasets.ratings_sounds import FileFinder, last_part_if_absolute, read_sounds
+from reproduce.datasets.spreadsheet import (
+    NoHeaderError,
+    Sheet,
+    off_scale,
+    parse_numbers,
+    quoted,
+    read_sheet,
+    without_missing,
+)
 from reproduce.errors import InputError
 
 MIN_RATED = 3  # any two points correlate perfectly

@@ -11,9 +11,8 @@ from reproduce.io.user_code import names_a_file, split_argument
 from reproduce.models.base import Model, Tuning
 from reproduce.models.own import RESERVED_NAMES
 from reproduce.models.spec import located_spec, parse_spec
-from reproduce.models.tuned.file import TunedRecord, read_tuned
-from reproduce.models.tuned.receipts import read_receipt
-from reproduce.models.tuned.text_models import TextModel, known_text_model
+from reproduce.models.text_models import TextModel, known_text_model
+from reproduce.models.tuned_file import TunedRecord, read_receipt, read_tuned
 from reproduce.terms import TUNED
 
 

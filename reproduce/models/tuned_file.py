@@ -1,4 +1,8 @@
-"""The tuned file: an .npz of plain arrays, with one of JSON text. Nothing in it is unpickled."""
+"""What `reproduce tune` stores: the text adapter, its .npz file, and where its base is found.
+
+A base can be code, and a tuned file can come from anyone. So what a file says of its base is never
+run. `tune` leaves a receipt instead, outside the cache, which a user may delete at any time.
+"""
 
 import json
 import zipfile
@@ -7,11 +11,45 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BaseModel, Field, FiniteFloat
+import platformdirs
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from reproduce.errors import InputError, first_line
-from reproduce.io.files import atomic_path
-from reproduce.models.tuned.adapter import MAX_ALPHA, TextAdapter
+from reproduce.io.files import atomic_path, write_json
+
+Floats = NDArray[np.float64]
+MAX_ALPHA = 2.0  # so that a model's own text vector keeps a third of the weight
+
+
+@dataclass(frozen=True)
+class TextAdapter:
+    """Moves a model's text vectors. Audio vectors never pass through it."""
+
+    mean: Floats  # (features,), of the training words
+    down: Floats  # (features, rank)
+    up: Floats  # (rank, dimensions)
+    alpha: float  # the weight of a full shift, against 1 for the model's own vector
+
+    def shifts(self, features: Floats) -> Floats:
+        """Return (texts, dimensions) directions, of length 1 at most, for (texts, features).
+
+        A text whose features are all zero has none.
+        """
+        found = (features - self.mean) @ self.down @ self.up * features.any(axis=1, keepdims=True)
+        return np.asarray(found / np.maximum(np.linalg.norm(found, axis=1, keepdims=True), 1))
+
+    def apply(self, own: Floats, features: Floats) -> Floats:
+        """Return the tuned vectors of texts with these `features`, and the unit vectors `own`."""
+        return blend(own, self.shifts(features), self.alpha)
+
+
+def blend(own: Floats, shifts: Floats, alpha: float) -> Floats:
+    """Return the rows of `own + alpha * shifts` at unit length. A row of zeros stays so."""
+    total = own + alpha * shifts
+    length = np.linalg.norm(total, axis=1, keepdims=True)
+    return np.asarray(total / np.where(length > 0, length, 1))
+
 
 FORMAT_VERSION = 2  # adds `first_token`; a file that does not need it is written as version 1
 MAX_BYTES = 10**8  # once decompressed; the arrays for 4,096 dimensions take 2 MB
@@ -89,3 +127,28 @@ def read_tuned(path: Path) -> TunedFile:
             f"{path} is not a whole file from `reproduce tune` ({first_line(error)})."
         ) from error
     return TunedFile(record, TextAdapter(mean, down, up, record.alpha))
+
+
+class Receipt(BaseModel):
+    """What the user typed to make a tuned file. It may name their folders, so it is not shared."""
+
+    base: str  # the spec
+    folder: Path  # that it was typed in
+    text_folder: Path | None  # the text model's, if it is a folder
+
+
+def write_receipt(sha256: str, receipt: Receipt) -> None:
+    """Keep `receipt` for the tuned file whose hash is `sha256`."""
+    write_json(_path(sha256), receipt.model_dump(mode="json"))
+
+
+def read_receipt(sha256: str) -> Receipt | None:
+    """Return the receipt for the tuned file whose hash is `sha256`, or None if there is none."""
+    try:
+        return Receipt.model_validate_json(_path(sha256).read_bytes())
+    except (OSError, ValidationError):
+        return None
+
+
+def _path(sha256: str) -> Path:
+    return platformdirs.user_state_path("timbre-reproduce") / "tuned" / f"{sha256}.json"

@@ -1,6 +1,7 @@
-"""CCMusic from the Hugging Face hub, exported once to the cache in the authors' layout."""
+"""CCMusic instrument timbre (Jiang et al. 2020): the ratings of the paper's Experiment 1."""
 
 import errno
+import os
 import re
 import tempfile
 from collections.abc import Iterator
@@ -10,11 +11,134 @@ from typing import Any
 
 import pandas as pd
 
-from reproduce.datasets.rated import ccmusic
-from reproduce.datasets.rated.base import RatedSet
+from reproduce.datasets.rated_set import LABELS, RatedSet, content_sha256
+from reproduce.datasets.spreadsheet import Sheet, read_sheet
 from reproduce.errors import InputError, UnavailableError, first_line
+from reproduce.io.audio import AudioFile, audio_file, read_audio, require_sound
 from reproduce.io.files import CACHE_REMEDY, cache_folder
 from reproduce.models.weights import INSTALL
+
+SPLITS = {"Chinese": 37, "Western": 24}  # how many instruments each has
+# A split with a smaller share of intact instruments is refused, as it is probably other data.
+MIN_INTACT = 0.75
+SCALE = (1, 10)  # the data set's descriptions disagree on whether it ends at 9 or 10
+ID, NAME = "instrument_id", "instrument_name"
+WORDS = (
+    *("slim", "bright", "dim", "sharp", "thick", "thin", "vigorous", "clear"),
+    *("dry", "plump", "coarse", "pure", "hoarse", "harmonious", "soft", "turbid"),
+)
+# Some revisions translate the words differently. They are prompts, so we use the paper's.
+PAPER_WORD = {
+    "dark": "dim",
+    "solid": "vigorous",
+    "silvery": "clear",
+    "raspy": "dry",
+    "full": "plump",
+    "rough": "coarse",
+    "consonant": "harmonious",
+    "mellow": "soft",
+    "muddy": "turbid",
+}
+
+
+def read_ccmusic_folder(folder: Path) -> RatedSet:
+    """Read CCMusic from `<split>.csv` and `audio/<split>/<instrument_id>.wav` under `folder`.
+
+    A sound or rating that cannot be used is left out, and named under `irregular` in the
+    provenance. Raises InputError if a word is missing, or too little of a split is intact.
+    """
+    files: dict[str, AudioFile] = {}
+    tables, notes = [], []
+    for split in SPLITS:
+        split_files, table, split_notes = _read_split(folder, split)
+        files |= split_files
+        tables.append(table)
+        notes += split_notes
+    wide = pd.concat(tables)
+    ratings = wide.melt(LABELS, list(WORDS), var_name="descriptor", value_name="rating")
+    ratings = ratings.dropna(ignore_index=True)
+    provenance = {
+        "source": "a local folder",
+        "revision": "unknown",
+        "licence": "CC BY-NC-ND 4.0",
+        "sha256": content_sha256(files, ratings),
+    }
+    if notes:
+        provenance["irregular"] = "; ".join(notes)
+    return RatedSet("ccmusic", files, ratings, WORDS, provenance)
+
+
+def _read_split(folder: Path, split: str) -> tuple[dict[str, AudioFile], pd.DataFrame, list[str]]:
+    """Return a split's usable sounds, a row of ratings for each, and notes on what is irregular."""
+    spaced = {"instrument id": ID, "instrument name": NAME}
+    sheet = read_sheet(folder / f"{split}.csv", [ID, NAME], spaced)
+    sheet.problems.refuse_any()  # only the table's structure; bad cells become notes below
+    table, ids = _ratings(sheet), sheet.numbers([ID])[ID]
+    ids = ids.where((ids % 1 == 0) & ~ids.duplicated())
+    group, count = split.lower(), SPLITS[split]
+    notes = [] if len(table) == count else [f"{split} has {len(table)} instruments, not {count}"]
+
+    files: dict[str, AudioFile] = {}
+    rows = []
+    for row, name in zip(table.index, sheet.cells[NAME], strict=True):
+        sound = f"{group}/{name}"
+        if pd.isna(ids[row]):
+            notes.append(f"{sound} is left out (its {ID} is repeated, or no whole number)")
+            continue
+        if not name or sound in files:
+            sound = f"{sound}#{ids[row]:.0f}"
+            notes.append(f"{sound} is named by its {ID}, as its name is missing or repeated")
+        unrated = [word for word in WORDS if pd.isna(table[word][row])]
+        if unrated:
+            words = ", ".join(unrated) if len(unrated) < len(WORDS) else "any word"
+            notes.append(f"{sound} has no rating from {SCALE[0]} to {SCALE[1]} for {words}")
+        if len(unrated) < len(WORDS):
+            try:
+                files[sound] = _checked_file(folder / "audio" / split, int(ids[row]), sound)
+                rows.append(row)
+            except InputError as error:
+                notes.append(f"{sound} is left out ({short_cause(error, folder)})")
+
+    table = table.loc[rows]
+    if (intact := len(table.dropna())) < MIN_INTACT * count:
+        raise InputError(
+            f"{sheet.path} has {intact} intact instruments, where CCMusic has {count}: "
+            f"{'; '.join(notes[:2])}.\nUse the whole table, with all its audio."
+        )
+    return files, table.assign(sound=list(files), group=group, reference="", listener=""), notes
+
+
+def _ratings(sheet: Sheet) -> pd.DataFrame:
+    """Return a column of ratings for each of WORDS, with NaN for any that is not on the SCALE."""
+    columns = []
+    for word in WORDS:
+        names = [word, *(other for other, ours in PAPER_WORD.items() if ours == word)]
+        found = [name for name in names if name in sheet.cells]
+        if len(found) != 1:
+            raise InputError(
+                f"{sheet.path} has {len(found)} columns named {' or '.join(names)}. "
+                "It needs exactly one."
+            )
+        columns += found
+    table = sheet.numbers(columns).rename(columns=PAPER_WORD)
+    return table.where((table >= SCALE[0]) & (table <= SCALE[1]))
+
+
+def _checked_file(folder: Path, number: int, sound: str) -> AudioFile:
+    """Return an instrument's audio file. It is decoded now, so that a bad one cannot end a run."""
+    path = folder / f"{number}.wav"
+    if not path.exists():
+        path = min(folder.glob(f"{number}.*"), default=path)
+    file = audio_file(path, sound)
+    require_sound(read_audio(file), path)
+    return file
+
+
+def short_cause(error: Exception, folder: Path) -> str:
+    """Return an error's first sentence, without its remedy and with paths relative to `folder`."""
+    text = str(error).replace(f"{folder}{os.sep}", "") if folder.parts else str(error)
+    return text.strip().partition("\n")[0].partition(". ")[0].rstrip(".")
+
 
 HUB_DATASET = "ccmusic-database/instrument_timbre"
 HUB_TIMEOUT_S = 15.0
@@ -31,7 +155,7 @@ def load_ccmusic() -> RatedSet:
     if not folder.exists():
         _download(folder)
     try:
-        rated = ccmusic.read_ccmusic_folder(folder)
+        rated = read_ccmusic_folder(folder)
         revision = (folder / "REVISION").read_text(encoding="utf-8").strip()
     except (InputError, OSError) as error:
         raise UnavailableError(
@@ -68,12 +192,12 @@ def _download(folder: Path) -> None:
             splits = datasets.load_dataset(
                 HUB_DATASET, revision=revision, cache_dir=scratch, verification_mode="no_checks"
             )
-            for split in ccmusic.SPLITS:
+            for split in SPLITS:
                 if split not in splits:
                     raise InputError(f"it has no split {split}, only {', '.join(splits)}")
                 _export_split(splits[split], split, str(revision), export)
             (export / "REVISION").write_text(f"{revision}\n", encoding="utf-8")
-            ccmusic.read_ccmusic_folder(export)  # so that a wrong shape is never kept
+            read_ccmusic_folder(export)  # so that a wrong shape is never kept
             export.rename(folder)
     except Exception as error:
         if not folder.exists():  # or else another run finished first
@@ -91,7 +215,7 @@ def _download_error(error: Exception, export: Path) -> UnavailableError:
             )
     cause = first_line(error.__cause__ or error)  # `datasets` wraps the error that says why
     if isinstance(error, InputError):
-        cause = ccmusic.short_cause(error, export)
+        cause = short_cause(error, export)
     return UnavailableError(
         f"The hub answered, but {HUB_DATASET} is in a shape that we cannot read ({cause}).\n"
         "Put a copy in the authors' layout (docs/data.md), and give --dataset that folder."
@@ -132,13 +256,13 @@ def _export_split(dataset: Any, split: str, revision: str, export: Path) -> None
     # The Arrow format hands over the stored bytes; decoding would need torchcodec.
     stored = dataset.with_format("arrow")[:]
     columns = stored.column_names
-    label = "instrument" if "instrument" in columns else ccmusic.NAME
+    label = "instrument" if "instrument" in columns else NAME
     if not {"audio", label} <= set(columns):
         raise InputError(f"{split} has no audio or no instrument among {', '.join(columns)}")
     names = stored[label].to_pylist()
     if classes := dict(enumerate(getattr(dataset.features[label], "names", ()))):
         names = [classes.get(number, "") for number in names]
-    words = [name for name in columns if ccmusic.PAPER_WORD.get(name, name) in ccmusic.WORDS]
+    words = [name for name in columns if PAPER_WORD.get(name, name) in WORDS]
     ids = range(1, len(names) + 1)
 
     audio_folder = export / "audio" / split
@@ -147,8 +271,8 @@ def _export_split(dataset: Any, split: str, revision: str, export: Path) -> None
         if content := _audio_bytes(audio, revision):
             (audio_folder / f"{number}.wav").write_bytes(content)
     ratings = {word: stored[word].to_pylist() for word in words}
-    table = pd.DataFrame({ccmusic.ID: ids, ccmusic.NAME: names, **ratings})
-    table.rename(columns=ccmusic.PAPER_WORD).to_csv(export / f"{split}.csv", index=False)
+    table = pd.DataFrame({ID: ids, NAME: names, **ratings})
+    table.rename(columns=PAPER_WORD).to_csv(export / f"{split}.csv", index=False)
 
 
 def _audio_bytes(audio: dict[str, Any] | str | None, revision: str) -> bytes | None:

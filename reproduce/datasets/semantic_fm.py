@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from reproduce.datasets.rated.base import LABELS, RatedSet
+from reproduce.datasets.rated_set import LABELS, RatedSet
 from reproduce.io.audio import AudioFile
 from reproduce.io.downloads import fetch, fetch_all
 from reproduce.io.files import DATA, digest

@@ -1,21 +1,132 @@
-"""Read a CSV or Excel file into a table of text, and turn its cells into numbers."""
+"""Read a CSV or Excel file, as users save it, into a table of text. Start at `read_sheet`."""
 
 import csv
 import io
 import re
 import unicodedata
+import warnings
+import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from reproduce.datasets.spreadsheets import workbook
-from reproduce.datasets.spreadsheets.problems import Problems, listed, quoted
-from reproduce.errors import InputError
+from reproduce.errors import InputError, first_line
+
+MAX_PROBLEMS_SHOWN = 30
+MAX_CHARACTERS_SHOWN = 80
+MAX_NAMES_SHOWN = 100
+
+
+def quoted(text: str) -> str:
+    """Return a user's `text` in quotes for a message, cut short if it is long."""
+    return repr(text if len(text) <= MAX_CHARACTERS_SHOWN else f"{text[:MAX_CHARACTERS_SHOWN]}…")
+
+
+def listed(names: Sequence[str]) -> str:
+    """Return the first `names`, quoted and joined by commas, and a count of the rest."""
+    rest = f" and {len(names) - MAX_NAMES_SHOWN} more" if len(names) > MAX_NAMES_SHOWN else ""
+    return ", ".join(map(quoted, names[:MAX_NAMES_SHOWN])) + rest
+
+
+@dataclass
+class Problems:
+    """The problems found in the table at `path`: their count, and the earliest rows' messages."""
+
+    path: Path
+    count: int = 0
+    _earliest: list[tuple[int, str]] = field(default_factory=list)
+
+    def add(self, row: int, column: str, problem: str) -> None:
+        """Note `problem` at `row` (counted from 1) and `column`, which is "" for the whole row."""
+        place = f"row {row}, column {column}" if column else f"row {row}"
+        self.count += 1
+        self._earliest.append((row, f"{place}: {' '.join(problem.splitlines())}"))
+        self._earliest.sort(key=lambda entry: entry[0])
+        del self._earliest[MAX_PROBLEMS_SHOWN:]
+
+    def refuse_any(self) -> None:
+        """Raise one InputError that lists the problems in row order, if there are any."""
+        lines = [line for _, line in self._earliest]
+        if self.count == 1:
+            raise InputError(f"{self.path}, {lines[0]}")
+        if self.count > len(lines):
+            lines.append(f"and {self.count - len(lines)} more.")
+        if lines:
+            raise InputError("\n  ".join([f"{self.path} has {self.count} problems:", *lines]))
+
+
+EXCEL_SUFFIXES = {".xlsx", ".xlsm"}
+UNSUPPORTED_SUFFIXES = {".xls", ".xlsb", ".ods", ".numbers"}
+MAX_UNPACKED_BYTES = 250_000_000
+# XlsxWriter saves 0 for each formula, and says so that it has not computed them.
+UNCOMPUTED = re.compile(b'fullCalcOnLoad="1"|calcOnSave="0"')
+UNSAVED = "has no saved value. Open the workbook in Excel, and save it."
+MAX_SCANNED = 20_000_000  # empty rows and cells take time too, but no space in the file
+Faults = list[tuple[int, str]]  # (row, problem)
+
+
+def read_workbook(path: Path) -> Iterator[tuple[str, Iterator[list[str]], Faults]]:
+    """Yield (title, rows from row 1, faults) for each visible sheet of the file at `path`.
+
+    A formula gives the value that was saved with it. One that has none is added to the faults as
+    the rows are read.
+    """
+    import openpyxl
+
+    file = io.BytesIO(path.read_bytes())
+    load = partial(openpyxl.load_workbook, file, read_only=True, keep_links=False)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="openpyxl")  # about styles, which we do not read
+        try:
+            archive = zipfile.ZipFile(file)
+            if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise ValueError(f"it unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB")
+            uncomputed = bool(UNCOMPUTED.search(archive.read("xl/workbook.xml")))
+            sheets = zip(load().worksheets, load(data_only=True).worksheets, strict=True)
+        except Exception as error:  # openpyxl passes on whatever its parsers raise
+            raise _unreadable(path, error) from error
+        for typed, saved in sheets:
+            if typed.sheet_state == "visible":
+                faults: Faults = []
+                yield typed.title, _text_rows(path, typed, saved, uncomputed, faults), faults
+
+
+def _text_rows(
+    path: Path, typed: Any, saved: Any, uncomputed: bool, faults: Faults
+) -> Iterator[list[str]]:
+    """Yield the rows of one sheet, which is open twice: as `typed`, and with `saved` values."""
+    typed.reset_dimensions()  # some programs declare too few rows
+    saved.reset_dimensions()
+    scanned, saved_rows = 0, enumerate(saved.rows, 1)
+    try:
+        for number, row in enumerate(typed.rows, 1):
+            scanned += len(row) + 1
+            if scanned > MAX_SCANNED:
+                raise ValueError(f"a sheet spans over {MAX_SCANNED:,} cells")
+            if formulas := [cell.column - 1 for cell in row if cell.data_type == "f"]:
+                row = next(cells for n, cells in saved_rows if n == number)
+            for cell in (row[place] for place in formulas):
+                # A saved "" has no value either, but it has the type of a text.
+                if (cell.value, cell.data_type) == (None, "n") or (uncomputed and cell.value == 0):
+                    faults.append((number, f"the formula in {cell.coordinate} {UNSAVED}"))
+            yield ["" if cell.value is None else str(cell.value) for cell in row]
+    except Exception as error:
+        raise _unreadable(path, error) from error
+
+
+def _unreadable(path: Path, error: Exception) -> InputError:
+    return InputError(
+        f"Cannot read {path} as an Excel workbook ({first_line(error)}).\n"
+        'Save the ratings again as .xlsx with no password, or as "CSV UTF-8".'
+    )
+
 
 DELIMITERS = ",;\t"
 MAX_BYTES = 50_000_000
@@ -163,15 +274,15 @@ def _may_hold_ratings(reading: _Reading) -> bool:
 
 def _readings(path: Path) -> Iterator[_Reading]:
     suffix = path.suffix.lower()
-    if suffix in workbook.UNSUPPORTED_SUFFIXES:
+    if suffix in UNSUPPORTED_SUFFIXES:
         raise InputError(
             f'{path} is in a format that we do not read. Save it as .xlsx or "CSV UTF-8".'
         )
     try:
         if path.stat().st_size > MAX_BYTES:
             raise _too_large(path, f"{MAX_BYTES // 10**6} MB")
-        if suffix in workbook.EXCEL_SUFFIXES:
-            for title, lines, faults in workbook.read_workbook(path):
+        if suffix in EXCEL_SUFFIXES:
+            for title, lines, faults in read_workbook(path):
                 yield _Reading(title, ",", _non_empty_rows(path, lines)[0], faults)
         else:
             text = path.read_text(encoding="utf-8-sig")
@@ -237,3 +348,43 @@ def _table(header_row: int, names: list[str], rows: Rows, problems: Problems) ->
             )
     cells = [[row[p] if p < len(row) else "" for p in kept.values()] for row in rows.values()]
     return pd.DataFrame(cells, index=list(rows), columns=list(kept), dtype=str)
+
+
+NO_RATING_TEXTS = {
+    *("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "nil", "undefined", "missing"),
+    *(".", "-", "--", "\u2013", "\u2014"),
+}
+FAR_RATIO, FAR_FROM, MAX_CODES = 4, 10, 3
+NEGATIVE_CODES = {-1, -2, -7, -8, -9, -66, -77, -88, -97, -98, -99}
+SHORT_SCALE = set(range(-3, 4))  # ratings on it may happen to go no lower than -1 or -2
+
+
+def without_missing(text: "pd.Series[str]", codes: Sequence[str]) -> "pd.Series[str]":
+    """Return `text` with "" for NA and its like, and for `codes`. The code -99 covers -99.0."""
+    spellings = NO_RATING_TEXTS | set(map(caseless, codes))
+    distinct = pd.Series(text.unique(), dtype=str)
+    missing = distinct.map(lambda cell: caseless(cell) in spellings).astype(bool)
+    if codes:
+        numbers = parse_numbers(pd.Series([code.strip() for code in codes], dtype=str))
+        missing |= parse_numbers(distinct).isin(numbers.dropna())
+    return text.mask(text.isin(distinct[missing]), "")
+
+
+def off_scale(ratings: ArrayLike, comparative: bool = False) -> list[float]:
+    """Return the numbers among `ratings` that lie far off the scale of the others.
+
+    They are the few that are many times the size of the rest, and usual codes that are the only
+    negative numbers. `comparative` ratings are expected to have both signs.
+
+    >>> off_scale([1, 5, -1, 3, 999])
+    [-1.0, 999.0]
+    """
+    values = set(np.unique(ratings).astype(float).tolist())
+    sizes, far = sorted({abs(value) for value in values}), set()
+    for place in range(max(2, len(sizes) - MAX_CODES), len(sizes)):  # two sizes show a scale
+        if sizes[place] > max(FAR_FROM, FAR_RATIO * sizes[place - 1]):
+            far |= {value for value in values if abs(value) >= sizes[place]}
+    negative = {value for value in values - far if value < 0}
+    if negative <= NEGATIVE_CODES and not (comparative or values - far <= SHORT_SCALE):
+        far |= negative
+    return sorted(far)

@@ -3,7 +3,7 @@
 import pytest
 
 from reproduce.errors import UnavailableError
-from reproduce.models.libraries.unwrapping import network_state
+from reproduce.models.libraries.checkpoints import network_state
 
 STATE = {"audio.norm.weight": 1, "audio.conv_module.bias": 2, "text.weight": 3}
 OTHER = dict.fromkeys(STATE, 0)

@@ -11,16 +11,19 @@ from numpy.typing import ArrayLike
 
 from reproduce.errors import InputError, UnavailableError
 from reproduce.io.files import digest, typed_path
-from reproduce.models.clap_layout import (
+from reproduce.models.devices import resolve_device
+from reproduce.models.hub_files import (
     ADAPTER_CONFIG,
     POOLING,
+    REPO_SPEC,
+    Folder,
+    Repository,
     read_settings,
+    require,
     sentence_modules,
     weight_files,
 )
-from reproduce.models.clap_sources import REPO_SPEC, Folder, Repository, require
-from reproduce.models.devices import resolve_device
-from reproduce.models.tuned.file import TextModelIdentity
+from reproduce.models.tuned_file import TextModelIdentity
 
 CONTROL = "word-length"
 # Taken if no revision is given, so that the documented figures can be repeated.

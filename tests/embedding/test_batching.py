@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 import reproduce
-from reproduce.embedding import keeping
+from reproduce.embedding import batching
 from reproduce.embedding.clip import Clip
 from reproduce.embedding.embedder import Embedder
 from reproduce.errors import InputError, UnavailableError
 from reproduce.io.audio import Audio
-from reproduce.io.threads import ahead, shared
+from reproduce.io.threads import locked_lru_cache, prefetch_map
 from reproduce.models.own import own_model
 from tests.helpers import Toy
 
@@ -122,7 +122,7 @@ def test_the_next_weights_need_no_rendering_and_another_rate_does(embed, renders
 
 def test_no_more_is_kept_than_the_limit_and_what_is_kept_is_used(embed, renders, monkeypatch):
     monkeypatch.setenv("REPRODUCE_WORKERS", "1")
-    monkeypatch.setattr(keeping, "MAX_BYTES", 4 * 8000 * 3)
+    monkeypatch.setattr(batching, "MAX_BYTES", 4 * 8000 * 3)
     embed(Counting(), "paper")  # this makes way
     for _ in range(2):
         renders.clear()
@@ -162,7 +162,7 @@ def test_scores_are_the_same_on_any_number_of_workers(monkeypatch):
     found = []
     for workers in "15":
         monkeypatch.setenv("REPRODUCE_WORKERS", workers)
-        keeping.KEPT.next_model(keep=False)
+        batching.KEPT.next_model(keep=False)
         choices = {"words": ["warm", "echo"], "protocols": ["paper", "controlled"]}
         found.append(reproduce.evaluate(Toy(), strengths=[0.5, 1], **choices)["trajectories"])
     assert found[0].equals(found[1])
@@ -176,7 +176,7 @@ def test_the_queue_is_bounded_and_in_order(monkeypatch, size, most):
     monkeypatch.setenv("REPRODUCE_WORKERS", "2")
     read = []
     items = (read.append(n) or n for n in range(20))
-    stream = ahead(str, items, spare=1, size=lambda item: size)
+    stream = prefetch_map(str, items, spare=1, size=lambda item: size)
     leads = [(len(read) - 1 - item, result) for item, result in stream]
     assert [result for _, result in leads] == list(map(str, range(20)))
     assert max(lead for lead, _ in leads) == most
@@ -185,8 +185,8 @@ def test_the_queue_is_bounded_and_in_order(monkeypatch, size, most):
 def test_threads_share_a_result_that_is_under_way(monkeypatch):
     monkeypatch.setenv("REPRODUCE_WORKERS", "4")
     calls = []
-    slow = shared(lambda key: calls.append(key) or threading.Event().wait(0.05), size=1)
-    list(ahead(slow, ["a"] * 4))
+    slow = locked_lru_cache(lambda key: calls.append(key) or threading.Event().wait(0.05), size=1)
+    list(prefetch_map(slow, ["a"] * 4))
     assert calls == ["a"]
 
 
@@ -211,7 +211,7 @@ def test_an_adapter_that_takes_unequal_lengths_gets_full_batches(clips):
 def test_work_goes_on_after_the_main_thread_has_ended():
     code = (
         "import threading; from reproduce.io.threads import ahead\n"
-        "def late(): threading.main_thread().join(); print(list(ahead(str, [1, 2])))\n"
+        "def late(): threading.main_thread().join(); print(list(prefetch_map(str, [1, 2])))\n"
         "threading.Thread(target=late).start()"
     )
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"[(1, '1'), (2, '2')]"

@@ -1,1 +1,0 @@
-"""Rated data sets: sounds that listeners have rated on words. `registry` loads one by name."""

@@ -1,1 +1,0 @@
-"""Correlation, the bootstrap and permutation tests, which know no experiment."""
