@@ -13,20 +13,24 @@ _FOLDERS = re.compile(
     r"""(?:^|(?<=[^\w.:/\\…~*)\]}>])|(?<=\w_)|(?<=file://)|(?<=:)(?!//))(?:~\w*|\.\.|[A-Za-z]:|\\)?[/\\]"""
     r"""(?:(?!\s)(?:(?![.,;] )[^/\\:"<>\n])+(?<!\s)[/\\]+)+"""
 )
-# The same in a whole option, such as NAME=PATH or hf:PATH, where a folder may have any name.
+# The same in a whole option, where a folder may have any name: PATH, NAME=PATH or PREFIX:PATH.
 _OPTION = re.compile(
-    r"(?:[\w-]+=|hf:|tuned:|vectors:)?((?:~\w*|\.\.|[A-Za-z]:)?[/\\](?:.*[/\\])?)[^/\\]", re.S
+    r"(?:[\w-]+=|[\w-]{2,}:(?!//))?((?:~\w*|\.\.|[A-Za-z]:)?[/\\](?:.*[/\\])?)[^/\\]", re.S
 )
+_PREFIX = re.compile(r"[\w-]{2,}:")  # a single letter would be a Windows drive
 
 
 def without_folders(text: str, options: Sequence[str] = ()) -> str:
     """Return `text` with each path from outside the current folder cut to "…/" and its last part.
 
-    `options` are the paths that the user gave, such as "NAME=PATH". Their folders are removed even
-    where a pattern could not tell them from the sentence around them.
+    `options` are what the user typed: PATH, NAME=PATH, PREFIX:PATH, PREFIX:FILE=OPTION or
+    file.py:function=ARG. Their folders are removed even where a pattern could not tell them from
+    the sentence around them.
+
+    >>> without_folders("Cannot read /Lee, Ann: 1/a.pt.", ["any:/Lee, Ann: 1/a.pt"])
+    'Cannot read …/a.pt.'
     """
-    # `file.py:factory=ARG` can hold two paths.
-    paths = [part for option in options for part in _parts(option) if part]
+    paths = [part for option in options for part in _possible_paths(option) if part]
     known = {match[1] for match in map(_OPTION.match, paths) if match and len(match[1]) > 3}
     for folders in sorted(known, key=len, reverse=True):
         text = text.replace(folders, "…/")
@@ -51,21 +55,26 @@ def shareable_name(text: str, sha256: str) -> str:
     return text if cut == text else f"{cut}@{sha256[:8]}"
 
 
-def split_tuned(text: str, folder: Path = Path()) -> tuple[str, str | None]:
-    """Split what follows "tuned:" into FILE and BASE, which is None unless it is FILE=BASE.
+def split_after_file(text: str, folder: Path = Path()) -> tuple[str, str | None]:
+    """Split FILE=REST into FILE and REST. For a lone FILE, REST is None.
 
-    Both may hold "=", so a file that exists wins. A relative one is looked for in `folder`.
+    Both may hold "=", so the longest path that exists wins. A relative one starts at `folder`.
     """
-    ends = [len(text), *(place for place, letter in enumerate(text) if letter == "=")]
     # Unlike pathlib, os.path does not raise on text that is too long to be a path.
-    real = (end for end in ends if os.path.isfile(folder / typed_path(text[:end])))  # noqa: PTH113
+    if os.path.exists(folder / typed_path(text)):  # noqa: PTH110
+        return text, None
+    ends = [place for place, letter in enumerate(text) if letter == "="]
+    real = (end for end in ends[::-1] if os.path.isfile(folder / typed_path(text[:end])))  # noqa: PTH113
     end = next(real, len(text))
     return text[:end], text[end + 1 :] or None
 
 
-def _parts(option: str) -> tuple[str | None, ...]:
-    if option.startswith("tuned:"):
-        file, base = split_tuned(option.removeprefix("tuned:"))
-        # If the file is missing, where its name ends is a guess.
-        return (file, *_parts(base or option.partition("=")[2]))
-    return (option, None) if option.startswith(("hf:", "vectors:")) else split_argument(option)
+def _possible_paths(option: str) -> tuple[str | None, ...]:
+    """Return the parts of `option` that may each be one path."""
+    if not (prefix := _PREFIX.match(option)):
+        return split_argument(option)
+    file, rest = split_after_file(option[prefix.end() :])
+    if rest:
+        return file, *_possible_paths(rest)
+    # No file ends at an "=". It may be missing, or this may be module:function=ARG.
+    return file, *split_argument(option.partition("=")[2])

@@ -74,7 +74,7 @@ class Model:
     name: str
     load: Callable[[], Encoder]
     fingerprint: str | None  # changes whenever an embedding could; None turns the cache off
-    needs_cache_check: bool = False  # it can miss a change, so each run spot-checks the cache
+    needs_cache_check: bool = False  # the fingerprint can miss a change, so runs check the cache
     weights: str = ""  # a checkpoint's SHA-256, where there is one
     window_s: float | None = None  # the longest clip that the encoder takes; None for any length
     has_file_call: bool = False  # the encoder is a LibraryEncoder
@@ -83,11 +83,11 @@ class Model:
     covers: Callable[[str], bool] = lambda word: True  # whether it can embed a word
     audio_only: bool = False  # it has no `embed_text`, so it can only be tuned with a text model
     provenance: dict[str, str] = field(default_factory=dict)  # hashes, revisions and licence
-    # Computed elsewhere for the ids of `reproduce export`. Such a model has no encoder to load.
+    # Vectors that were computed elsewhere, by `reproduce export` id. There is then no encoder.
     vectors: Mapping[str, NDArray[np.float64]] | None = None
-    # Of a tuned model, whose `load` gives its base's encoder. An `Embedder` applies it.
+    # Set for a tuned model. Its `load` gives the base's encoder, whose text vectors this moves.
     tuning: "Tuning | None" = None
-    failed: bool = False  # `load` only raises, and nothing else is known of it
+    failed: bool = False  # it could not be made, and `load` raises the reason
 
 
 @dataclass(frozen=True)

@@ -17,10 +17,10 @@ from numpy.typing import NDArray
 from reproduce.errors import InputError, UnavailableError, describe_with_location
 from reproduce.io.files import digest
 from reproduce.io.paths import shareable_name, without_folders
-from reproduce.io.user_code import load_function, names_a_file
+from reproduce.io.user_code import EvaluationMode, load_function, names_a_file, torch_modules
+from reproduce.models import split_prefix
 from reproduce.models.base import Model, failing_model
 from reproduce.models.catalog import CATALOG
-from reproduce.models.evaluation_mode import EvaluationMode, torch_modules
 from reproduce.terms import BASELINE
 
 # Stands for what `_Adapter` does around a user's encoder. See "Revisions" in docs/development.md.
@@ -45,17 +45,17 @@ def own_model(encoder: Any, default_name: str, code_sha256: str = "") -> Model:
     adapter, given = _Adapter(encoder, window_s), getattr(encoder, "fingerprint", None)
     fingerprint = None
     if given := given() if callable(given) else given:
-        # A fingerprint such as "v1" is easily left unchanged, so add all that we can see.
+        # A fingerprint such as "v1" is easily left unchanged, so hash the code and tensors too.
         identity = (name, type(encoder).__qualname__, adapter.sample_rate, code_sha256)
         fingerprint = digest(str(given), identity, _tensors_sha256(encoder), OWN_REVISION)
-    # Either may be a checkpoint's path, which results must not hold.
-    label, weights = without_folders(name, [name]), str(given or "")
+    # The name or fingerprint may be a checkpoint's path, whose folders must stay out of results.
+    label, weights = _without_folders(name), str(given or "")
     return Model(
         name=f"{label}@own" if label in RESERVED_NAMES else label,
         load=lambda: adapter,
         fingerprint=fingerprint,
         needs_cache_check=True,
-        weights=weights if without_folders(weights, [weights]) == weights else digest(weights),
+        weights=weights if _without_folders(weights) == weights else digest(weights),
         window_s=window_s,
         crops_at_random=True,  # unknown, so assume that it does
         text_depends_on_batch=True,  # likewise
@@ -72,6 +72,11 @@ def with_text(model: Model) -> Model:
             "To give words to an audio-only one, use `reproduce tune --text-model`."
         )
     return model
+
+
+def _without_folders(text: str) -> str:
+    is_url = re.match(r"\w+://", text) and not split_prefix(text)[0]
+    return without_folders(text, [] if is_url else [text])
 
 
 def _covers(encoder: Any, word: str) -> bool:
@@ -135,6 +140,7 @@ class _Adapter:
         return _without_torch(self._mode.call(method, inputs, _networks(self._encoder)))
 
     def restore(self) -> None:
+        """Put the user's networks back in the mode that they had before the first call."""
         self._mode.restore()
 
 
@@ -161,29 +167,29 @@ class Factory:
         except (Exception, SystemExit) as error:
             self._fault = describe_with_location(error)
             return
-        # By lines, as Git may convert their ends.
+        # Hashed by lines, as Git may convert line endings.
         self._code = digest([line.hex() for line in file.read_bytes().splitlines()]) if file else ""
 
     def check(self, argument: str | None) -> None:
         """Raise InputError if the function cannot be called with `argument`, or None for none."""
-        if self._function is None or _accepts(self._function, _arguments(argument)):
+        if self._function is None:
             return
-        if argument is None and _accepts(self._function, [""]):
-            raise InputError(f"{self._spec} needs an argument. Give it as {self._spec}=ARG.")
-        if _accepts(self._function, []):
+        try:
+            # A decorator may supply arguments of its own, so go by the outermost function.
+            inspect.signature(self._function, follow_wrapped=False).bind(*_arguments(argument))
+        except TypeError as error:
+            given = "no argument" if argument is None else f"the argument '{argument}'"
             raise InputError(
-                f"{self._spec} takes no argument. Leave out '={argument}', or give the function "
-                "one positional parameter."
-            )
-        raise InputError(
-            f"{self._spec} needs more than a factory is given: nothing, or the text after '='.\n"
-            "Give its other parameters defaults."
-        )
+                f"{self._spec} cannot be called with {given}: {error}.\n"
+                f"A factory gets nothing, or the text ARG if you give {self._spec}=ARG."
+            ) from error
+        except ValueError:  # compiled code may have no signature; calling it will tell
+            pass
 
     def model(self, argument: str | None, stem_is_shared: bool = False) -> Model:
         """Call the function, with `argument` unless that is None, and return its encoder's model.
 
-        With `stem_is_shared`, the name holds the whole argument, whatever the encoder is called.
+        `stem_is_shared` says that another checkpoint's argument has the same `argument_stem`.
         Raises InputError as `check` does, or if what it returns is no encoder.
         """
         self.check(argument)
@@ -222,6 +228,7 @@ def argument_stem(argument: str) -> str:
 
 
 def _checkpoint_name(encoder: Any, default: str, argument: str, stem_is_shared: bool) -> str:
+    """Return NAME=ARG, or NAME alone if the factory set a name that identifies the checkpoint."""
     own, sha256 = getattr(encoder, "name", None), digest(argument)
     name = shareable_name(str(own or default), sha256)
     stem = "" if stem_is_shared else argument_stem(argument)
@@ -233,14 +240,3 @@ def _checkpoint_name(encoder: Any, default: str, argument: str, stem_is_shared: 
 
 def _arguments(argument: str | None) -> list[str]:
     return [] if argument is None else [argument]
-
-
-def _accepts(function: Callable[..., Any], arguments: list[str]) -> bool:
-    try:
-        # A decorator may supply arguments of its own, so go by the outermost function.
-        inspect.signature(function, follow_wrapped=False).bind(*arguments)
-    except TypeError:
-        return False
-    except ValueError:  # compiled code may have no signature; calling it will tell
-        pass
-    return True

@@ -1,27 +1,150 @@
-"""Finding the model that a user names after --model."""
+"""From a spec, which a user types after --model, to a model."""
 
 import gc
+import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 
 from reproduce.errors import InputError, UnavailableError
-from reproduce.io.files import digest, file_sha256
-from reproduce.io.user_code import split_argument
-from reproduce.models import acoustic
+from reproduce.io.files import digest, file_sha256, located_path, typed_path
+from reproduce.io.paths import split_after_file
+from reproduce.io.user_code import names_a_file, split_argument
+from reproduce.models import (
+    KINDS,
+    TUNED,
+    acoustic,
+    has_encoder,
+    is_factory,
+    spec_forms,
+    split_prefix,
+    tuned_spec,
+)
 from reproduce.models.base import Encoder, Model, failing_model
 from reproduce.models.catalog import CATALOG
 from reproduce.models.devices import check_device, resolve_device
-from reproduce.models.hub_clap import hub_clap_model
-from reproduce.models.mteb_model import mteb_model
 from reproduce.models.own import Factory, argument_stem, default_name, with_text
-from reproduce.models.spec import FORMS, parse_spec
 from reproduce.models.tuned import TunedSpec
-from reproduce.models.vectors_file import reported_model
 from reproduce.models.weights import model_files, require_library
 from reproduce.terms import BASELINE
+
+
+def find_model(spec: str, device: str = "auto") -> Model:
+    """Return the model that `spec` names, to be loaded on `device`, or raise InputError."""
+    base, finish = _unwrap(spec, device)
+    return finish(find_base(base, device))
+
+
+def find_base(spec: str, device: str) -> Model:
+    """Return the model of a `spec` that is not a tuned one. It may be audio-only."""
+    if spec in MODELS:
+        return MODELS[spec](device)
+    prefix, rest = split_prefix(spec)
+    if prefix in KINDS:
+        model: Model = resolve_name(f"reproduce.models.{KINDS[prefix].finder}")(rest, device)
+        return model
+    if prefix:
+        return _library_model(prefix.removesuffix("="), device, checkpoint_file(rest))
+    if is_factory(spec):
+        function, argument = split_argument(spec)
+        return Factory(function).model(argument)
+    names = ", ".join(MODELS)
+    raise InputError(f"Unknown model '{spec}'. Choose from {names},\nor give {spec_forms()}.")
+
+
+def each_model(specs: Sequence[str], device: str) -> Iterator[Model]:
+    """Return an iterator over the models of `specs`, in order.
+
+    This call raises InputError for an unusable `device`, a bad spec or a repeated name. A factory
+    loads its weights when it is called, so it is called only at its turn: drop each model before
+    you ask for the next. If it returns no encoder, its model fails when loaded and the others can
+    finish. If its model's name is taken, the name gets a suffix.
+    """
+    check_device(device)
+    _refuse_repeats(specs)
+    factory = lru_cache(maxsize=1)(Factory)  # so a file runs once for all its checkpoints
+    found, calls = {}, {}
+    for spec in specs:
+        base, finish = _unwrap(spec, device)
+        if is_factory(base) and base not in MODELS:
+            function, argument = split_argument(base)
+            factory(function).check(argument)
+            calls[spec] = function, argument, finish
+        else:
+            found[spec] = finish(find_base(base, device))
+    names = [model.name for model in found.values()]
+    _refuse_repeats(names)
+    checkpoints = {(function, argument or "") for function, argument, _ in calls.values()}
+    stems = [argument_stem(argument) for _, argument in checkpoints]
+
+    def call_factory(spec: str) -> Model:
+        gc.collect()  # the network before this one may hold reference cycles
+        function, argument, finish = calls[spec]
+        stem_is_shared = stems.count(argument_stem(argument or "")) > 1
+        try:
+            model = finish(factory(function).model(argument, stem_is_shared))
+        except InputError as error:
+            if len(specs) == 1 and argument is None:  # not one of several models or checkpoints
+                raise
+            failure = UnavailableError(str(error))
+            model = finish(failing_model(default_name(function, argument), failure))
+        if model.name in names:
+            model = replace(model, name=f"{model.name}@{digest(spec)[:8]}")
+        names.append(model.name)
+        return model
+
+    return (call_factory(spec) if spec in calls else found.pop(spec) for spec in specs)
+
+
+def reported_models(specs: Sequence[str]) -> Iterator[Model]:
+    """Yield the model of each of `specs` that is a file of vectors."""
+    return (find_model(spec) for spec in specs if not has_encoder(spec))
+
+
+def located_spec(spec: str, folder: Path) -> str:
+    """Return `spec`, with its relative paths made to start from `folder`."""
+    prefix, rest = split_prefix(spec)
+    if prefix == TUNED:
+        file, base = split_after_file(rest, folder)
+        return tuned_spec(located_path(file, folder), base and located_spec(base, folder))
+    if is_factory(spec):
+        function, argument = split_argument(spec, folder)
+        function = located_path(function, folder) if names_a_file(function) else function
+        return function if argument is None else f"{function}={_located_argument(argument, folder)}"
+    is_path = KINDS[prefix].is_path(folder / rest) if prefix in KINDS else bool(prefix)
+    return prefix + located_path(rest, folder) if is_path else spec
+
+
+def checkpoint_file(typed: str) -> Path:
+    """Return the file that is `typed` after "NAME=", or raise InputError if there is none."""
+    if not (path := typed_path(typed)).is_file():
+        raise InputError(f"There is no checkpoint file at '{typed}'. Check the path.")
+    return path
+
+
+def _unwrap(spec: str, device: str) -> tuple[str, Callable[[Model], Model]]:
+    """Return the spec of the untuned base, and a function from its model to the model of `spec`."""
+    prefix, rest = split_prefix(spec)
+    if prefix != TUNED:
+        return spec, with_text
+    tuned = TunedSpec(rest, located_spec)
+    return tuned.base, partial(tuned.model, device=device)
+
+
+def _refuse_repeats(names: Sequence[str]) -> None:
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(f"Two models are named '{name}'. Give each model once.")
+
+
+def _located_argument(argument: str, folder: Path) -> str:
+    """A factory's argument is only text, unless it names a file or folder in `folder`."""
+    # Unlike pathlib, os.path keeps the text as typed, and does not raise if it is too long.
+    path = os.path.join(folder, argument)  # noqa: PTH118
+    return path if argument and os.path.exists(path) else argument  # noqa: PTH110
 
 
 def _acoustic(device: str) -> Model:
@@ -63,97 +186,8 @@ def _library_model(name: str, device: str, checkpoint: Path | None = None) -> Mo
     )
 
 
+# The built-in models: each name's function takes a device.
 MODELS: dict[str, Callable[[str], Model]] = {
     BASELINE: _acoustic,
     **{name: partial(_library_model, name) for name in CATALOG},
 }
-
-
-def find_model(spec: str, device: str = "auto") -> Model:
-    """Return the model that `spec` names, as --model takes it, to be loaded on `device`."""
-    base, finish = _unwrapped(spec, device)
-    return finish(find_base(base, device))
-
-
-def _unwrapped(spec: str, device: str) -> tuple[str, Callable[[Model], Model]]:
-    """Return the spec of the untuned model in `spec`, and what makes that the model of `spec`."""
-    if (parsed := parse_spec(spec)).kind != "tuned":
-        return spec, with_text
-    tuned = TunedSpec(parsed.rest)
-    return tuned.base, partial(tuned.model, device=device)
-
-
-def find_base(spec: str, device: str) -> Model:
-    """Return what `find_model` does for a `spec` that is not a tuned one, even if audio-only."""
-    if spec in MODELS:
-        return MODELS[spec](device)
-    parsed = parse_spec(spec)
-    if parsed.kind == "checkpoint":
-        return _library_model(parsed.name, device, parsed.checkpoint())
-    if parsed.kind == "hub":
-        return hub_clap_model(parsed.rest, device)
-    if parsed.kind == "mteb":
-        return mteb_model(parsed.rest, device)
-    if parsed.kind == "vectors":
-        return reported_model(parsed.rest)
-    if parsed.kind == "factory":
-        function, argument = split_argument(spec)
-        return Factory(function).model(argument)
-    raise InputError(f"Unknown model '{spec}'. Choose from {', '.join(MODELS)},\nor give {FORMS}.")
-
-
-def reported_models(specs: Sequence[str]) -> Iterator[Model]:
-    """Yield the model of each of `specs` that is a file of vectors."""
-    return (find_model(spec) for spec in specs if parse_spec(spec).kind == "vectors")
-
-
-def each_model(specs: Sequence[str], device: str) -> Iterator[Model]:
-    """Return an iterator over the model of each spec, in order, which keeps none that it gave.
-
-    This call raises InputError for an unusable `device`, a bad spec or a repeated name. But if any
-    factory has an argument, each factory is called only at its turn, so finish with one model and
-    drop it before asking for the next. A bad encoder then gives a model that fails when loaded,
-    and a name that is taken gets a suffix.
-    """
-    check_device(device)
-    bases, finishes = {}, {}
-    for spec in specs:
-        bases[spec], finishes[spec] = _unwrapped(spec, device)
-    calls = {s: split_argument(base) for s, base in bases.items() if _is_factory(base)}
-    # One without an argument must wait too, as it may share its network with one that has.
-    waiting = calls if any(argument is not None for _, argument in calls.values()) else {}
-    factory = lru_cache(maxsize=1)(Factory)  # one file runs once for all its checkpoints
-    for function, argument in waiting.values():
-        factory(function).check(argument)
-    _refuse_repeats([spec for spec in specs if spec in waiting])
-    ready = [finishes[s](find_base(bases[s], device)) for s in specs if s not in waiting]
-    names = [model.name for model in ready]
-    _refuse_repeats(names)
-
-    stems = [argument_stem(argument or "") for _, argument in set(waiting.values())]
-
-    def make(spec: str) -> Model:
-        gc.collect()  # the network before this one may hold reference cycles
-        function, argument = waiting[spec]
-        stem_is_shared = stems.count(argument_stem(argument or "")) > 1
-        try:
-            model = finishes[spec](factory(function).model(argument, stem_is_shared))
-        except InputError as error:
-            failed = failing_model(default_name(function, argument), UnavailableError(str(error)))
-            model = finishes[spec](failed)
-        if model.name in names:
-            model = replace(model, name=f"{model.name}@{digest(spec)[:8]}")
-        names.append(model.name)
-        return model
-
-    return (make(spec) if spec in waiting else ready.pop(0) for spec in specs)
-
-
-def _is_factory(spec: str) -> bool:
-    return spec not in MODELS and parse_spec(spec).kind == "factory"
-
-
-def _refuse_repeats(names: Sequence[str]) -> None:
-    for name in names:
-        if names.count(name) > 1:
-            raise InputError(f"Two models are named '{name}'. Give each once, with its own `name`.")

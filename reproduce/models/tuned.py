@@ -1,45 +1,46 @@
 """From the spec `tuned:FILE` or `tuned:FILE=BASE` to a model."""
 
 import shlex
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from reproduce.errors import InputError
 from reproduce.io.files import digest, file_sha256, typed_path
-from reproduce.io.paths import shareable_name, split_tuned
+from reproduce.io.paths import shareable_name, split_after_file
 from reproduce.io.user_code import names_a_file, split_argument
+from reproduce.models import has_encoder, is_factory, is_tuned, tuned_spec
 from reproduce.models.base import Model, Tuning
 from reproduce.models.own import RESERVED_NAMES
-from reproduce.models.spec import located_spec, parse_spec
 from reproduce.models.text_models import TextModel, known_text_model
 from reproduce.models.tuned_file import TunedRecord, read_receipt, read_tuned
-from reproduce.terms import TUNED
 
 
 class TunedSpec:
-    """The file that `typed`, which follows "tuned:", names, and `base`, the spec of its base.
+    """A tuned file, and `base`, the spec of the model that it was tuned on.
 
-    Raises InputError if the file is not a tuned one, or if the user must name its base.
+    `typed` is FILE or FILE=BASE. `located_spec` makes a spec's paths start from a folder. Raises
+    InputError if the file is not a tuned one, or if the user must name its base.
     """
 
-    def __init__(self, typed: str) -> None:
-        self._typed, named = split_tuned(typed)
+    def __init__(self, typed: str, located_spec: Callable[[str, Path], str]) -> None:
+        self._typed, named = split_after_file(typed)
         self._path = typed_path(self._typed)
         if not self._path.is_file():
             raise InputError(f"There is no file at '{self._typed}'. `reproduce tune` writes one.")
         self._file, self._sha256 = read_tuned(self._path), file_sha256(self._path)
         self._receipt = read_receipt(self._sha256)
-        self.name = TUNED + shareable_name(self._typed.removesuffix(".npz"), self._sha256)
-        self.base = check_tunable(named or self._find_base())
+        self.name = tuned_spec(shareable_name(self._typed.removesuffix(".npz"), self._sha256))
+        self.base = check_tunable(named or self._trusted_base(located_spec))
 
     def model(self, base: Model, device: str) -> Model:
-        """Return the tuned model, given the model of `self.base`. Another one raises InputError."""
+        """Return the tuned model, given the model of `self.base`. Other weights are InputError."""
         record = self._file.record
         if base.failed:
             return replace(base, name=self.name)
         if base.weights != record.base.weights:
             raise InputError(f"{self.name}: {other_base_message(record, base.name)}")
-        text_model = self.text_model(device)
+        text_model = self._text_model(device)
         text = text_model.identity if text_model else None
         facts = {f"base {key}": value for key, value in base.provenance.items()}
         facts |= {"base": record.base.name, "sha256": self._sha256}
@@ -47,9 +48,9 @@ class TunedSpec:
         if text:
             facts |= {"text model": text.name, "text model revision": text.revision}
         return replace(
-            base,  # whose fingerprint stays, since the cache holds only its vectors
+            base,  # the fingerprint stays the base's, as the cache holds only untuned vectors
             name=self.name,
-            # What it was made from: the file's last bits differ between processors.
+            # Not the file's hash, since its last bits differ between processors.
             weights=digest(record.base.name, base.weights, text and text.revision),
             covers=(lambda word: True) if text else base.covers,
             audio_only=False,
@@ -57,7 +58,7 @@ class TunedSpec:
             tuning=Tuning(self._file, text_model, base),
         )
 
-    def text_model(self, device: str) -> TextModel | None:
+    def _text_model(self, device: str) -> TextModel | None:
         """Return the text model that the file was tuned with, if any, to be loaded on `device`."""
         if not (identity := self._file.record.text_model):
             return None
@@ -65,7 +66,8 @@ class TunedSpec:
         beside = self._path.parent / Path(identity.name).name
         return known_text_model(identity, kept if kept and kept.is_dir() else beside, device)
 
-    def _find_base(self) -> str:
+    def _trusted_base(self, located_spec: Callable[[str, Path], str]) -> str:
+        """Return the base's spec if it is a built-in name, or one that this user typed before."""
         recorded = self._file.record.base.spec
         if recorded in RESERVED_NAMES:
             return recorded
@@ -74,7 +76,7 @@ class TunedSpec:
         # A module is imported from the current folder, where its name may stand for other code.
         if receipt and receipt.folder.is_dir() and not _names_a_module(receipt.base):
             return located_spec(receipt.base, receipt.folder)
-        example = shlex.quote(f"{TUNED}{self._typed}={recorded}")
+        example = shlex.quote(tuned_spec(self._typed, recorded))
         raise InputError(
             f"{self._typed} was tuned in another place, on a base that may run code.\n"
             f"If you have that model and trust it, name it yourself: --model {example}"
@@ -82,22 +84,20 @@ class TunedSpec:
 
 
 def _names_a_module(spec: str) -> bool:
-    return parse_spec(spec).kind == "factory" and not names_a_file(split_argument(spec)[0])
+    return is_factory(spec) and not names_a_file(split_argument(spec)[0])
 
 
 def check_tunable(spec: str) -> str:
     """Return `spec`, or raise InputError if a model of its kind cannot be a base."""
-    reasons = {
-        "tuned": "is tuned already. Give its base.",
-        "vectors": "cannot embed a new text or clip, so it cannot be tuned.",
-    }
-    if reason := reasons.get(parse_spec(spec).kind):
-        raise InputError(f"{spec} {reason}")
+    if is_tuned(spec):
+        raise InputError(f"{spec} is tuned already. Give its base.")
+    if not has_encoder(spec):
+        raise InputError(f"{spec} cannot embed a new text or clip, so it cannot be tuned.")
     return spec
 
 
 def other_base_message(record: TunedRecord, given: str) -> str:
-    """Return the refusal of the model called `given` as the base of the file with `record`."""
+    """Return the message that the model named `given` is not the base that `record` describes."""
     weights = f" (weights {record.base.weights})" if record.base.weights else ""
     return (
         f"It was tuned on {record.base.name}{weights}, and {given} is another model or has changed."

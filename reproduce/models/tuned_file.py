@@ -1,7 +1,8 @@
-"""What `reproduce tune` stores: the text adapter, its .npz file, and where its base is found.
+"""What `reproduce tune` stores: the text adapter's .npz file, and a receipt.
 
-A base can be code, and a tuned file can come from anyone. So what a file says of its base is never
-run. `tune` leaves a receipt instead, outside the cache, which a user may delete at any time.
+A base model can be code, and a tuned file can come from anyone, so the spec in the file is never
+run. `tune` notes what the user typed in a receipt instead. Receipts lie outside the cache, because
+a user may delete the cache at any time.
 """
 
 import json
@@ -20,6 +21,9 @@ from reproduce.io.files import atomic_path, write_json
 
 Floats = NDArray[np.float64]
 MAX_ALPHA = 2.0  # so that a model's own text vector keeps a third of the weight
+FORMAT_VERSION = 2  # adds `first_token`; a file that does not need it is written as version 1
+MAX_BYTES = 10**8  # once decompressed; the arrays for 4,096 dimensions take 2 MB
+_ARRAYS = ("mean", "down", "up")
 
 
 @dataclass(frozen=True)
@@ -34,13 +38,13 @@ class TextAdapter:
     def shifts(self, features: Floats) -> Floats:
         """Return (texts, dimensions) directions, of length 1 at most, for (texts, features).
 
-        A text whose features are all zero has none.
+        A text whose features are all zero gets a shift of zero.
         """
         found = (features - self.mean) @ self.down @ self.up * features.any(axis=1, keepdims=True)
         return np.asarray(found / np.maximum(np.linalg.norm(found, axis=1, keepdims=True), 1))
 
     def apply(self, own: Floats, features: Floats) -> Floats:
-        """Return the tuned vectors of texts with these `features`, and the unit vectors `own`."""
+        """Return tuned text vectors, from the base's unit vectors `own` and their `features`."""
         return blend(own, self.shifts(features), self.alpha)
 
 
@@ -51,13 +55,8 @@ def blend(own: Floats, shifts: Floats, alpha: float) -> Floats:
     return np.asarray(total / np.where(length > 0, length, 1))
 
 
-FORMAT_VERSION = 2  # adds `first_token`; a file that does not need it is written as version 1
-MAX_BYTES = 10**8  # once decompressed; the arrays for 4,096 dimensions take 2 MB
-_ARRAYS = ("mean", "down", "up")
-
-
 class BaseIdentity(BaseModel):
-    """The model that was tuned. The probes tell it from another even where it has no hash."""
+    """The model that was tuned. Its probe vectors identify it even if it has no hash."""
 
     name: str
     spec: str  # as typed, less any outside folders
@@ -68,12 +67,12 @@ class BaseIdentity(BaseModel):
 
 
 class TextModelIdentity(BaseModel):
-    """Where the words' meaning came from, if not from the base model."""
+    """The text model whose vectors the adapter reads, if it does not read the base's."""
 
-    name: str  # a repository's, a folder's or the control's
+    name: str  # a repository, a folder or "word-length"
     revision: str  # a commit, or the hash of a folder's files
     is_folder: bool = False
-    # Its settings say `pooling_mode: cls`. A file without this learned from the mean even so.
+    # True if it pools by `pooling_mode: cls`. Version 1 files lack this, and used the mean.
     first_token: bool | None = None
 
 
@@ -133,22 +132,22 @@ class Receipt(BaseModel):
     """What the user typed to make a tuned file. It may name their folders, so it is not shared."""
 
     base: str  # the spec
-    folder: Path  # that it was typed in
+    folder: Path  # the working directory at that time
     text_folder: Path | None  # the text model's, if it is a folder
 
 
 def write_receipt(sha256: str, receipt: Receipt) -> None:
     """Keep `receipt` for the tuned file whose hash is `sha256`."""
-    write_json(_path(sha256), receipt.model_dump(mode="json"))
+    write_json(_receipt_path(sha256), receipt.model_dump(mode="json"))
 
 
 def read_receipt(sha256: str) -> Receipt | None:
     """Return the receipt for the tuned file whose hash is `sha256`, or None if there is none."""
     try:
-        return Receipt.model_validate_json(_path(sha256).read_bytes())
+        return Receipt.model_validate_json(_receipt_path(sha256).read_bytes())
     except (OSError, ValidationError):
         return None
 
 
-def _path(sha256: str) -> Path:
+def _receipt_path(sha256: str) -> Path:
     return platformdirs.user_state_path("timbre-reproduce") / "tuned" / f"{sha256}.json"

@@ -1,4 +1,4 @@
-"""Downloading what a run would need, ahead of it."""
+"""Download the weights and data that a run needs, so that it can later run offline."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -7,9 +7,9 @@ from reproduce.datasets.registry import load_dataset
 from reproduce.datasets.sources import load_sources
 from reproduce.datasets.suite import split_sources
 from reproduce.effects.words import load_vocabulary
+from reproduce.models import has_encoder
 from reproduce.models.catalog import CATALOG
-from reproduce.models.registry import find_model
-from reproduce.models.spec import parse_spec
+from reproduce.models.registry import checkpoint_file, find_model
 from reproduce.models.weights import has_models_extra, model_files, require_library
 from reproduce.terms import PAPER_MODELS
 
@@ -17,9 +17,10 @@ from reproduce.terms import PAPER_MODELS
 def fetch_steps(
     models: Sequence[str], datasets: Sequence[str], sources: str | None
 ) -> dict[str, Callable[[], object]]:
-    """Return a named step for each thing given; with none given, for all this install can use.
+    """Return a function that downloads each model, data set or set of sources, by its name.
 
-    The steps come in the order of need, so that a rate limit hits the optional data first.
+    If none is given, the steps cover all that this install can use. Optional data comes last, so
+    that a server's rate limit cannot keep a run from what it needs.
     """
     optional: dict[str, Callable[[], object]] = {}
     if not (models or datasets or sources):
@@ -39,15 +40,14 @@ def fetch_steps(
 
 def fetch_model(spec: str) -> None:
     """Download and verify the files of the model that `spec` names, as `--model` takes it."""
-    parsed = parse_spec(spec)
-    if entry := CATALOG.get(parsed.name):
-        checkpoint = parsed.checkpoint()
+    name, equals, path = spec.partition("=")
+    if entry := CATALOG.get(name):  # its files are known, so there is no need to load it
+        checkpoint = checkpoint_file(path) if equals else None
         require_library(entry)
         model_files(entry, checkpoint)
-    elif parsed.kind == "vectors":
-        find_model(spec)  # nothing to download, but this checks the file
-    else:
-        model = find_model(spec, "cpu")
+        return
+    model = find_model(spec, "cpu")
+    if has_encoder(spec):
         model.load()
-        if model.tuning and model.tuning.text_model:
-            model.tuning.text_model.load()
+    if model.tuning and model.tuning.text_model:
+        model.tuning.text_model.load()

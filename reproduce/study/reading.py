@@ -1,4 +1,4 @@
-"""A study from its YAML file and options, with errors in the user's terms."""
+"""Read a study from its YAML file and the options, and explain any error in the user's terms."""
 
 import difflib
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ from reproduce.effects.registry import EFFECTS
 from reproduce.errors import InputError
 from reproduce.io.files import located_path
 from reproduce.io.user_code import names_a_file
-from reproduce.models.spec import located_spec
+from reproduce.models.registry import located_spec
 from reproduce.study.schema import Study
 
 UNKNOWN_KEY = ("extra_forbidden", "unexpected_keyword_argument")  # in pydantic's errors
@@ -23,7 +23,7 @@ KEPT_TAGS = ("tag:yaml.org,2002:null", "tag:yaml.org,2002:merge")
 
 
 class _TextLoader(yaml.SafeLoader):
-    """Leaves values as text for `Study` to convert: to YAML, the word `no` is false, 010 is 8."""
+    """Refuses repeated keys, and leaves values as text: YAML would read `no` as False, 010 as 8."""
 
     yaml_implicit_resolvers = {  # noqa: RUF012
         first: [(tag, pattern) for tag, pattern in resolvers if tag in KEPT_TAGS]
@@ -53,12 +53,13 @@ def make_study(file: Path | None = None, options: Mapping[str, Any] | None = Non
     try:
         return Study.model_validate({**saved, **given})
     except ValidationError as error:
-        # A misspelt key is also a missing one, and is the cause to name first.
+        # Name unknown keys first: a misspelt key also makes the right one missing.
         problems = sorted(error.errors(), key=lambda each: each["type"] not in UNKNOWN_KEY)
         raise InputError(f"Bad study: {'; '.join(map(_explain, problems[:5]))}.") from error
 
 
 def _explain(problem: Mapping[str, Any]) -> str:
+    """Return one of pydantic's errors as a phrase that names the study's key."""
     place, given = problem["loc"], problem["input"]
     key = ".".join(str(part) for part in place if part != "[key]")
     if problem["type"] in UNKNOWN_KEY:
@@ -85,7 +86,7 @@ def _setting_keys(effect: str) -> list[str]:
 
 
 def _read_file(file: Path) -> dict[str, Any]:
-    """The file's keys, with its relative paths made to start from its own folder."""
+    """Return the file's keys and values, with relative paths made to start from its folder."""
     try:
         content = yaml.load(file.read_bytes(), _TextLoader)
     except yaml.reader.ReaderError as error:
@@ -105,14 +106,15 @@ def _read_file(file: Path) -> dict[str, Any]:
 
 def _located(key: str, folder: Path, value: object) -> object:
     """Return an entry under a study's `key`, made to start from `folder` if it is a path."""
-    # In the current folder it stays as typed: the folder ./bundled is not the name bundled.
+    # In the current folder, keep the text: pathlib would turn "./bundled" into the name "bundled".
     if not isinstance(value, str) or not value.strip() or folder == Path():
         return value
+    text = value.strip()
     if key == "models":
-        return located_spec(value.strip(), folder)
+        return located_spec(text, folder)
     is_path = (
-        (key == "sources" and value.strip() not in BUILT_IN_SOURCES)
-        or (key == "datasets" and value.strip() not in DATASETS)
-        or (key in EFFECTS and names_a_file(value.strip()))
+        (key == "sources" and text not in BUILT_IN_SOURCES)
+        or (key == "datasets" and text not in DATASETS)
+        or (key in EFFECTS and names_a_file(text))
     )
-    return located_path(value.strip(), folder) if is_path else value
+    return located_path(text, folder) if is_path else value

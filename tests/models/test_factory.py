@@ -41,6 +41,7 @@ def by_stem(path): return Encoder(name=f"my-{Path(path).stem}")
 def by_path(path): return Encoder(name=path)
 def constant(path): return Encoder(name="mine")
 def plain(): return Encoder()
+def nothing(): ...
 def two(path, layer): ...
 def picky(path): return {"good": Encoder(), "none": None}[path]
 """
@@ -101,6 +102,7 @@ def test_the_argument_arrives_as_typed_and_is_in_the_fingerprint(target):
         ("Fixed=1", "clap-v1=1"),
         ("constant=a.pt", "mine=a.pt"),
         ("by_stem=runs/step3.pt", "my-step3"),
+        ("Fixed=s3://bucket/a.pt", "clap-v1=s3://bucket/a.pt"),
         ("by_path=acoustic", "acoustic=acoustic"),
         ("by_path=/home/ann/a.pt", "a.pt@HASH"),
         ("Fixed=/home/Lee, Ann: x/a.pt", "clap-v1=a.pt@HASH"),
@@ -131,6 +133,9 @@ def test_a_name_that_is_known_at_the_start_is_kept_for_its_model():
         ("/home/a: b/m.py:f=/data/Lee, Ann/a.pt", "…/m.py:f=…/a.pt"),
         ("/home/ann/m.py:f=runs/a.pt", "…/m.py:f=runs/a.pt"),
         (r"pkg.m:f=C:\Users\ann \a.pt", "pkg.m:f=…/a.pt"),
+        ("m:f=/data/Lee, Ann: x/a.pt", "m:f=…/a.pt"),
+        ("m:f=s3://bucket/runs/a.pt", "m:f=s3://bucket/runs/a.pt"),
+        ("m.py:f=s3://bucket/runs/a.pt", "m.py:f=s3://bucket/runs/a.pt"),
     ],
 )
 def test_a_record_holds_the_folders_of_neither_path(spec, shared):
@@ -140,9 +145,9 @@ def test_a_record_holds_the_folders_of_neither_path(spec, shared):
 @pytest.mark.parametrize(
     ("spec", "cause"),
     [
-        ("mine.py:plain=a", "takes no argument. Leave out '=a'"),
-        ("mine.py:by_stem", "needs an argument. Give it as mine.py:by_stem=ARG"),
-        ("mine.py:two=a", "other parameters"),
+        ("mine.py:plain=a", "cannot be called with the argument 'a'"),
+        ("mine.py:by_stem", "(?s)with no argument: .*'path'.* mine.py:by_stem=ARG"),
+        ("mine.py:two=a", "missing a required argument: 'layer'"),
         ("absent.py:f=a", "no file at 'absent.py'"),
         ("absent:f=a", "no module 'absent'"),
         ("mine.py:absent=a", "no function 'absent'"),
@@ -155,9 +160,22 @@ def test_bad_input_is_refused_before_the_first_model(spec, cause):
         each_model(["mine.py:Encoder=a", spec], "auto")
 
 
-def test_without_arguments_a_repeated_name_is_refused_at_once():
-    with pytest.raises(InputError, match="Two models are named 'clap-v1'"):
-        each_model(["mine.py:Fixed", "mine:Fixed"], "auto")
+def test_a_repeated_name_is_refused_at_once_unless_only_a_factory_could_tell():
+    np.savez("v.npz", id0=[1.0])
+    Path("v").write_bytes(Path("v.npz").read_bytes())
+    with pytest.raises(InputError, match="Two models are named 'vectors:v'"):
+        each_model(["vectors:v.npz", "vectors:v"], "auto")
+    first, second = names("mine.py:Fixed", "mine:Fixed")
+    assert (first, second[:-8]) == ("clap-v1", "clap-v1@")
+
+
+def test_a_factory_that_returns_no_encoder_is_bad_input_only_if_it_is_the_only_model():
+    with pytest.raises(InputError, match="is no encoder"):
+        names("mine.py:nothing")
+    nothing, plain = each_model(["mine.py:nothing", "mine.py:plain"], "auto")
+    with pytest.raises(UnavailableError, match="is no encoder"):
+        nothing.load()
+    assert weights(plain) == "base"
 
 
 @pytest.mark.parametrize("target", ["mine.py", "mine"])

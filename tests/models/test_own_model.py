@@ -9,6 +9,7 @@ import pytest
 import reproduce
 from reproduce.checks.health import check_model
 from reproduce.errors import InputError, UnavailableError
+from reproduce.io.files import digest
 from reproduce.io.tabular import read_csv
 from reproduce.models.own import own_model
 from reproduce.models.registry import find_model
@@ -86,6 +87,17 @@ def test_an_edited_factory_is_a_new_model_whatever_its_fingerprint(project):
         ENCODER.replace("1e-9", "1e-3") + "Height.fingerprint = 'v1'\n"
     )
     assert find_model("mine.py:factory").fingerprint != first
+
+
+@pytest.mark.parametrize(
+    ("given", "is_kept"),
+    [("v1", True), ("s3://bucket/a.pt", True), ("/Lee, Ann: x/a.pt", False), ("hf://a/b", False)],
+)
+def test_a_fingerprint_is_recorded_as_given_unless_it_may_name_a_folder(given, is_kept):
+    """Stored tuned files hold this value, and know their base by it."""
+    toy = Toy()
+    toy.fingerprint = given
+    assert own_model(toy, "toy").weights == (given if is_kept else digest(given))
 
 
 @pytest.mark.parametrize(("first", "second", "again"), [(None, None, 15), (1, 1, 1), (1, 2, 15)])

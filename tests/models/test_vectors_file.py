@@ -51,7 +51,6 @@ def test_outside_files_of_one_name_differ_and_name_no_folder(tmp_path):
 @pytest.mark.parametrize(
     ("array", "cause"),
     [
-        (np.array([1, None, 2, 3]), r"not real numbers for id3 \(object\)"),
         (np.array(list("abcd")), "not real numbers for id3"),
         (np.ones(4, complex), r"not real numbers for id3 \(complex128\)"),
         (np.array([1, np.nan, 2, 3]), "NaN or infinite values for id3"),
@@ -86,12 +85,12 @@ def test_only_the_first_few_ids_are_named():
 )
 def test_a_file_that_is_not_saved_by_id_is_shown_how(save):
     save()
-    with pytest.raises(InputError, match=r"(?s)v.npz holds .*np.savez\(FILE, \*\*"):
+    with pytest.raises(InputError, match=r"(?s)^v.npz .*np.savez\(FILE, \*\*"):
         find_model("vectors:v.npz")
 
 
-def npy_bytes():
-    np.save(file := io.BytesIO(), np.ones(4))
+def npy_bytes(values=(1.0, 2.0, 3.0, 4.0)):
+    np.save(file := io.BytesIO(), values)
     return file.getvalue()
 
 
@@ -115,7 +114,7 @@ def zip_bytes(member, content):
 def test_what_is_no_whole_npz_is_refused(damage):
     spec, path = saved(), Path("v.npz")
     path.write_bytes(damage(path.read_bytes()))
-    with pytest.raises(InputError, match=r"v.npz is not (an|a whole) .npz file"):
+    with pytest.raises(InputError, match=r"v.npz is not a whole .npz file"):
         find_model(spec)
 
 
@@ -124,9 +123,24 @@ def test_nothing_is_unpickled():
         def __reduce__(self):
             return Path.touch, (Path("unpickled"),)
 
-    with pytest.raises(InputError, match="not real numbers"):
+    with pytest.raises(InputError, match=r"not a whole .npz file of numbers .*Object arrays"):
         find_model(saved(id3=np.array([Touching()])))
     assert not Path("unpickled").exists()
+
+
+def test_the_option_that_old_numpy_saved_in_an_export_is_no_vector():
+    saved()
+    with zipfile.ZipFile("v.npz", "a") as archive:
+        archive.writestr("allow_pickle.npy", npy_bytes(False))
+    assert find_model("vectors:v.npz").vectors.keys() == GOOD.keys()
+
+
+def test_an_id_with_two_arrays_is_refused():
+    saved()
+    with zipfile.ZipFile("v.npz", "a") as archive, pytest.warns(UserWarning, match="Duplicate"):
+        archive.writestr("id3.npy", npy_bytes())
+    with pytest.raises(InputError, match="more than one array for id3"):
+        find_model("vectors:v.npz")
 
 
 def test_a_large_file_is_refused_before_any_array_is_opened(monkeypatch):

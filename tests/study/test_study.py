@@ -80,6 +80,10 @@ def test_paths_start_from_the_file_and_options_do_not(tmp_path):
     ("typed", "located"),
     [
         ("vectors:v.npz", "vectors:HERE/v.npz"),
+        ("hf:clap", "hf:HERE/clap"),
+        ("mteb:clap", "mteb:clap"),
+        ("tuned:epoch=3.pt", "tuned:HERE/epoch=3.pt"),
+        ("tuned:epoch=3.pt=hf:clap", "tuned:HERE/epoch=3.pt=hf:HERE/clap"),
         ("vectors:~/v.npz", "vectors:~/v.npz"),
         ("m.py:f=epoch=3.pt", "HERE/m.py:f=HERE/epoch=3.pt"),
         ("m:f=epoch=3.pt", "m:f=HERE/epoch=3.pt"),
@@ -89,8 +93,10 @@ def test_paths_start_from_the_file_and_options_do_not(tmp_path):
         ("m:f=" + "long" * 99, "m:f=" + "long" * 99),
     ],
 )
-def test_vectors_and_an_argument_that_names_a_file_start_from_the_study(tmp_path, typed, located):
+def test_the_paths_in_a_models_spec_start_from_the_study(tmp_path, typed, located):
     (tmp_path / "epoch=3.pt").touch()
+    (tmp_path / "epoch").touch()  # a shorter name must not win
+    (tmp_path / "clap").mkdir()
     made = from_text(tmp_path, f"models: ['{typed}']")
     assert made.models == (located.replace("HERE", str(tmp_path)),)
 

@@ -18,8 +18,7 @@ from torch.overrides import TorchFunctionMode
 
 from reproduce.io.audio import Audio
 from reproduce.io.threads import MAX_WORKERS, worker_count
-from reproduce.io.user_code import seeded
-from reproduce.models.evaluation_mode import without_autocast
+from reproduce.io.user_code import seeded, without_autocast
 
 Array = NDArray[np.float32]
 P = ParamSpec("P")
