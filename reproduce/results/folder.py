@@ -1,9 +1,12 @@
-"""Write a folder of results safely, and reopen it.
+"""Write a run, an export or a leaderboard into a folder, without losing what is there.
 
-The folder itself cannot be swapped: it may be a mount point, and hold files of the user's. So the
-new run is first put whole in INCOMING. Then the old one moves to OUTGOING, run.json first, and the
-new one moves up, run.json last. The folder never mixes files of both, and the next process to find
-INCOMING finishes the swap.
+Each has a manifest: a JSON file with the hashes of its other files, which tells them from the
+user's. The folder itself cannot be swapped, as it may be a mount point or hold the user's files.
+So the new files are written to a scratch folder, and `_swap` then moves them in one by one.
+
+A run moves in from its own folder in earlier/, and the run before moves out to its own. After a
+kill, every file of both is therefore at the top or in earlier/, and nothing needs to be repaired:
+the next run moves the rest of the top one out as usual, which makes it whole again.
 """
 
 import json
@@ -23,8 +26,10 @@ from reproduce.io.files import file_sha256, has_sha256, require_writable, write_
 from reproduce.results.record import RunRecord, package_versions, read_record
 from reproduce.results.scores import lacks_scores
 
-# Version 0.1.0 left this if it was killed while it moved files in, some of them unlisted.
-_OLD_JOURNAL = ".moving.json"
+RUN_JSON, EARLIER = "run.json", "earlier"
+SUBFOLDERS = ("scores", "tables", "figures", EARLIER)
+# These are deleted without asking, so they have names that no file of a user's would have.
+LOCK, SCRATCH = ".timbre-reproduce-lock", ".timbre-reproduce-scratch"
 _IMAGE_REMEDY = (
     "Docker creates a missing folder as root: remove that one, then run\n"
     'mkdir -p results && docker run --gpus all --user "$(id -u):$(id -g)" '
@@ -32,12 +37,33 @@ _IMAGE_REMEDY = (
 )
 
 
-def open_run(folder: Path) -> RunRecord | None:
-    """Return the record of the run in `folder`, or None. First finish any interrupted write."""
-    if (folder / INCOMING).exists():
-        with locked(folder):
-            finish_swap(folder)
-    return read_record(folder)
+def write_run(folder: Path, record: RunRecord, fill: Callable[[Path], None]) -> list[str]:
+    """Replace the run in `folder`, and return lines for the user on what was kept of the old one.
+
+    `fill` writes the new run's files into the empty folder that it is given; if it fails, nothing
+    changes. Their hashes are stored in `record.files`, and `record` is written as run.json.
+    If a file cannot be moved, the old run stays, and ReproduceError says where the new one is.
+    """
+    with _locked_scratch(folder) as scratch:
+        fill(scratch)
+        record.files = {name: file_sha256(scratch / name) for name in _files_in(scratch)}
+        write_json(scratch / RUN_JSON, record.shareable().model_dump(mode="json"))
+        incoming = next(each for each in _dated_folders(folder, scratch) if not each.exists())
+        _move(scratch, incoming)
+        old = read_record(folder)
+        outgoing = _own_earlier_folder(folder) if old else scratch
+        leaving = _listed_files(folder, old) if old else []
+        try:
+            notes = _swap(folder / RUN_JSON, leaving, outgoing, list(record.files), incoming)
+        except ReproduceError as error:
+            _remove_empty(outgoing, [*SUBFOLDERS, "."])
+            raise ReproduceError(
+                f"{error}\nThe run that was in {folder} is unchanged. This one is in {incoming}."
+            ) from error
+        _remove_empty(incoming, [*SUBFOLDERS, "."])
+        notes += _keep_or_discard(folder, old, outgoing) if old else []
+        _remove_empty(folder, SUBFOLDERS)
+    return notes
 
 
 def check_writable(folder: Path, outputs: Sequence[str]) -> None:
@@ -47,48 +73,33 @@ def check_writable(folder: Path, outputs: Sequence[str]) -> None:
     them exists and no earlier run wrote it.
     """
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for place in filter(Path.is_dir, (folder / name for name in ("", *SUBFOLDERS, EARLIER))):
-            tempfile.TemporaryFile(dir=place).close()
+        with _locked_scratch(folder):  # so that no other run is halfway through its moves
+            for place in filter(Path.is_dir, (folder / name for name in (".", *SUBFOLDERS))):
+                tempfile.TemporaryFile(dir=place).close()
+            old = read_record(folder)
+            ours = [RUN_JSON, *_listed_files(folder, old)] if old else []
+            ours += [name for name in SUBFOLDERS if (folder / name).is_dir()]
+            present = [n for n in (*outputs, *SUBFOLDERS, RUN_JSON) if os.path.lexists(folder / n)]
     except OSError as error:
-        remedy = "Choose another folder with --out."
-        if os.environ.get("REPRODUCE_IN_IMAGE"):
-            remedy = _IMAGE_REMEDY
+        in_image = os.environ.get("REPRODUCE_IN_IMAGE")
+        remedy = _IMAGE_REMEDY if in_image else "Choose another folder with --out."
         raise InputError(f"Cannot write to {folder}: {error.strerror}. {remedy}") from error
-    earlier = open_run(folder)
-    ours = outputs if (folder / _OLD_JOURNAL).exists() else earlier.files if earlier else ()
-    usable = {name: name in ours and (folder / name).is_file() for name in outputs}
-    usable |= {name: (folder / name).is_dir() for name in (*SUBFOLDERS, EARLIER)}
-    usable["run.json"] = earlier is not None
-    foreign = [name for name, ok in usable.items() if not ok and os.path.lexists(folder / name)]
-    if foreign:
+    if foreign := [name for name in present if name not in ours]:
         raise InputError(
             f"{folder / foreign[0]} was not written by an earlier run, so it is not replaced. "
             "Move it, or choose another folder with --out."
         )
 
 
-def write_run(folder: Path, record: RunRecord, fill: Callable[[Path], None]) -> list[str]:
-    """Replace the run in `folder`, and return lines for the user on what was kept of the old one.
-
-    `fill` writes the new run's files into the empty folder that it is given; if it fails, nothing
-    changes. Their hashes are stored in `record.files`, and `record` is written as run.json.
-    """
-    folder.mkdir(parents=True, exist_ok=True)
-    with locked(folder):
-        notes = finish_swap(folder)
-        with scratch_in(folder) as scratch:
-            fill(scratch)
-            record.files = {
-                path.relative_to(scratch).as_posix(): file_sha256(path)
-                for path in sorted(scratch.rglob("*"))
-                if path.is_file()
-            }
-            write_json(scratch / "run.json", record.shareable().model_dump(mode="json"))
-            scratch.rename(folder / INCOMING)
-        notes += finish_swap(folder)
-        (folder / _OLD_JOURNAL).unlink(missing_ok=True)
-    return notes
+def open_run(folder: Path) -> RunRecord | None:
+    """Return the record of the run in `folder`, or None. Raise InputError if it is half moved."""
+    record = read_record(folder)
+    if record and _listed_files(rest := _own_earlier_folder(folder), record):
+        raise InputError(
+            f"Some files of the run in {folder} are in {rest}, because a run was stopped while it "
+            "moved them. Move them back, or run again."
+        )
+    return record
 
 
 def altered_files(folder: Path, record: RunRecord, names: Iterable[str]) -> dict[str, str]:
@@ -109,129 +120,134 @@ def altered_files(folder: Path, record: RunRecord, names: Iterable[str]) -> dict
     return faults
 
 
-# These are deleted unasked, so they have names that no file of a user's would have.
-LOCK, SCRATCH, INCOMING, OUTGOING = (
-    f".timbre-reproduce-{name}" for name in ("lock", "scratch", "incoming", "outgoing")
-)
-EARLIER = "earlier"
-SUBFOLDERS = ("scores", "tables", "figures")
+def write_with_manifest(
+    listing: Path, names: Sequence[str], facts: Mapping[str, object], fill: Callable[[Path], None]
+) -> None:
+    """Write the files `names` beside the manifest `listing`, which gets `facts` and their hashes.
+
+    `fill` writes them into the empty folder that it is given; if it fails, nothing changes. Before
+    that, InputError is raised if one of them exists and lacks its hash in the manifest.
+    """
+    folder = listing.parent
+    require_writable(folder)
+    with _locked_scratch(folder) as scratch:
+        old = read_manifest(listing)["files"]
+        for name in names:
+            if os.path.lexists(folder / name) and not has_sha256(folder / name, old.get(name, "")):
+                raise InputError(
+                    f"{folder / name} is not as this command wrote it, so it is not replaced. "
+                    "Move it, or choose another folder."
+                )
+        fill(scratch)
+        files = old | {name: file_sha256(scratch / name) for name in names}
+        manifest = {"facts": facts, "packages": package_versions(), "files": files}
+        write_json(scratch / listing.name, manifest)
+        # Hashed again, because the user may have edited one while `fill` ran.
+        leaving = [name for name in names if has_sha256(folder / name, old.get(name, ""))]
+        _swap(listing, leaving, scratch / EARLIER, names, scratch)
+
+
+def read_manifest(listing: Path) -> dict[str, dict[str, str]]:
+    """Return the `facts` and `files` that `write_with_manifest` put in `listing`, if any."""
+    if not os.path.lexists(listing):
+        return {"facts": {}, "files": {}}
+    try:
+        content = json.loads(listing.read_bytes())
+        return {key: dict(content[key]) for key in ("facts", "files")}
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{listing} is not ours. Move it, or choose another folder.") from error
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Hold `folder`'s lock within the block, waiting for it if need be. A killed run frees it."""
+def _locked_scratch(folder: Path) -> Iterator[Path]:
+    """Wait for `folder`'s lock, and yield an empty folder in it. Remove both afterwards."""
+    folder.mkdir(parents=True, exist_ok=True)
+    scratch = folder / SCRATCH
     with FileLock(folder / LOCK):
         try:
-            yield
+            shutil.rmtree(scratch, ignore_errors=True)  # left by a run that was killed
+            scratch.mkdir()
+            yield scratch
         finally:
-            # filelock makes a run that waited on this file open a new one.
-            with suppress(OSError):
+            shutil.rmtree(scratch, ignore_errors=True)
+            with suppress(OSError):  # filelock makes a run that waited on it open a new one
                 (folder / LOCK).unlink()
 
 
-@contextmanager
-def scratch_in(folder: Path) -> Iterator[Path]:
-    """Yield an empty folder in `folder`, whose lock the caller must hold, and then remove it."""
-    scratch = folder / SCRATCH
-    shutil.rmtree(scratch, ignore_errors=True)  # left by a run that was killed
-    scratch.mkdir()
-    try:
-        yield scratch
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+def _swap(
+    manifest: Path, leaving: Sequence[str], outgoing: Path, arriving: Sequence[str], incoming: Path
+) -> list[str]:
+    """Move the files `leaving` to `outgoing`, then those `arriving` from `incoming`: all, or none.
 
-
-def finish_swap(folder: Path) -> list[str]:
-    """Move any run in INCOMING up into `folder`, whose lock the caller must hold.
-
-    Returns lines that tell the user which earlier or edited files were kept, and where. If a file
-    cannot be moved out of the way, the old run stays whole, and ReproduceError says where the new
-    one is kept.
+    The old manifest leaves last and the new one arrives first, so that the folder never mixes old
+    and new files, and its manifest always lists them. A user's file that is in the way is renamed
+    first. Returns a line for the user on each such file.
     """
-    incoming, outgoing, notes = folder / INCOMING, folder / OUTGOING, []
-    shutil.rmtree(folder / SCRATCH, ignore_errors=True)
-    if new := read_record(incoming):
-        old = read_record(folder) or read_record(outgoing)
-        leaving = ["run.json", *_present(folder, old)] if old else []
+    folder = manifest.parent
+    in_the_way = [folder / n for n in arriving if n not in leaving and (folder / n).exists()]
+    notes = [_set_aside(path, path) for path in in_the_way]
+    moves = [(folder / n, outgoing / n) for n in (*leaving, manifest.name) if (folder / n).exists()]
+    moves += [(incoming / name, folder / name) for name in (manifest.name, *arriving)]
+    for done, (source, target) in enumerate(moves):
         try:
-            for name in sorted(set(_present(incoming, new)).difference(leaving)):
-                if (folder / name).exists():  # made by the user while the run was at work
-                    notes.append(_set_aside(folder / name, folder / name))
-            move_out(folder, leaving, outgoing)
-        except ReproduceError as error:
-            if not (outgoing / "run.json").exists():  # or else a killed run had begun the swap
-                shutil.rmtree(outgoing, ignore_errors=True)
-                kept = _free_place(folder / EARLIER, incoming / "run.json")
-                _move(incoming, kept)
-                raise ReproduceError(
-                    f"{error}\nThe run that was in {folder} is unchanged. This one is in {kept}."
-                ) from error
+            _move(source, target)
+        except ReproduceError:  # as on Windows while Excel has the file open
+            for origin, moved in reversed(moves[:done]):
+                _move(moved, origin)
             raise
-        if old:
-            notes += _retire(folder, old)
-        for name in [*_present(incoming, new), "run.json"]:
-            _move(incoming / name, folder / name)
-    for name in (INCOMING, SCRATCH):
-        shutil.rmtree(folder / name, ignore_errors=True)
     return notes
 
 
-def move_out(folder: Path, names: Sequence[str], target: Path) -> None:
-    """Move those files `names` that exist from `folder` to `target`: all, or none.
+def _keep_or_discard(folder: Path, old: RunRecord, outgoing: Path) -> list[str]:
+    """Discard the `old` run in `outgoing`, unless the run in `folder` lacks a fresh score of it.
 
-    Raises ReproduceError if one cannot be moved, as on Windows while Excel has it open.
+    Files that the user edited go back to `folder`, renamed. Returns lines on what was kept.
     """
-    present = [name for name in names if (folder / name).exists()]
-    for count_moved, name in enumerate(present):
-        try:
-            _move(folder / name, target / name)
-        except ReproduceError:
-            for earlier in reversed(present[:count_moved]):
-                _move(target / earlier, folder / earlier)
-            raise
-
-
-def _retire(folder: Path, old: RunRecord) -> list[str]:
-    """Drop the `old` run in OUTGOING, or keep it in EARLIER if the new one lacks a score of it."""
-    outgoing = folder / OUTGOING
-    for name in SUBFOLDERS:
-        with suppress(OSError):  # it holds files of the user's
-            (folder / name).rmdir()
-    if _would_lose_scores(outgoing, old, folder / INCOMING):
-        kept = _free_place(folder / EARLIER, outgoing / "run.json")
-        _move(outgoing, kept)
+    edited = altered_files(outgoing, old, {*old.files, *_files_in(outgoing)} - {RUN_JSON})
+    try:
+        # Without its scores we cannot tell, and its tables may be all that is left of them.
+        is_needed = bool(old.fresh) and (
+            any(name.startswith("scores/") for name in edited)
+            or lacks_scores(folder / "scores", outgoing / "scores")
+        )
+    except InputError:
+        is_needed = True
+    if is_needed:
         return [
             f"The run that was here has fresh scores that this one lacks, so it is kept whole in "
-            f"{kept}. You may delete it."
+            f"{outgoing}. You may delete it."
         ]
-    edited = [n for n in _present(outgoing, old) if not has_sha256(outgoing / n, old.files[n])]
-    notes = [_set_aside(outgoing / name, folder / name) for name in edited]
-    outgoing.rename(folder / SCRATCH)
+    notes = [_set_aside(outgoing / n, folder / n) for n in _files_in(outgoing) if n in edited]
+    _move(outgoing, folder / SCRATCH)  # at once, so that a kill leaves no half of it in earlier/
     return notes
 
 
-def _would_lose_scores(before: Path, record: RunRecord, after: Path) -> bool:
-    if not record.fresh:
-        return False
-    names = [name for name in record.files if name.startswith("scores/")]
-    if not all(has_sha256(before / name, record.files[name]) for name in names):
-        return True  # we cannot tell, and its tables may be all that is left of them
-    try:
-        return lacks_scores(after / "scores", before / "scores")
-    except InputError:
-        return True
+def _dated_folders(folder: Path, run: Path) -> Iterator[Path]:
+    """Return earlier/DATE-TIME, earlier/DATE-TIME-2 and so on, dated by the run.json in `run`."""
+    written = datetime.fromtimestamp((run / RUN_JSON).stat().st_mtime).strftime("%Y-%m-%d-%H%M%S")
+    return (folder / EARLIER / (f"{written}-{n}" if n > 1 else written) for n in count(1))
 
 
-def _present(folder: Path, record: RunRecord) -> list[str]:
+def _own_earlier_folder(folder: Path) -> Path:
+    """Return where the run in `folder` moves out to. After a kill, part of it is there already."""
+    return next(each for each in _dated_folders(folder, folder) if not (each / RUN_JSON).exists())
+
+
+def _listed_files(folder: Path, record: RunRecord) -> list[str]:
     """Return the record's files that exist in `folder` or its SUBFOLDERS, and never any outside."""
-    homes = {folder, *(folder / name for name in SUBFOLDERS)}
-    return [n for n in record.files if (folder / n).parent in homes and (folder / n).is_file()]
+    inside = {folder / name for name in (".", *SUBFOLDERS)}
+    return [n for n in record.files if (folder / n).parent in inside and (folder / n).is_file()]
 
 
-def _free_place(parent: Path, run_json: Path) -> Path:
-    written = datetime.fromtimestamp(run_json.stat().st_mtime).strftime("%Y-%m-%d-%H%M%S")
-    places = (parent / (f"{written}-{n}" if n > 1 else written) for n in count(1))
-    return next(place for place in places if not place.exists())
+def _files_in(folder: Path) -> list[str]:
+    paths = filter(Path.is_file, sorted(folder.rglob("*")))
+    return [path.relative_to(folder).as_posix() for path in paths]
+
+
+def _remove_empty(folder: Path, names: Iterable[str]) -> None:
+    for name in names:
+        with suppress(OSError):
+            (folder / name).rmdir()
 
 
 def _set_aside(path: Path, place: Path) -> str:
@@ -253,41 +269,3 @@ def _move(source: Path, target: Path) -> None:
             f"Cannot move {source} ({error.strerror or error}). "
             "Close any program that has it open, then run again."
         ) from error
-
-
-def read_manifest(listing: Path) -> dict[str, dict[str, str]]:
-    """Return the `facts` and `files` that `write_with_manifest` put in `listing`, if any."""
-    if not os.path.lexists(listing):
-        return {"facts": {}, "files": {}}
-    try:
-        content = json.loads(listing.read_bytes())
-        return {key: dict(content[key]) for key in ("facts", "files")}
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{listing} is not ours. Move it, or choose another folder.") from error
-
-
-def write_with_manifest(
-    listing: Path, names: Sequence[str], facts: Mapping[str, object], fill: Callable[[Path], None]
-) -> None:
-    """Write the files `names` beside the JSON file `listing`, which gets `facts` and their hashes.
-
-    `fill` writes them into the empty folder that it is given; if it fails, nothing changes. Before
-    that, InputError is raised if one of them exists and is not as the listing has it.
-    """
-    folder, earlier = listing.parent, read_manifest(listing)["files"]
-    for name in names:
-        if os.path.lexists(folder / name) and not has_sha256(folder / name, earlier.get(name, "")):
-            raise InputError(
-                f"{folder / name} is not as this command wrote it, so it is not replaced. "
-                "Move it, or choose another folder."
-            )
-    require_writable(folder)
-    with locked(folder), scratch_in(folder) as scratch:
-        fill(scratch)
-        files = earlier | {name: file_sha256(scratch / name) for name in names}
-        # The old files go first and the new ones come last, so a kill leaves none unlisted.
-        move_out(folder, names, scratch / OUTGOING)
-        write_json(listing, {"facts": facts, "packages": package_versions(), "files": files})
-        for name in names:
-            (folder / name).parent.mkdir(exist_ok=True)
-            (scratch / name).rename(folder / name)

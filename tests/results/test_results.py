@@ -1,14 +1,18 @@
+import errno
 import os
 import shutil
 import threading
+import time
+from functools import partial
 from itertools import count
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from reproduce.errors import InputError, ReproduceError
 from reproduce.io.files import file_sha256
-from reproduce.results.folder import altered_files, open_run, write_run
+from reproduce.results.folder import altered_files, open_run, write_run, write_with_manifest
 from reproduce.results.record import FreshRun, RunRecord, read_record
 from reproduce.run.pipeline import prepare_folder
 from tests.helpers import hold_open, snapshot
@@ -37,7 +41,8 @@ def run(folder, origin="fresh", **similarities):
 
 
 def top(folder):
-    return {name: data for name, data in snapshot(folder).items() if "earlier/" not in name}
+    others = ("earlier/", ".timbre-reproduce-")
+    return {name: data for name, data in snapshot(folder).items() if not name.startswith(others)}
 
 
 def kept(folder):
@@ -139,33 +144,108 @@ def test_an_unwritable_folder_names_the_remedy(tmp_path, monkeypatch, in_image, 
         prepare_folder(tmp_path / "file" / "results")
 
 
-@pytest.mark.parametrize("later", [{"dark": 0.2}, {"warm": 0.1, "dark": 0.2}])
-def test_a_stop_at_any_move_mixes_nothing_and_loses_nothing(tmp_path, monkeypatch, later):
-    run(tmp_path / "old", warm=0.1)
-    run(tmp_path / "new", **later)
-    old, new, rename = snapshot(tmp_path / "old"), snapshot(tmp_path / "new"), os.rename
-    for stop_at in count():
-        folder, moves = shutil.copytree(tmp_path / "old", tmp_path / str(stop_at)), count()
+def killed_at_each_step(monkeypatch, folder, action):
+    """Run `action`, and return copies of `folder` as a kill before each change would leave it."""
+    copies, copying = [], False
 
-        def stopping(*paths, moves=moves, stop_at=stop_at):
-            if next(moves) == stop_at:
-                raise KeyboardInterrupt
-            rename(*paths)
+    def copy_first(change, *arguments, **options):
+        nonlocal copying
+        if not copying:
+            copying = True
+            copies.append(shutil.copytree(folder, f"{folder}-{len(copies)}"))
+            copying = False
+        return change(*arguments, **options)
 
-        with monkeypatch.context() as patch:
-            patch.setattr(os, "rename", stopping)
-            try:
-                run(folder, **later)
-                break
-            except KeyboardInterrupt:
-                pass
-        seen = {name: data for name, data in top(folder).items() if not name.startswith(".")}
+    with monkeypatch.context() as patch:
+        for name in ("rename", "replace", "unlink", "mkdir", "rmdir"):
+            patch.setattr(os, name, partial(copy_first, getattr(os, name)))
+        action()
+    return list(map(Path, copies))
+
+
+@pytest.mark.parametrize(
+    ("later", "old_age_s"),
+    [({"dark": 0.2}, 0), ({"warm": 0.1, "dark": 0.2}, 60)],  # runs of one second share a date
+)
+def test_a_kill_at_any_step_mixes_nothing_and_loses_nothing(
+    tmp_path, monkeypatch, later, old_age_s
+):
+    out = tmp_path / "out"
+    run(out, warm=0.1)
+    os.utime(out / "run.json", (time.time() - old_age_s,) * 2)
+    old = snapshot(out)
+    folders = killed_at_each_step(monkeypatch, out, lambda: run(out, **later))
+    new, is_written, half_moved = top(out), False, 0
+    for folder in folders:
+        seen = top(folder)
         assert seen.items() <= old.items() or seen.items() <= new.items()
-        assert "run.json" not in seen or seen == old
-        open_run(folder)
-        assert top(folder) == (new if stop_at else old)
-        assert kept(folder) == [old] * bool(stop_at and "warm" not in later)
-    assert stop_at >= 10
+        if seen in (old, new, {}):
+            assert bool(open_run(folder)) == bool(seen)
+        else:
+            half_moved += 1
+            with pytest.raises(InputError, match="Move them back, or run again"):
+                open_run(folder)
+        is_written |= new in kept(folder)
+        prepare_folder(folder)
+        run(folder, soft=0.3)
+        whole = [each for each in kept(folder) if each]
+        assert all(each in (old, new) for each in whole)
+        assert (new in whole) == is_written
+        assert old in whole or ("warm" in later and seen == new)
+    assert (is_written, half_moved >= 6) == (True, True)
+
+
+def test_a_kill_at_any_step_keeps_an_edited_file(tmp_path, monkeypatch):
+    out = tmp_path / "out"
+    run(out, warm=0.1)
+    (out / "report.html").write_text("mine")
+    for folder in killed_at_each_step(monkeypatch, out, lambda: run(out, warm=0.1)):
+        run(folder, warm=0.1)
+        assert list(snapshot(folder).values()).count(b"mine") == 1
+
+
+def export(folder, text, meanwhile=lambda: None):
+    def fill(scratch):
+        (scratch / "audio").mkdir()
+        for name in ("audio/a.wav", "clips.csv"):
+            (scratch / name).write_text(text)
+        meanwhile()
+
+    write_with_manifest(folder / "export.json", ["audio/a.wav", "clips.csv"], {}, fill)
+
+
+def test_an_export_killed_at_any_step_mixes_nothing_and_can_be_repeated(tmp_path, monkeypatch):
+    out = tmp_path / "out"
+    export(out, "old")
+    old = snapshot(out)
+    for folder in killed_at_each_step(monkeypatch, out, lambda: export(out, "new")):
+        assert top(folder).items() <= old.items() or top(folder).items() <= top(out).items()
+        export(folder, "new")
+        assert snapshot(folder) == snapshot(out)
+
+
+def test_a_file_that_is_edited_during_an_export_is_kept(tmp_path):
+    export(tmp_path, "old")
+    export(tmp_path, "new", lambda: (tmp_path / "clips.csv").write_text("mine"))
+    assert [path.read_text() for path in sorted(tmp_path.glob("clips.*"))] == ["new", "mine"]
+
+
+@pytest.mark.parametrize("fails_at", range(1, 9))  # four files move out, and four move in
+def test_a_disk_that_fills_during_the_moves_costs_neither_run(tmp_path, monkeypatch, fails_at):
+    run(tmp_path / "new", dark=0.2)
+    run(tmp_path / "out", warm=0.1)
+    old, new = snapshot(tmp_path / "out"), snapshot(tmp_path / "new")
+    moves, real_move = count(), shutil.move
+
+    def move(*paths):
+        if next(moves) == fails_at:
+            raise OSError(errno.ENOSPC, "No space left")
+        real_move(*paths)
+
+    monkeypatch.setattr(shutil, "move", move)
+    with pytest.raises(ReproduceError, match=r"(?s)No space left.*is unchanged"):
+        run(tmp_path / "out", dark=0.2)
+    assert (top(tmp_path / "out"), kept(tmp_path / "out")) == (old, [new])
 
 
 @pytest.mark.parametrize("name", ["run.json", "tables/table1.csv", "report.html"])
