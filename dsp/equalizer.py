@@ -21,7 +21,7 @@ RANGE_DB = 5.0
 MAX_AMOUNT = 10.0
 MAX_CHANNELS = 32
 TAIL_FLOOR = 1e-7  # -140 dB, about the resolution of float32
-KEPT_RESPONSES, KEPT_TAPS = 192, 72_000  # 110 MB at most
+CACHED_RESPONSES, MAX_CACHED_TAPS = 192, 72_000  # impulse responses: 110 MB at most
 
 
 def equalize(audio: ArrayLike, sample_rate: int, curve: ArrayLike, amount: float) -> Samples:
@@ -114,30 +114,31 @@ class Equalizer:
         if not len(sections) or not frames:
             return self._audio.copy()
         taps = min(frames, _ring_frames(sections, self._sample_rate))
-        # Overlap-save, in blocks of thrice the response: short transforms are the quicker.
+        # Overlap-save convolution. Blocks of three times the response are faster than one long FFT.
         size = scipy.fft.next_fast_len(taps + min(frames, 2 * taps), real=True)
         if (spectra := self._spectra.get(taps)) is None:
             spectra = _block_spectra(self._audio, size, taps)
             self._spectra = {taps: spectra}
-        keep = taps <= KEPT_TAPS
-        impulse = (_kept_response if keep else _response)(sections.tobytes(), taps)
+        response = _cached_response if taps <= MAX_CACHED_TAPS else _response
+        impulse = response(sections.tobytes(), taps)
         blocks = scipy.fft.irfft(spectra * scipy.fft.rfft(impulse, size), size)[..., taps:]
         return np.asarray(blocks.reshape(*self._audio.shape[:-1], -1)[..., :frames])
 
 
 def _block_spectra(audio: Samples, size: int, taps: int) -> NDArray[np.complex128]:
-    """Return the spectra of blocks of `size` frames, each begun `taps` before the last one ends."""
+    """Return the spectra of blocks of `size` frames, which overlap by `taps` frames."""
     hop = size - taps
     padding = [(0, 0)] * (audio.ndim - 1) + [(taps, -audio.shape[-1] % hop)]
     return scipy.fft.rfft(sliding_window_view(np.pad(audio, padding), size, -1)[..., ::hop, :])
 
 
 def _response(sections: bytes, taps: int) -> Samples:
+    """Return the impulse response of `sections`, which are bytes so that they can be hashed."""
     impulse = scipy.signal.unit_impulse(taps)
     return scipy.signal.sosfilt(np.frombuffer(sections).reshape(-1, 6).copy(), impulse)
 
 
-_kept_response = lru_cache(KEPT_RESPONSES)(_response)  # every source gets the same curves
+_cached_response = lru_cache(CACHED_RESPONSES)(_response)  # every source gets the same curves
 
 
 def _ring_frames(sections: NDArray[np.float64], sample_rate: int) -> int:

@@ -1,7 +1,7 @@
 """Timbre features of a whole mono clip.
 
-Each is a ratio of energy-weighted sums. Nothing is thresholded or picked, so rounding cannot flip
-a value, silence around a sound does not count, and only `level` depends on gain.
+Each is a ratio of energy-weighted sums. There is no threshold or peak picking, so a rounding error
+cannot make a value jump. Silence around a sound does not count, and only `level` depends on gain.
 """
 
 from functools import lru_cache
@@ -20,8 +20,8 @@ BANDS_HZ = {"bass": 0, "body": 200, "mid": 600, "presence": 2000, "air": 6000}  
 FLATNESS_EDGES_HZ = (0, 500, 1000, 2000, 4000, 8000)
 FLOOR = 1e-5  # -50 dB from the clip's own power, above the noise of 16-bit rounding
 TINY = 1e-12  # keeps silence finite
-ENVELOPE_RATE = 1225  # divides the sample rate
-STEP = SAMPLE_RATE // ENVELOPE_RATE
+ENVELOPE_RATE = 1225  # in Hz; it divides the sample rate
+STEP = SAMPLE_RATE // ENVELOPE_RATE  # audio samples for each sample of an envelope
 
 
 def timbre_features(audio: Floats) -> dict[str, float]:
@@ -77,6 +77,7 @@ def _short_time_spectra(audio: Floats) -> tuple[Floats, float]:
 
 
 def _spectral_shape(spectrum: Floats) -> dict[str, float]:
+    """Return the centroid and spread in octaves, and each band's share of the power in dB."""
     octaves = np.log2(FREQUENCIES_HZ)
     shares = np.add.reduceat(spectrum, np.searchsorted(FREQUENCIES_HZ, list(BANDS_HZ.values())))
     return {
@@ -95,7 +96,7 @@ def _band_modulation(audio: Floats) -> dict[str, float]:
     bands = sliding_window_view(spectrum, 2 * half)[::half] * taper
     envelopes = np.abs(scipy.fft.ifft(bands, steps))
     energy = (np.abs(scipy.fft.rfft(envelopes)) ** 2).sum(axis=0, dtype=np.float64)
-    total = energy[0] / 2 + energy[1:].sum() + TINY  # a one-sided spectrum holds 0 Hz twice over
+    total = energy[0] / 2 + energy[1:].sum() + TINY  # 0 Hz has no mirror image, so it counts half
     rates_hz = scipy.fft.rfftfreq(steps, 1 / ENVELOPE_RATE)[1:]
 
     def share_db(centre_hz: float, width_octaves: float) -> float:
@@ -108,7 +109,8 @@ def _band_modulation(audio: Floats) -> dict[str, float]:
 def _lowest_bins(audio: Floats, count: int) -> NDArray[np.complex64]:
     """Return `rfft(audio)[:count]`, for `count` up to a quarter of a length that 4 divides.
 
-    Every fourth sample makes one of four short transforms, which run side by side in SIMD.
+    It combines the FFTs of four interleaved quarters of the audio, which SciPy runs side by side.
+    With one long `rfft`, `timbre_features` takes a fifth longer and its last digits change.
     """
     size = audio.size // 4
     halves = scipy.fft.rfft(audio.reshape(size, 4).T)
@@ -126,6 +128,7 @@ def _twiddles(size: int, count: int) -> NDArray[np.complex64]:
 
 
 def _dynamics(audio: Floats, peak: float) -> dict[str, float]:
+    """Return the attack, sustain and level of `audio`, which has been divided by `peak`."""
     steps = audio.reshape(-1, STEP)
     power = np.einsum("ij,ij->i", steps, steps).astype(np.float64) / STEP
     power = scipy.ndimage.gaussian_filter1d(power, 0.006 * ENVELOPE_RATE, mode="constant")

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from dsp.signals import Samples, checked_audio, checked_rate
 
-QUANTUM_FRAMES = 128  # Web Audio's block size, which every trip round a feedback loop adds
+QUANTUM_FRAMES = 128  # Web Audio's block size. Each trip round a feedback loop is this much longer
 PRIME_RATE_HZ = 48_000  # delays are primes at this rate, whatever the audio's
 MIN_DELAY_S = 3 / PRIME_RATE_HZ  # Audealize's prime search breaks down below 3
 MAX_DELAY_S = 1.0  # the length of the browser's delay line

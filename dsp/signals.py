@@ -1,4 +1,4 @@
-"""The checks that every effect makes of its input."""
+"""The type of an audio array, and the checks of audio and sample rates that `dsp` makes."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray

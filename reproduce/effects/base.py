@@ -1,6 +1,6 @@
 """What an effect is, and the excerpt of a source that it is applied to.
 
-Each effect is a file that makes an `Effect`, and a line in registry.py.
+To add an effect, write a module that defines `EFFECT`, and list it in registry.py.
 """
 
 from collections.abc import Callable, Mapping
@@ -15,13 +15,18 @@ from reproduce.terms import Protocol
 
 # One word's setting, in the form that its effect takes: for most, a tuple of numbers.
 Values = Any
-# From a setting and a strength in (0, 1] to (channels, frames), as long as the source.
+# Takes a setting and a strength in (0, 1]. Returns (channels, frames), as long as the source.
 Apply = Callable[[Values, float], Samples]
-CURVE_HZ = np.geomspace(20, 20_000, 160)
+
+EXCERPT_RATE_HZ = 44_100
+EXCERPT_S: dict[Protocol, int] = {"paper": 11, "controlled": 10}
+# In the cache key of every clip made from an excerpt. See "Revisions" in docs/development.md.
+EXCERPT_REVISION = "143a68fb1c4682cfe6f16dfc70cec75ba82944cab553a74c4f9636460ae5f4cf"
+CURVE_HZ = np.geomspace(20, 20_000, 160)  # the frequencies at which the report plots a gain
 
 
 class Curve(NamedTuple):
-    """The report's picture of a setting at full strength."""
+    """The report's plot of a setting at full strength, such as an EQ's frequency response."""
 
     title: str
     x: Samples
@@ -33,21 +38,21 @@ class Curve(NamedTuple):
 
 @dataclass(frozen=True)
 class Effect:
-    """All that the rest of the program knows of an effect."""
+    """An audio effect: how a study writes its settings, and how they are applied and plotted."""
 
     name: str  # in score tables, after --effect, and as the study key for a user's own words
-    label: str  # for people
+    label: str  # its name in sentences and figures
     schema: Any  # the type, for pydantic, of one word's entry under that key
-    values: Callable[[Any], Values]  # from such an entry
-    # Given a source as (channels, frames) and its rate in Hz. It may keep work between calls,
-    # which come from several threads at once unless `revision` is None.
+    values: Callable[[Any], Values]  # turns such an entry into a setting
+    # Takes a source as (channels, frames) and its rate in Hz. The function that it returns may
+    # cache work, and is called from several threads at once unless `revision` is None.
     renderer: Callable[[Samples, int], Apply]
     curve: Callable[[Values], Curve]
-    # Change it when the sound changes. With None, clips are rendered on every run, and cached
-    # under their samples.
+    # Change it when the sound changes. With None, clips are rendered on every run, and their
+    # embeddings are cached under a hash of the samples.
     revision: str | None
     identity: Callable[[Values], tuple[Any, ...]] = tuple  # JSON values, equal for equal settings
-    tail_s: Callable[[Values, int], float] = lambda values, sample_rate: 0.0  # for `render`
+    tail_s: Callable[[Values, int], float] = lambda values, sample_rate: 0.0  # `render` pads by it
     is_linear: bool = False  # mixing to mono before it gives what mixing afterwards would
     max_channels: int = 2  # more are mixed to mono first
     example: str = ""  # a word's entry in a study, as YAML, for a user to start from
@@ -57,12 +62,6 @@ def gain_curve(title: str, gain_db: Samples) -> Curve:
     """Return the curve, called `title`, of a gain in dB at each frequency of CURVE_HZ."""
     ticks = {2.0: "100", 3.0: "1k", 4.0: "10k"}
     return Curve(title, np.log10(CURVE_HZ), gain_db, "Frequency (Hz)", ticks, (-10, 10))
-
-
-EXCERPT_RATE_HZ = 44_100
-EXCERPT_S: dict[Protocol, int] = {"paper": 11, "controlled": 10}
-# In the cache key of every clip made from an excerpt. See "Revisions" in docs/development.md.
-EXCERPT_REVISION = "143a68fb1c4682cfe6f16dfc70cec75ba82944cab553a74c4f9636460ae5f4cf"
 
 
 def excerpt(source: AudioFile, duration_s: float) -> Audio:

@@ -1,7 +1,6 @@
 """A user's own effect. A setting is their function(audio, sample_rate, strength)."""
 
 import ast
-from functools import partial
 from typing import Annotated
 
 import numpy as np
@@ -9,7 +8,7 @@ import scipy  # loads its modules on first use
 from pydantic import BeforeValidator
 
 from dsp.signals import Samples
-from reproduce.effects.base import CURVE_HZ, EXCERPT_RATE_HZ, Effect, gain_curve
+from reproduce.effects.base import CURVE_HZ, EXCERPT_RATE_HZ, Apply, Effect, gain_curve
 from reproduce.errors import InputError, describe_with_location
 from reproduce.io.files import digest
 from reproduce.io.user_code import load_function, seeded
@@ -19,7 +18,7 @@ TRIED_STRENGTHS = (0.2, 0.6, 1.0)
 
 
 class _Function:
-    """It is tried on noise as soon as it is loaded, so that a fault shows before a model loads."""
+    """The function named by `spec`, tried on noise so that a fault shows before a model loads."""
 
     def __init__(self, spec: str) -> None:
         self._spec = spec
@@ -33,11 +32,11 @@ class _Function:
         *tried, again = (self.apply(noise, EXCERPT_RATE_HZ, s) for s in (*TRIED_STRENGTHS, 1.0))
         if tried[-1].shape != again.shape or not np.allclose(tried[-1], again, atol=1e-5):
             raise self._error("gives another result on a second call. Seed it, or reset its state")
-        gains_db = np.maximum(
-            [_spectrum_db(each) for each in tried] - _spectrum_db(noise), FLOOR_DB
-        )
+        spectra_db = np.array([_spectrum_db(each) for each in tried])
+        gains_db = np.maximum(spectra_db - _spectrum_db(noise), FLOOR_DB)
         self.gain_db = gains_db[-1]
-        # The gains show an edit to a module that it imports. Coarse, to be alike on all machines.
+        # The gains reveal an edit to a module that the function imports. They are rounded to
+        # 0.1 dB, so that all machines agree on them.
         coarse = np.round(10 * gains_db[:, ::10]).astype(int).ravel().tolist()
         source = file.read_bytes() if file and file.suffix == ".py" else b""
         code = ast.unparse(ast.parse(source))  # without its comments and layout
@@ -78,8 +77,8 @@ def _names_a_function(spec: object) -> str:
     return spec
 
 
-def _apply(samples: Samples, sample_rate: int, function: _Function, strength: float) -> Samples:
-    return function.apply(samples, sample_rate, strength)
+def _renderer(samples: Samples, sample_rate: int) -> Apply:
+    return lambda function, strength: function.apply(samples, sample_rate, strength)
 
 
 EFFECT = Effect(
@@ -87,7 +86,7 @@ EFFECT = Effect(
     label="custom",
     schema=Annotated[str, BeforeValidator(_names_a_function)],
     values=_Function,
-    renderer=lambda samples, sample_rate: partial(_apply, samples, sample_rate),
+    renderer=_renderer,
     curve=lambda function: gain_curve("Change to white noise (dB)", function.gain_db),
     revision=None,  # no hash covers all that a user's code depends on
     identity=lambda function: function.identity,

@@ -15,11 +15,24 @@ from reproduce.errors import InputError
 from reproduce.io.audio import Audio, audio_file, read_audio
 from reproduce.io.files import atomic_path
 
+FORMATS = {  # suffix: libsndfile's format and subtype
+    ".wav": ("WAV", "FLOAT"),
+    ".flac": ("FLAC", "PCM_24"),
+    ".aiff": ("AIFF", "PCM_24"),
+    ".aif": ("AIFF", "PCM_24"),
+    ".ogg": ("OGG", "VORBIS"),
+    ".mp3": ("MP3", "MPEG_LAYER_III"),
+}
+TURNED_DOWN_PEAK = 10 ** (-1 / 20)  # -1 dBFS
+BLOCK_FRAMES = 1 << 15  # libsndfile's Vorbis encoder overflows the stack on one long write
 F = TypeVar("F", np.float32, np.float64)
 
 
 class Renderer:
-    """Applies any setting to a mono or stereo `source`, fastest with its strengths together."""
+    """Applies any effect's settings to one mono or stereo `source`.
+
+    It is fastest if all the strengths of one setting are rendered in a row.
+    """
 
     def __init__(self, source: Audio) -> None:
         samples = np.atleast_2d(checked_audio(source.samples, max_channels=2))
@@ -41,22 +54,10 @@ def as_stereo(samples: NDArray[F]) -> NDArray[F]:
     return samples if len(samples) == 2 else np.repeat(samples, 2, axis=0)
 
 
-FORMATS = {
-    ".wav": ("WAV", "FLOAT"),
-    ".flac": ("FLAC", "PCM_24"),
-    ".aiff": ("AIFF", "PCM_24"),
-    ".aif": ("AIFF", "PCM_24"),
-    ".ogg": ("OGG", "VORBIS"),
-    ".mp3": ("MP3", "MPEG_LAYER_III"),
-}
-TURNED_DOWN_PEAK = 10 ** (-1 / 20)
-BLOCK_FRAMES = 1 << 15  # libsndfile's Vorbis encoder overflows the stack on one long write
-
-
 def render_file(source: Path, target: Path, setting: WordSetting, strength: float) -> list[str]:
     """Write the audio file `source` to `target`, under `setting` at `strength` (0 to 1).
 
-    Returns lines for the listener. On InputError, an existing `target` stays as it was.
+    Returns notes for the user. On InputError, an existing `target` stays as it was.
     """
     if not 0 <= strength <= 1:
         raise InputError(f"The strength must be from 0 to 1, not {strength:g}.")
@@ -93,36 +94,34 @@ def _apply(audio: Audio, setting: WordSetting, strength: float) -> tuple[Samples
 
 
 def _write(target: Path, samples: Samples, sample_rate: int) -> float:
-    """Return the gain that kept the file within full scale."""
-    kind, subtype = FORMATS[target.suffix.lower()]
-    channels, frames = samples.shape
+    """Write `samples` to `target`, turned down if they would clip. Return the gain applied."""
     peak = float(np.abs(samples).max())
     gain = TURNED_DOWN_PEAK / peak if peak > 1 else 1.0
-    refusal = InputError(
-        f"{kind} cannot hold {channels} channel(s) at {sample_rate} Hz. Write a .wav file."
-    )
-    if kind == "OGG" and sample_rate > 192_000:  # the encoder crashes rather than refuse
-        raise refusal
     with atomic_path(target) as scratch:
         scratch.touch()  # libsndfile would not say why a folder cannot be written
-        while True:
-            try:
-                sound = soundfile.SoundFile(
-                    scratch, "w", sample_rate, channels, subtype, None, kind
-                )
-            except soundfile.SoundFileError as error:
-                raise refusal from error
-            try:
-                with sound:
-                    for start in range(0, frames, BLOCK_FRAMES):
-                        sound.write(gain * samples[:, start : start + BLOCK_FRAMES].T)
-                # A lossy codec can overshoot, and only decoding tells by how much.
-                written = soundfile.read(scratch, dtype="float32")[0]
-            except (soundfile.SoundFileError, AssertionError):  # soundfile asserts a full write
-                written = np.zeros(0)
-            if len(written) < frames:
-                raise InputError(f"Could not write all of {target}. Check the free space.")
-            peak = float(np.abs(written).max())
-            if peak <= 1:
+        while len(decoded := _encode(scratch, samples, sample_rate, gain)) >= samples.shape[1]:
+            # A lossy codec can overshoot, and only decoding tells by how much.
+            if (peak := float(np.abs(decoded).max())) <= 1:
                 return gain
             gain *= TURNED_DOWN_PEAK / peak
+        raise InputError(f"Could not write all of {target}. Check the free space.")
+
+
+def _encode(path: Path, samples: Samples, sample_rate: int, gain: float) -> NDArray[np.float32]:
+    """Write `samples` times `gain` to `path`, and return the frames that can be read back."""
+    kind, subtype = FORMATS[path.suffix.lower()]
+    channels, frames = samples.shape
+    refusal = f"{kind} cannot hold {channels} channel(s) at {sample_rate} Hz. Write a .wav file."
+    if kind == "OGG" and sample_rate > 192_000:  # the encoder crashes rather than refuse
+        raise InputError(refusal)
+    try:
+        sound = soundfile.SoundFile(path, "w", sample_rate, channels, subtype, format=kind)
+    except soundfile.SoundFileError as error:
+        raise InputError(refusal) from error
+    try:
+        with sound:
+            for start in range(0, frames, BLOCK_FRAMES):
+                sound.write(gain * samples[:, start : start + BLOCK_FRAMES].T)
+        return np.asarray(soundfile.read(path, dtype="float32")[0])
+    except (soundfile.SoundFileError, AssertionError):  # soundfile asserts that it wrote all
+        return np.zeros(0, np.float32)

@@ -20,16 +20,16 @@ def _renderer(samples: Samples, sample_rate: int) -> Apply:
     def compute(values: tuple[float, ...]) -> Samples:
         return wet_signal(samples, sample_rate, ReverbSettings(*values))
 
-    wet = locked_lru_cache(
-        compute, worker_count() + 1
-    )  # a setting's strengths are asked for together
+    # The wet signal is the same at every strength, and a setting's strengths come in a row.
+    wet = locked_lru_cache(compute, worker_count() + 1)
     return lambda values, strength: crossfade(samples, wet(values), strength)
 
 
 def _tail_s(values: tuple[float, ...], sample_rate: int) -> float:
+    """Return the seconds that the reverb takes to fall to TAIL_FLOOR after its input ends."""
     settings = ReverbSettings(*values)
     trips = math.log(TAIL_FLOOR) / math.log(settings.feedback) if settings.feedback else 0
-    # The shortest comb rings longest, because it pays the loop's extra quantum most often.
+    # The shortest comb rings longest, because each trip round its loop adds QUANTUM_FRAMES.
     trip_s = settings.delay_s + QUANTUM_FRAMES / sample_rate / min(COMB_RATIOS)
     if (tail_s := (1 + trips) * trip_s + TAIL_MARGIN_S) > MAX_TAIL_S:
         raise ValueError(f"The reverb would ring for over {MAX_TAIL_S} s. Lower its feedback.")
@@ -37,6 +37,7 @@ def _tail_s(values: tuple[float, ...], sample_rate: int) -> float:
 
 
 def _decay(values: tuple[float, ...]) -> Curve:
+    """Return the level of the reverb's impulse response over time."""
     click = np.zeros(DECAY_S * EXCERPT_RATE_HZ)
     click[0] = 1
     power = np.square(_renderer(click, EXCERPT_RATE_HZ)(values, 1.0)).sum(axis=0)

@@ -19,6 +19,18 @@ from reproduce.terms import PAPER_EFFECTS
 
 WORD_SETS = ("paper", "all")
 PAPER_PROMPT = "{a} {word} sound"
+FOLDER = "interactiveaudiolab/audealize_api/01c59eaf6e5f0015084b8591e850e88f400d921a/static/data"
+FILES = {  # the SocialFX vocabulary: each effect's file on GitHub, and its SHA-256
+    "eq": (
+        f"{FOLDER}/eqdescriptors.json",
+        "640c196665e251b72df9e199ead06dfa1f352a5f09de28de2de7e1e8f9fb7353",
+    ),
+    "reverb": (
+        f"{FOLDER}/reverbdescriptors.json",
+        "fb43b029a57c6e4db9f0ede13be91a9e57de5b03d3255c4c359adf16b8b97fe1",
+    ),
+}
+SETTING_COUNT = {"eq": 40, "reverb": 5}  # a reverb record has a sixth value, always 1
 
 
 @dataclass(frozen=True)
@@ -39,7 +51,7 @@ class WordSetting:
 
     @cached_property
     def setting_id(self) -> str:
-        """Its `setting` in tables. Equal for equal sounds: the 20 reverb words share nine."""
+        """The `setting` column in tables. Words with equal values get the same id."""
         return f"{self.effect}-{digest(self.identity)[:12]}"
 
 
@@ -77,8 +89,24 @@ def find_setting(effect: str, word: str, own: Sequence[WordSetting] = ()) -> Wor
     return _look_up(word.strip().lower(), [find_effect(effect.lower()).name], own)[0]
 
 
+def load_vocabulary() -> dict[str, dict[str, list[float]]]:
+    """Return {effect: {word: its setting's values}}, downloading the files if need be."""
+    return {
+        effect: {
+            entry["word"]: [float(value) for value in entry["settings"][: SETTING_COUNT[effect]]]
+            for entry in _entries(effect)
+        }
+        for effect in FILES
+    }
+
+
+def listener_counts(effect: str) -> dict[str, int]:
+    """Return how many times listeners used each word for `effect`."""
+    return {entry["word"]: int(entry["num"]) for entry in _entries(effect)}
+
+
 def _look_up(word: str, effects: Sequence[str], own: Sequence[WordSetting]) -> list[WordSetting]:
-    """Return the word's setting for each of `effects`, from the first place that has any."""
+    """Return the word's settings of `effects`: from `own`, else the paper's, else SocialFX's."""
 
     def matches(settings: Iterable[WordSetting]) -> list[WordSetting]:
         return [each for each in settings if each.word == word and each.effect in effects]
@@ -104,7 +132,7 @@ def _look_up(word: str, effects: Sequence[str], own: Sequence[WordSetting]) -> l
 
 
 def _how_to_define(word: str, effects: Sequence[str]) -> str:
-    # The shortest example will do. JSON's quotes are YAML's too.
+    """Return advice with a line of YAML, for the one of `effects` with the shortest example."""
     examples = [(EFFECTS[name].example, name) for name in effects if EFFECTS[name].example]
     if not examples:
         return "A study file can define it: see docs/your-sounds.md."
@@ -116,6 +144,7 @@ def _how_to_define(word: str, effects: Sequence[str]) -> str:
 
 
 def _settings(table: Mapping[str, Mapping[str, Sequence[float]]]) -> list[WordSetting]:
+    """Return {effect: {word: values}} as a list of settings."""
     return [
         WordSetting(effect, word, tuple(values))
         for effect in PAPER_EFFECTS
@@ -123,37 +152,7 @@ def _settings(table: Mapping[str, Mapping[str, Sequence[float]]]) -> list[WordSe
     ]
 
 
-FOLDER = "interactiveaudiolab/audealize_api/01c59eaf6e5f0015084b8591e850e88f400d921a/static/data"
-FILES = {
-    "eq": (
-        f"{FOLDER}/eqdescriptors.json",
-        "640c196665e251b72df9e199ead06dfa1f352a5f09de28de2de7e1e8f9fb7353",
-    ),
-    "reverb": (
-        f"{FOLDER}/reverbdescriptors.json",
-        "fb43b029a57c6e4db9f0ede13be91a9e57de5b03d3255c4c359adf16b8b97fe1",
-    ),
-}
-SETTING_COUNT = {"eq": 40, "reverb": 5}  # a reverb record has a sixth value, always 1
-
-
-def load_vocabulary() -> dict[str, dict[str, list[float]]]:
-    """Return {effect: {word: its setting's values}}, downloading the files if need be."""
-    return {
-        effect: {
-            entry["word"]: [float(value) for value in entry["settings"][: SETTING_COUNT[effect]]]
-            for entry in _entries(effect)
-        }
-        for effect in FILES
-    }
-
-
-def listener_counts(effect: str) -> dict[str, int]:
-    """Return how many times listeners used each word for `effect`."""
-    return {entry["word"]: int(entry["num"]) for entry in _entries(effect)}
-
-
 def _entries(effect: str) -> list[dict[str, Any]]:
     entries = json.loads(fetch(*FILES[effect]).read_bytes())
-    # Some Spanish words are spelt as English ones.
+    # The files also hold Spanish words, and some of those are spelt like English ones.
     return [entry for entry in entries if entry["lang"] == "English"]

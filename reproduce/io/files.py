@@ -24,7 +24,7 @@ def typed_path(text: str) -> Path:
 
 
 def located_path(text: str, folder: Path) -> str:
-    """Return the typed path `text`, made to start from `folder` if it is relative."""
+    """Return the path `text` that a user typed, joined to `folder` if it is relative."""
     return text if text.startswith("~") else str(folder / text)
 
 

@@ -1,4 +1,4 @@
-"""Work on other cores. NumPy, SciPy and the codecs release the GIL, so threads are enough."""
+"""Run work on several cores. NumPy, SciPy and the codecs release the GIL, so threads suffice."""
 
 import os
 from collections import deque
@@ -36,8 +36,8 @@ def prefetch_map(
 ) -> Generator[tuple[T, R], None, None]:
     """Yield each of `items` with `work(item)`, in order, while threads work on the next ones.
 
-    Two items for each thread and `spare` more are under way at most, where an item counts as its
-    `size`. `items` is read on the caller's thread. Close the iterator to stop the work.
+    To bound memory, the `size`s of the pending items add up to at most two for each thread, plus
+    `spare`. `items` is read on the caller's thread. Close the iterator to stop the work.
     """
     _reuse_freed_memory()
     workers = worker_count()
@@ -63,12 +63,15 @@ def prefetch_map(
 
 def _reuse_freed_memory() -> None:
     # Freeing one large block makes glibc keep smaller ones for reuse. Otherwise each clip's arrays
-    # would be new pages from the system, which costs as much as the arithmetic on them.
+    # would be new pages from the system, which triples the page faults of a suite run.
     np.empty(30 * 2**20, np.uint8)
 
 
 def locked_lru_cache(function: Callable[[K], R], size: int) -> Callable[[K], R]:
-    """Return `function` with its last `size` results kept. A thread waits for one under way."""
+    """Return `function` with its last `size` results cached.
+
+    Unlike with `lru_cache`, a thread waits for a result that another thread is computing.
+    """
 
     @lru_cache(size)
     def slot(key: K) -> tuple[Lock, list[R]]:

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -36,7 +37,11 @@ def define(result, imports=""):
 
 
 def run(capsys, out, *options):
-    done = call(capsys, "effects", "--study", "study.yaml", "--out", out, *options)
+    """Score the study on one source, and return what was printed and the scores."""
+    Path("one").mkdir(exist_ok=True)
+    shutil.copy(DATA / "sources/piano.flac", "one")
+    arguments = ("--study", "study.yaml", "--sources", "one", "--out", out)
+    done = call(capsys, "effects", *arguments, *options)
     assert done.status == 0, done.err
     return done.out, read_csv(Path(out, "scores/effects.csv"))
 
@@ -83,10 +88,10 @@ def test_only_the_clips_that_an_edit_changes_are_embedded_again(capsys):
     limit = "np.loadtxt('limit.txt') if strength == 0.5 else 0.02"
     define(f"audio.clip(-(limit := {limit}), limit)")
     _, first = run(capsys, "first")
-    assert "9 of 9 clips" in run(capsys, "again")[0]
+    assert "3 of 3 clips" in run(capsys, "again")[0]
     Path("limit.txt").write_text("0.05")
     said, edited = run(capsys, "edited")
-    assert "6 of 9 clips" in said
+    assert "2 of 3 clips" in said
     assert list(edited["similarity"] != first["similarity"]) == list(first["strength"] == 0.5)
 
 

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+import soundfile
 
 import dsp
 from reproduce.effects import rendering, reverb
 from reproduce.effects.words import paper_settings
+from reproduce.errors import InputError
 from reproduce.io.audio import Audio
 from tests.dsp.reference import noise
 
@@ -33,3 +35,14 @@ def test_the_reverb_runs_once_for_each_distinct_setting(monkeypatch):
         for strength in 0.2, 1:
             renderer.render(word, strength)
     assert len(calls) == 9
+
+
+def test_a_full_disk_is_named_and_leaves_the_earlier_render(tmp_path, monkeypatch):
+    source, target = tmp_path / "in.wav", tmp_path / "out.wav"
+    soundfile.write(source, noise(8000), 8000)
+    target.write_text("earlier")
+    write = soundfile.SoundFile.write
+    monkeypatch.setattr(soundfile.SoundFile, "write", lambda file, data: write(file, data[:100]))
+    with pytest.raises(InputError, match="free space"):
+        rendering.render_file(source, target, paper_settings()[0], 1)
+    assert (target.read_text(), len(list(tmp_path.iterdir()))) == ("earlier", 2)
