@@ -3,76 +3,37 @@
 import hashlib
 import io
 import logging
-import math
 import os
 import tarfile
-import time
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
 from urllib.parse import quote
 
 import requests
 from requests.adapters import HTTPAdapter
-from urllib3 import BaseHTTPResponse, Retry
-from urllib3.exceptions import InvalidHeader, MaxRetryError
+from urllib3 import Retry
 
 from reproduce.errors import UnavailableError, first_line
 from reproduce.io.files import CACHE_REMEDY, atomic_path, cache_folder, file_sha256, typed_path
 
 BASE_URL = "https://raw.githubusercontent.com/"
 TIMEOUT_S = 15.0
-MAX_WAIT_S = 60
-BODY_ATTEMPTS = 3
-# Half of the 60 requests an hour that GitHub documents for anonymous use of its API.
-MAX_SINGLE_REQUESTS = 30
-
-_OR_MIRROR = "or set REPRODUCE_MIRROR to a folder that holds it."
-_log = logging.getLogger(__name__)
-
-
-class _RateLimitError(UnavailableError):
-    """The server refuses further requests for now."""
-
-
-class _Retry(Retry):
-    """Says when it waits for Retry-After, and gives up at once on a wait over MAX_WAIT_S."""
-
-    RETRY_AFTER_STATUS_CODES = frozenset({403, 429, 503})  # GitHub also limits with 403
-
-    def parse_retry_after(self, retry_after: str) -> float:
-        try:
-            return super().parse_retry_after(retry_after)
-        except InvalidHeader:
-            return 0
-
-    def increment(self, *arguments: Any, **options: Any) -> Self:
-        retry, response = super().increment(*arguments, **options), options.get("response")
-        if response and (self.get_retry_after(response) or 0) > MAX_WAIT_S:
-            raise MaxRetryError(options["_pool"], "")  # so the caller gets this response
-        return retry
-
-    def sleep_for_retry(self, response: BaseHTTPResponse) -> bool:
-        if wait_s := self.get_retry_after(response):
-            _log.warning("Waiting %.0f s, as the server asks (HTTP %d).", wait_s, response.status)
-        return super().sleep_for_retry(response)
-
-
-# A failure to connect is tried again only once, with no pause, so that being offline shows soon.
-_RETRY = _Retry(
+RETRY = Retry(
     total=4,
-    connect=1,
+    connect=1,  # the first retry has no pause, so being offline shows at once
     other=1,
     read=2,
     status_forcelist=(408, 429, 500, 502, 503, 504),
     backoff_factor=0.5,
+    retry_after_max=15,  # in seconds, so the four waits take a minute at most
     raise_on_status=False,
 )
+BODY_RETRIES = 2  # RETRY covers a response's headers, but not a body that is cut or stalls
+# Half of the 60 requests an hour that GitHub documents for anonymous use of its API.
+MAX_SINGLE_REQUESTS = 30
 
-
-def fetch(path_in_mirror: str, sha256: str) -> Path:
-    """Return the cached path of one `<owner>/<repo>/<commit>/<path>`, got as by `fetch_all`."""
-    return fetch_all({path_in_mirror: sha256})[path_in_mirror]
+_log = logging.getLogger(__name__)
 
 
 def fetch_all(hashes: Mapping[str, str], archive: str | None = None) -> dict[str, Path]:
@@ -86,18 +47,23 @@ def fetch_all(hashes: Mapping[str, str], archive: str | None = None) -> dict[str
         missing = {path: sha256 for path, sha256 in hashes.items() if not _have_copy(path, sha256)}
         with requests.Session() as session:
             for scheme in ("https://", "http://"):
-                session.mount(scheme, HTTPAdapter(max_retries=_RETRY))
+                session.mount(scheme, HTTPAdapter(max_retries=RETRY))
             if archive and len(missing) > MAX_SINGLE_REQUESTS:
-                _take_from_archive(session, archive, missing)
+                _download_archive(session, archive, missing)
             for path, sha256 in missing.items():
                 if not _have_copy(path, sha256):
-                    _take_single_file(session, path, sha256)
+                    _download_file(session, path, sha256)
     except OSError as error:
         raise UnavailableError(
             f"Cannot store a download in the cache ({error.strerror or first_line(error)}).\n"
             + CACHE_REMEDY
         ) from error
     return {path: _cached(path) for path in hashes}
+
+
+def fetch(path: str, sha256: str) -> Path:
+    """Return the verified copy in the cache of one `<owner>/<repo>/<commit>/<path>`."""
+    return fetch_all({path: sha256})[path]
 
 
 def _cached(path: str) -> Path:
@@ -120,7 +86,7 @@ def _have_copy(path: str, sha256: str) -> bool:
 
 
 def _store(content: bytes, path: str, sha256: str) -> bool:
-    """Put `content` in the cache if it has this hash, and return whether it does."""
+    """Cache `content` as `path` if its hash is `sha256`. Return whether it was cached."""
     if hashlib.sha256(content).hexdigest() != sha256:
         return False
     with atomic_path(_cached(path)) as scratch:
@@ -128,7 +94,7 @@ def _store(content: bytes, path: str, sha256: str) -> bool:
     return True
 
 
-def _take_single_file(session: requests.Session, path: str, sha256: str) -> None:
+def _download_file(session: requests.Session, path: str, sha256: str) -> None:
     url = BASE_URL + quote(path)
     if not _store(_download(session, url), path, sha256):
         raise UnavailableError(
@@ -137,8 +103,8 @@ def _take_single_file(session: requests.Session, path: str, sha256: str) -> None
         )
 
 
-def _take_from_archive(session: requests.Session, commit: str, wanted: Mapping[str, str]) -> None:
-    """Store what the commit's archive has of `wanted`. It may lack any file, or alter it.
+def _download_archive(session: requests.Session, commit: str, wanted: Mapping[str, str]) -> None:
+    """Cache the files of `wanted` that the commit's archive holds with the right hash.
 
     An archive's bytes change with GitHub's compression, so only its members are verified.
     """
@@ -152,50 +118,26 @@ def _take_from_archive(session: requests.Session, commit: str, wanted: Mapping[s
                 path = f"{commit}/{member.name.partition('/')[2]}"
                 if path in wanted and member.isfile() and (file := members.extractfile(member)):
                     _store(file.read(), path, wanted[path])
-    except _RateLimitError:
-        raise  # a request for each file would only prolong it
     except (UnavailableError, tarfile.TarError) as error:
         _log.warning("Asking for each file, as the archive failed: %s", str(error).split("\n")[0])
 
 
 def _download(session: requests.Session, url: str) -> bytes:
+    def request() -> requests.Response:
+        response = session.get(url, stream=True, timeout=(TIMEOUT_S / 2, TIMEOUT_S))
+        if not response.ok:
+            response.close()
+            raise requests.HTTPError(f"HTTP {response.status_code} {response.reason}")
+        return response
+
     try:
-        # Retry covers a request up to its headers, and not a body that is cut or stalls.
-        for _ in range(BODY_ATTEMPTS):
-            with session.get(url, stream=True, timeout=(TIMEOUT_S / 2, TIMEOUT_S)) as response:
-                try:
-                    _require_success(response, url)
-                    return response.content
-                except requests.RequestException as error:
-                    failure = error
+        for _ in range(BODY_RETRIES):
+            with request() as response, suppress(requests.RequestException):
+                return response.content
+        return request().content
     except requests.RequestException as error:
-        failure = error
-    # The innermost error says the most: a name that does not resolve, a timeout, a certificate.
-    cause: BaseException = failure
-    while cause.__context__:
-        cause = cause.__context__
-    raise UnavailableError(
-        f"Cannot download {url} ({first_line(cause)}).\n"
-        f"Check the network and try again, {_OR_MIRROR}"
-    ) from failure
-
-
-def _require_success(response: requests.Response, url: str) -> None:
-    if response.ok:
-        return
-    status, headers = response.status_code, response.headers
-    used_up = headers.get("X-RateLimit-Remaining") == "0"
-    wait_s = _RETRY.parse_retry_after(headers.get("Retry-After", ""))
-    if not wait_s and used_up and (reset := headers.get("X-RateLimit-Reset", "")).isdecimal():
-        wait_s = int(reset) - time.time()
-    when = f"in {math.ceil(wait_s / 60)} min" if wait_s > 0 else "later"
-    if status == 429 or (
-        status == 403 and (used_up or wait_s or "rate limit" in response.text.lower())
-    ):
-        raise _RateLimitError(
-            f"GitHub's rate limit on anonymous downloads refused {url} (HTTP {status}).\n"
-            f"Try again {when} (a run waits {MAX_WAIT_S} s at most), {_OR_MIRROR}"
-        )
-    raise UnavailableError(
-        f"Cannot download {url} (HTTP {status}).\nTry again {when}, {_OR_MIRROR}"
-    )
+        cause = getattr(error.args[0], "reason", error)  # without urllib3's "Max retries exceeded"
+        raise UnavailableError(
+            f"Cannot download {url} ({cause}).\n"
+            "Check the network, try again later, or set REPRODUCE_MIRROR to a folder that holds it."
+        ) from error

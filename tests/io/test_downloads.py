@@ -4,7 +4,6 @@ import socket
 import tarfile
 import threading
 import time
-from email.utils import formatdate
 
 import pytest
 
@@ -76,7 +75,7 @@ def test_a_stalled_server_times_out(upstream, monkeypatch):
     release = threading.Event()
     upstream(lambda _: (release.wait(5), (200, {}, b""))[1])
     monkeypatch.setattr(downloads, "TIMEOUT_S", 0.05)
-    with pytest.raises(UnavailableError, match="Timeout"):
+    with pytest.raises(UnavailableError, match="timed out"):
         downloads.fetch(PATH, SHA256)
     release.set()
 
@@ -93,50 +92,34 @@ def test_many_files_stop_at_the_first_failure(upstream, waits):
     [
         ((502, {}, b""), [1]),
         ((429, {}, b""), [1]),
-        ((429, {"Retry-After": "soon"}, b""), [1]),
-        ((429, {"Retry-After": 60}, b""), [60, 60]),
-        ((403, {"Retry-After": 7}, b""), [7, 7]),
+        ((429, {"Retry-After": 15}, b""), [15, 15]),
         ((503, {"Retry-After": 7}, b""), [7, 7]),
         (CUT, []),
         ((200, {"Transfer-Encoding": "chunked"}, b"a\r\nsome"), []),
         (None, [1]),
     ],
 )
-def test_a_passing_fault_is_survived(upstream, waits, caplog, reply, expected_waits):
+def test_a_passing_fault_is_survived(upstream, waits, reply, expected_waits):
     requests = upstream(reply, reply, WHOLE)
     assert downloads.fetch(PATH, SHA256).read_bytes() == CONTENT
     assert (len(requests), waits) == (3, expected_waits)
-    if len(waits) == 2:
-        assert f"Waiting {waits[0]} s" in caplog.text
 
 
-def test_retry_after_may_be_a_date(upstream, waits):
-    upstream((429, {"Retry-After": formatdate(time.time() + 30, usegmt=True)}, b""), WHOLE)
-    downloads.fetch(PATH, SHA256)
-    assert waits == [pytest.approx(28, abs=2)]
-
-
-@pytest.mark.parametrize(
-    ("status", "headers", "body", "when", "attempts"),
-    [
-        (429, {"Retry-After": 3600}, b"", "in 60 min", 1),
-        (403, {"Retry-After": 61}, b"", "in 2 min", 1),
-        (403, {"X-RateLimit-Remaining": 0, "X-RateLimit-Reset": 10**9 + 600}, b"", "in 10 min", 1),
-        (403, {}, b"You have exceeded a secondary rate limit.", "later", 1),
-        (429, {}, b"", "later", 5),
-    ],
-)
-def test_a_rate_limit_is_named(upstream, waits, monkeypatch, status, headers, body, when, attempts):
-    monkeypatch.setattr(time, "time", lambda: 10**9)
-    requests = upstream((status, headers, body))
-    with pytest.raises(UnavailableError, match=f"rate limit .*{status}.*\nTry again {when} .*60 s"):
+def test_a_rate_limit_is_quoted_after_a_minute_at_most(upstream, waits):
+    requests = upstream((429, {"Retry-After": 3600}, b""))
+    with pytest.raises(UnavailableError, match=r"HTTP 429 Too Many Requests.*\n.*try again later"):
         downloads.fetch(PATH, SHA256)
-    assert len(requests) == attempts
-    assert sum(waits) <= 7
+    assert (len(requests), sum(waits)) == (5, 60)
+
+
+def test_an_unreadable_retry_after_is_quoted(upstream):
+    upstream((429, {"Retry-After": "soon"}, b""))
+    with pytest.raises(UnavailableError, match="Retry-After header: soon"):
+        downloads.fetch(PATH, SHA256)
 
 
 @pytest.mark.parametrize("status", [403, 404])
-def test_a_plain_refusal_is_not_retried_or_called_a_rate_limit(upstream, status):
+def test_a_plain_refusal_is_not_retried(upstream, status):
     requests = upstream((status, {}, b"Forbidden"))
     with pytest.raises(UnavailableError, match=f"^Cannot download .*HTTP {status}"):
         downloads.fetch(PATH, SHA256)
@@ -148,7 +131,7 @@ def test_being_offline_fails_with_no_wait(monkeypatch, waits):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         monkeypatch.setattr(downloads, "BASE_URL", f"http://127.0.0.1:{deaf.getsockname()[1]}/")
-        with pytest.raises(UnavailableError, match=r"ConnectionRefused.*\nCheck the network"):
+        with pytest.raises(UnavailableError, match=r"refused.*\nCheck the network"):
             downloads.fetch_all(HASHES, COMMIT)
     assert not waits
 
@@ -201,11 +184,11 @@ def test_single_files_replace_a_failed_archive(upstream, cache, reply):
     assert len(requests) == 1 + len(FILES)
 
 
-def test_a_rate_limit_on_the_archive_ends_the_requests(upstream):
+def test_a_rate_limit_on_the_archive_does_not_cost_a_request_for_each_file(upstream):
     requests = upstream((429, {"Retry-After": 1800}, b""))
-    with pytest.raises(UnavailableError, match="rate limit"):
+    with pytest.raises(UnavailableError, match="HTTP 429"):
         downloads.fetch_all(HASHES, COMMIT)
-    assert requests == [ARCHIVE]
+    assert set(requests) == {ARCHIVE, f"/{COMMIT}/audio/0.wav"}
 
 
 @pytest.mark.parametrize("mirrored", [False, True], ids=["cache", "mirror"])
