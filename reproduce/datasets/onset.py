@@ -15,19 +15,20 @@ from reproduce.io.audio import (
     levels_dbfs,
 )
 
-# docs/data.md explains these.
+# docs/data.md explains these under "Where a source starts".
 HISS_DBFS = (-45.0, -30.0)  # noise is hiss below the first, and sound above the second
 HISS_BELOW_LOUDEST_DB = 20.0  # between those levels, hiss is this far below the loudest block
 PITCH_RANGE_HZ = (40, 5000)
 HUM_BELOW_HZ = 200
-PITCH_DB = 20.0  # of a partial over its neighbours; noise reaches about 15
-NOTE_DB = 20.0  # of a partial over the seconds around it; hum and whine are steady
-HIT_DB = 12.0  # of a block over the seconds around it
-AROUND_BLOCKS = round(2 / BLOCK_S) + 1
-LOUD, FAINT, LASTING = 2, 1, 6  # points for a block, and the points that two seconds must earn
-LONE_GAP_BLOCKS = round(4 / BLOCK_S)  # a pause that parts one sound from the next
+PITCH_DB = 20.0  # a partial stands this far above nearby bins; noise reaches about 15
+NOTE_DB = 20.0  # and a note this far above the seconds around it, unlike steady hum
+HIT_DB = 12.0  # a hit stands this far above the seconds around it
+WINDOW_BLOCKS = round(2 / BLOCK_S) + 1  # two seconds
+LOUD, FAINT = 2, 1  # the points that a block earns
+LASTING = 6  # the points that a window needs to count as sound
+LONE_GAP_BLOCKS = round(4 / BLOCK_S)  # a pause this long separates two sounds
 LEAD_IN_S = 0.5  # a source that sounds within this time is used from its very start
-OPENING_S, SEARCHED_S = 3, 300
+OPENING_S, SEARCHED_S = 3, 300  # how much the shortcut reads, and how much the full search does
 
 
 def first_sound_s(file: AudioFile) -> float:
@@ -36,13 +37,13 @@ def first_sound_s(file: AudioFile) -> float:
     Steady quiet sound counts only if the first SEARCHED_S seconds hold no other. Silence gives 0.
     """
     opening = _block_points(*_mono(file, OPENING_S), loudest_dbfs=0)
-    # Shortcut: most files open with sound that counts even if the rest is at full scale.
-    if _onset_s(opening, LASTING) == 0 and np.ptp(np.flatnonzero(opening)) >= AROUND_BLOCKS:
+    # Shortcut: most files open with sound that counts however loud the rest may be.
+    if _onset_s(opening, LASTING) == 0 and np.ptp(np.flatnonzero(opening)) >= WINDOW_BLOCKS:
         return 0.0
     mono, rate = _mono(file, SEARCHED_S)
     levels = levels_dbfs(in_blocks(mono, rate))
     points = _block_points(mono, rate, levels.max())
-    # A click before the music is no start, but a file may hold nothing more than a loud one.
+    # In order of preference: lasting sound; a click, in a file with a loud one; any quiet sound.
     onsets_s = (
         _onset_s(_without_lone_opening(points, levels), LASTING),
         _onset_s(points, FAINT) if LOUD in points else None,
@@ -71,29 +72,29 @@ def _block_points(
     blocks = in_blocks(mono, sample_rate)
     levels = levels_dbfs(blocks)
     loud = levels > np.clip(loudest_dbfs - HISS_BELOW_LOUDEST_DB, *HISS_DBFS)
-    hit = levels > scipy.ndimage.median_filter(levels, AROUND_BLOCKS) + HIT_DB
+    hit = levels > scipy.ndimage.median_filter(levels, WINDOW_BLOCKS) + HIT_DB
     faint = (levels > SILENCE_DBFS) & (hit | _has_note(blocks, sample_rate))
     return np.select([loud, faint], [LOUD, FAINT])
 
 
 def _has_note(blocks: NDArray[np.float32], sample_rate: int) -> NDArray[np.bool_]:
-    """Return whether each block has a passing partial, or mostly partials above mains hum."""
+    """Return whether each block has a short-lived partial, or mostly partials above mains hum."""
     hertz = np.fft.rfftfreq(blocks.shape[1], 1 / sample_rate)
     heard = (hertz >= PITCH_RANGE_HZ[0]) & (hertz <= PITCH_RANGE_HZ[1])
     window = np.hanning(blocks.shape[1]).astype(np.float32)
     power = np.abs(np.fft.rfft(blocks * window)[:, heard]) ** 2
     partials = power > scipy.ndimage.median_filter(power, (1, 41)) * 10 ** (PITCH_DB / 10)
-    passing = power > scipy.ndimage.median_filter(power, (AROUND_BLOCKS, 1)) * 10 ** (NOTE_DB / 10)
+    passing = power > scipy.ndimage.median_filter(power, (WINDOW_BLOCKS, 1)) * 10 ** (NOTE_DB / 10)
     above_hum = (power * partials)[:, hertz[heard] >= HUM_BELOW_HZ].sum(axis=1)
     return np.asarray((partials & passing).any(axis=1) | (above_hum > power.sum(axis=1) / 2))
 
 
 def _without_lone_opening(points: NDArray[np.int_], levels: NDArray[Any]) -> NDArray[np.int_]:
-    """Return `points` without a first sound that is short, if a longer one above hiss is next."""
+    """Return `points` without a short first sound, such as a beep, if a longer one follows."""
     sounding = np.flatnonzero(points)
     parts = np.split(sounding, np.flatnonzero(np.diff(sounding) > LONE_GAP_BLOCKS) + 1)
     match [part for part in parts if points[part].sum() >= LASTING]:
-        case [first, second, *_] if np.ptp(first) < AROUND_BLOCKS <= np.ptp(second):
+        case [first, second, *_] if np.ptp(first) < WINDOW_BLOCKS <= np.ptp(second):
             if levels[second].max() > HISS_DBFS[0]:
                 return np.where(np.arange(len(points)) < second[0], 0, points)
     return points
@@ -101,7 +102,7 @@ def _without_lone_opening(points: NDArray[np.int_], levels: NDArray[Any]) -> NDA
 
 def _onset_s(points: NDArray[np.int_], needed: int) -> float | None:
     """Return the time of the first sounding block whose next two seconds earn `needed` points."""
-    ahead = np.convolve(points, np.ones(AROUND_BLOCKS, int))[AROUND_BLOCKS - 1 :]
+    ahead = np.convolve(points, np.ones(WINDOW_BLOCKS, int))[WINDOW_BLOCKS - 1 :]
     blocks = np.flatnonzero((points > 0) & (ahead >= needed))
     if not len(blocks):
         return None

@@ -1,4 +1,4 @@
-"""Sources: the recordings that Experiment 2 applies its effects to."""
+"""Load the sources: the recordings that effects are applied to."""
 
 import os
 import unicodedata
@@ -39,7 +39,6 @@ RECORDINGS = {
         "8e93ff0182a93168b15346c497b164cb49d2a97bf1e987a1149ea579e914532e",
     ),
 }
-
 
 Starts = float | Mapping[str, float] | None  # in seconds: for all sources, or by name
 
@@ -116,7 +115,7 @@ def _list_folder(name: str, skipped: list[str]) -> list[AudioFile]:
             f"Unknown sources '{name}'. Choose bundled, recordings, or a folder that exists."
         )
     paths = []
-    for path in _entries(folder, frozenset()):
+    for path in _walk(folder, frozenset()):
         if _is_source(path):
             paths.append(path.relative_to(folder))
         else:
@@ -128,9 +127,9 @@ def _list_folder(name: str, skipped: list[str]) -> list[AudioFile]:
     return sorted(files, key=lambda source: source.name)
 
 
-def _entries(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
+def _walk(folder: Path, parents: frozenset[Path]) -> Iterator[Path]:
     """Yield every file below `folder`. A hidden folder is yielded itself, and not entered."""
-    if folder.resolve() in above:  # a link back up
+    if folder.resolve() in parents:  # a symbolic link to a parent folder
         return
     try:
         paths = sorted(folder.iterdir())
@@ -138,7 +137,7 @@ def _entries(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
         raise InputError(f"Cannot list {folder}: {error.strerror}. Check its access.") from error
     for path in paths:
         if path.is_dir() and not path.name.startswith("."):
-            yield from _entries(path, above | {folder.resolve()})
+            yield from _walk(path, parents | {folder.resolve()})
         else:
             yield path
 
@@ -149,7 +148,7 @@ def _is_source(path: Path) -> bool:
 
 
 def _names(paths: Sequence[Path]) -> list[str]:
-    """Return a name for each path: the path itself, less its suffix unless two would then clash."""
+    """Return a name for each path: the path without its suffix, or with it if two would clash."""
     pairs = [(_portable(p.with_suffix("").as_posix()), _portable(p.as_posix())) for p in paths]
     uses = Counter(name for pair in pairs for name in pair)
     if twins := [name for name, count in Counter(full for _, full in pairs).items() if count > 1]:
@@ -158,5 +157,5 @@ def _names(paths: Sequence[Path]) -> list[str]:
 
 
 def _portable(name: str) -> str:
-    """Return a file name as valid Unicode with composed accents, which macOS stores apart."""
+    """Return a file name as valid Unicode in NFC form. macOS stores accents decomposed."""
     return unicodedata.normalize("NFC", os.fsencode(name).decode(errors="backslashreplace"))

@@ -23,11 +23,11 @@ if TYPE_CHECKING:
 
 MAX_DURATION_S = 600
 MAX_SAMPLES = 250_000_000  # over all channels: 1 GB decoded
-BLOCK_S = 0.05  # over which a level is measured
+BLOCK_S = 0.05  # levels are measured in blocks of this length
 SILENCE_DBFS = -80.0  # 16-bit dither is at about -96
-CANCELLED_DB = -20.0  # the sum of the channels against their own power; unrelated ones give 0
-MAX_KEPT_BYTES = 400 * 10**6  # of rated sounds, between their check and their embedding
-MIN_SHARE_HELD = 0.9  # of its stated length; a file with less is cut
+CANCELLED_DB = -20.0  # power of the channels' sum over the sum of their powers; 0 if unrelated
+MAX_KEPT_BYTES = 400 * 10**6  # of decoded samples that `check_sounds` keeps in memory
+MIN_SHARE_OF_STATED = 0.9  # a file with less of the length that it states counts as truncated
 BLOCK_FRAMES = 2**16  # converted at once, as a call for each small packet would take longer
 DECODER_REVISION = "2"  # see `decoder_revision`, and "Revisions" in docs/development.md
 
@@ -97,7 +97,7 @@ def read_audio(file: AudioFile, duration_s: float | None = None) -> Audio:
 
 
 def check_sounds(files: Iterable[AudioFile]) -> Iterator[AudioFile | InputError]:
-    """Decode whole `files` on all cores. Yield each in order, or the error that says why not.
+    """Decode whole `files` on all cores. Yield each in order, or the error that refuses it.
 
     Those that fit in MAX_KEPT_BYTES keep their samples, so that `read_audio` need not decode again.
     """
@@ -113,7 +113,7 @@ def check_sounds(files: Iterable[AudioFile]) -> Iterator[AudioFile | InputError]
         return audio
 
     size_bytes = 0
-    # A long file counts as many, so that several cannot fill the memory.
+    # Each megabyte counts as one more file, so that few long files are decoded at once.
     for file, found in prefetch_map(
         check, files, size=lambda file: 1 + file.path.stat().st_size / 10**6
     ):
@@ -126,18 +126,20 @@ def check_sounds(files: Iterable[AudioFile]) -> Iterator[AudioFile | InputError]
 
 @lru_cache(maxsize=4096)
 def checked_track(path: Path, sha256: str) -> AudioTrack:
-    """Describe the first audio track at `path`. Raise InputError if it is absent or cut.
+    """Describe the first audio track at `path`. Raise InputError if absent or truncated.
 
-    Answers are remembered; the file's `sha256` is there only so that a changed file is read again.
+    The result is cached. `sha256` only serves as part of the key, so a changed file is read again.
     """
     track = describe_track(path)
-    held_s, least_s = track.duration_s, MIN_SHARE_HELD * track.stated_s
-    if held_s < least_s:  # not every packet knows its length, so count the samples
-        held_s = sum(frame.samples / frame.sample_rate for frame in _frames(path, track))
-    # A FLAC that was trimmed without re-encoding keeps its old length, but its last packet decodes.
-    if track.is_broken or (held_s < least_s and track.container != "flac"):
+    actual_s, least_s = track.duration_s, MIN_SHARE_OF_STATED * track.stated_s
+    if actual_s < least_s:  # not every packet knows its length, so count the samples
+        actual_s = sum(frame.samples / frame.sample_rate for frame in _frames(path, track))
+    # A FLAC that was trimmed without re-encoding still states its old length. If it is truncated
+    # instead, its last packet fails, and `_frames` has raised.
+    if track.is_broken or (actual_s < least_s and track.container != "flac"):
         raise InputError(
-            f"{path} is truncated or damaged: only {held_s:.2f} s remain. Copy or export it again."
+            f"{path} is truncated or damaged: only {actual_s:.2f} s remain. "
+            "Copy or export it again."
         )
     return track
 
@@ -168,7 +170,7 @@ def _frames(path: Path, track: AudioTrack) -> Iterator["AudioFrame"]:
             untrimmed = {"flags2": "+skip_manual"} if track.vorbis_frames else {}
             stream.codec_context.options = {"err_detect": "crccheck+explode", **untrimmed}
         decode = stream.decode
-        if track.is_rifx and track.codec.endswith("le"):  # as FFmpeg wrongly takes it to be
+        if track.is_rifx and track.codec.endswith("le"):  # FFmpeg takes RIFX for little-endian
             swapped = av.CodecContext.create(track.codec[:-2] + "be", "r")
             assert isinstance(swapped, av.AudioCodecContext)
             swapped.sample_rate, swapped.layout = stream.sample_rate, stream.layout
@@ -180,7 +182,7 @@ def _frames(path: Path, track: AudioTrack) -> Iterator["AudioFrame"]:
             except av.FFmpegError as error:
                 if track.container == "mp3":  # tags, pictures and padding lie among its frames
                     continue
-                # A scrap at either end is ordinary, but it is all that shows a FLAC to be cut.
+                # A bad first or last packet is common, but is the only sign of a truncated FLAC.
                 is_inside = number and any(each and each.size for each in rest)
                 if track.container == "flac" or is_inside:
                     raise InputError(
@@ -192,12 +194,12 @@ def _as_floats(frames: Iterable["AudioFrame"]) -> Iterator["AudioFrame"]:
     """Yield `frames` joined into blocks of interleaved floats, at the first's rate and channels."""
     import av
 
-    target = None  # joined files can differ in both
+    target = None  # the parts of a joined file can differ in both
     for (layout, rate, _), alike in groupby(frames, attrgetter("layout", "rate", "format.name")):
         target = target or (layout, rate)
         queue, converter = av.AudioFifo(), av.AudioResampler("flt", *target)
         for frame in alike:
-            frame.pts = None  # or the queue would check it
+            frame.pts = None  # the queue would otherwise refuse gaps in the timestamps
             queue.write(frame)
             if queue.samples >= BLOCK_FRAMES:
                 yield from converter.resample(queue.read())
@@ -210,8 +212,8 @@ def decoder_revision(file: AudioFile) -> str:
     """Return the decoder's part of the cache key for `file`: "" or DECODER_REVISION.
 
     It is "" where libsndfile, the decoder of release 0.1.0, read the same samples, so that those
-    embeddings stay valid. That cut MP3 and Ogg files whose header lacks their length, and decoded
-    Opus at another rate.
+    embeddings stay valid. libsndfile read only a part of MP3 and Ogg files whose header lacks their
+    length, and decoded Opus at another rate.
     """
     track = checked_track(file.path, file.sha256)
     same = track.codec.startswith(("pcm", "flac", "vorbis", "mp3"))

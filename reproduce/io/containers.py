@@ -1,4 +1,4 @@
-"""Open an audio file with FFmpeg, and compare the length that it states with what it holds."""
+"""Open an audio file with FFmpeg, and read its stated and its actual length without decoding."""
 
 import mmap
 import re
@@ -32,9 +32,9 @@ class AudioTrack:
 
     container: str  # FFmpeg's name for the format
     codec: str
-    duration_s: float  # about
-    stated_s: float  # 0 if it states none exactly
-    header_has_length: bool  # False if it gives none, or that of only a part
+    duration_s: float  # approximate, from the packets or the file's size
+    stated_s: float  # the exact length in its header, or 0 if there is none
+    header_has_length: bool  # False if the header has no length, or only that of the first part
     is_broken: bool = False  # an Ogg that lacks a page, or a FLAC that has lost frames to damage
     is_rifx: bool = False  # a big-endian WAV
     vorbis_frames: int | None = None  # of a plain Ogg Vorbis file, which FFmpeg trims wrongly
@@ -49,11 +49,11 @@ def open_container(path: Path) -> Iterator["InputContainer"]:
         raise InputError(f"There is no audio file at {path}. Check the path.")
     try:
         with av.open(
-            f"file:{path}",  # or a colon in the name would choose a protocol
+            f"file:{path}",  # a colon in the name would otherwise select a protocol
             "r",
             container_options={
                 "format_whitelist": FORMATS,
-                "max_probe_packets": "1",  # or it searches a whole WAV for a hidden codec: 20 ms
+                "max_probe_packets": "1",  # saves a 20 ms search for a codec hidden in a WAV
             },
             metadata_errors="replace",
         ) as container:
@@ -86,16 +86,16 @@ def describe_track(path: Path) -> AudioTrack:
         reported_s = ((container.duration or 0) - max(0, container.start_time or 0)) / 1e6
         if stream.duration and stream.time_base:
             reported_s = float(stream.duration * stream.time_base)
-        if kind in ("wav", "w64", "aiff"):  # FFmpeg can take a cut one for a short one
-            held_s = min(reported_s, len(content) * 8 / (stream.bit_rate or 1))
-            stated_s, is_rifx = held_s / _share_of_stated_bytes(content), content[:4] == b"RIFX"
-            return AudioTrack(kind, codec, held_s, stated_s, True, is_rifx=is_rifx)
+        if kind in ("wav", "w64", "aiff"):  # FFmpeg can report a truncated one as short
+            actual_s = min(reported_s, len(content) * 8 / (stream.bit_rate or 1))
+            stated_s, is_rifx = actual_s / _share_of_stated_bytes(content), content[:4] == b"RIFX"
+            return AudioTrack(kind, codec, actual_s, stated_s, True, is_rifx=is_rifx)
 
-        first, held_s, sizes_bytes = _scan_packets(container)
-        track = AudioTrack(kind, codec, held_s, reported_s if kind in STATED_LENGTH else 0, True)
+        first, actual_s, sizes_bytes = _scan_packets(container)
+        track = AudioTrack(kind, codec, actual_s, reported_s if kind in STATED_LENGTH else 0, True)
         if kind == "caf" and codec.startswith("pcm"):
             track.stated_s = stream.frames / stream.sample_rate
-        elif kind == "flac" and held_s < reported_s - 0.001:
+        elif kind == "flac" and actual_s < reported_s - 0.001:
             # FFmpeg hides damage in one packet, which is then larger than the header allows.
             largest_bytes = int.from_bytes((stream.codec_context.extradata or b"")[7:10], "big")
             track.is_broken = 0 < largest_bytes < max(sizes_bytes[:-1], default=0)
@@ -103,7 +103,7 @@ def describe_track(path: Path) -> AudioTrack:
             track.header_has_length = False
         elif kind == "mp3" and first:
             track.stated_s = _xing_frame_count(content, first) * _seconds(first, first.duration)
-            is_joined = 0 < track.stated_s < held_s - PADDING_S
+            is_joined = 0 < track.stated_s < actual_s - PADDING_S
             # An MP3 that states its length also states the encoder's delay.
             track.header_has_length = bool(stream.start_time) and not is_joined
         elif kind == "ogg":
@@ -118,7 +118,7 @@ def describe_track(path: Path) -> AudioTrack:
 
 
 def packets(container: "InputContainer", *streams: Any) -> Iterator["Packet[Any] | None"]:
-    """Yield the packets of `streams`, or of all, up to the end or to what follows them: a tag."""
+    """Yield the packets of `streams`, or of all, until the file ends or a trailing tag begins."""
     import av
 
     try:
@@ -129,7 +129,7 @@ def packets(container: "InputContainer", *streams: Any) -> Iterator["Packet[Any]
 
 def _scan_packets(container: "InputContainer") -> tuple["Packet[Any] | None", float, list[int]]:
     """Return the first packet, the length in seconds, and each packet's size in bytes."""
-    stream, first, held_s, sizes_bytes = container.streams.audio[0], None, 0.0, []
+    stream, first, actual_s, sizes_bytes = container.streams.audio[0], None, 0.0, []
     for packet in packets(container, stream) if stream.duration else packets(container):
         if packet is not None and packet.size:
             first = first or packet
@@ -137,24 +137,24 @@ def _scan_packets(container: "InputContainer") -> tuple["Packet[Any] | None", fl
             length_s = _seconds(packet, packet.duration)
             end_s = _seconds(packet, packet.pts) + length_s - _seconds(first, first.pts)
             # Matroska states only where its longest track ends, pauses included.
-            held_s = held_s + length_s if stream.duration else max(held_s, end_s)
-    return first, held_s, sizes_bytes
+            actual_s = actual_s + length_s if stream.duration else max(actual_s, end_s)
+    return first, actual_s, sizes_bytes
 
 
 def _seconds(packet: "Packet[Any]", ticks: int | None) -> float:
-    # A short Ogg's last length is negative, and wraps round.
+    # The last packet of a short Ogg has a negative duration, which wraps round to a huge one.
     return ticks * float(packet.time_base or 0) if ticks and ticks < 2**31 else 0
 
 
 def _xing_frame_count(content: mmap.mmap, first: "Packet[Any]") -> int:
-    """Return the count that an MP3 states in the frame before its `first` packet, or 0."""
+    """Return the frame count in an MP3's Xing or VBRI header, before its `first` packet, or 0."""
     start = first.pos or 0
     found = XING_FRAME_COUNT.search(content[max(0, start - LONGEST_MP3_FRAME_BYTES) : start])
     return int.from_bytes(found[1], "big") if found else 0
 
 
 def _share_of_stated_bytes(content: mmap.mmap) -> float:
-    """Return how much, up to 1, of its stated audio a file of the WAV or AIFF families holds."""
+    """Return the share, up to 1, of its stated audio bytes that a WAV or AIFF file holds."""
     kind, position, stated = content[:4], 12, 0
     if kind in (b"riff", b"RF64", b"BW64"):  # these state the whole file's size
         position = 16 if kind == b"riff" else 20
