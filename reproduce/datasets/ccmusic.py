@@ -1,10 +1,8 @@
-"""CCMusic instrument timbre (Jiang et al. 2020): the ratings of the paper's Experiment 1."""
+"""Load CCMusic instrument timbre (Jiang et al. 2020), the ratings of the paper's Experiment 1."""
 
-import errno
 import os
 import re
 import tempfile
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -12,14 +10,16 @@ from typing import Any
 import pandas as pd
 
 from reproduce.datasets.rated_set import LABELS, RatedSet, content_sha256
-from reproduce.datasets.spreadsheet import Sheet, read_sheet
 from reproduce.errors import InputError, UnavailableError, first_line
 from reproduce.io.audio import AudioFile, audio_file, read_audio, require_sound
-from reproduce.io.files import CACHE_REMEDY, cache_folder
+from reproduce.io.files import cache_folder
+from reproduce.io.spreadsheet import read_sheet
 from reproduce.models.weights import INSTALL
 
+HUB_DATASET = "ccmusic-database/instrument_timbre"
+HUB_TIMEOUT_S = 15.0
 SPLITS = {"Chinese": 37, "Western": 24}  # how many instruments each has
-# A split with a smaller share of intact instruments is refused, as it is probably other data.
+# The share of a split's instruments that must have audio and all ratings, or it is other data.
 MIN_INTACT = 0.75
 SCALE = (1, 10)  # the data set's descriptions disagree on whether it ends at 9 or 10
 ID, NAME = "instrument_id", "instrument_name"
@@ -39,6 +39,26 @@ PAPER_WORD = {
     "mellow": "soft",
     "muddy": "turbid",
 }
+
+
+def load_ccmusic() -> RatedSet:
+    """Return CCMusic from the cache, downloading it from the Hugging Face hub the first time.
+
+    Raises UnavailableError if it cannot be downloaded, or the cached copy is damaged.
+    """
+    folder = cache_folder() / "data" / "ccmusic"
+    if not folder.exists():
+        _download(folder)
+    try:
+        rated = read_ccmusic_folder(folder)
+        revision = (folder / "REVISION").read_text(encoding="utf-8").strip()
+    except (InputError, OSError) as error:
+        raise UnavailableError(
+            f"The cached copy of CCMusic is damaged ({first_line(error)})\n"
+            f"Delete {folder} to download it again."
+        ) from error
+    origin = {"source": f"https://huggingface.co/datasets/{HUB_DATASET}", "revision": revision}
+    return replace(rated, provenance=rated.provenance | origin)
 
 
 def read_ccmusic_folder(folder: Path) -> RatedSet:
@@ -70,10 +90,13 @@ def read_ccmusic_folder(folder: Path) -> RatedSet:
 
 def _read_split(folder: Path, split: str) -> tuple[dict[str, AudioFile], pd.DataFrame, list[str]]:
     """Return a split's usable sounds, a row of ratings for each, and notes on what is irregular."""
-    spaced = {"instrument id": ID, "instrument name": NAME}
-    sheet = read_sheet(folder / f"{split}.csv", [ID, NAME], spaced)
-    sheet.problems.refuse_any()  # only the table's structure; bad cells become notes below
-    table, ids = _ratings(sheet), sheet.numbers([ID])[ID]
+    aliases = {"instrument id": ID, "instrument name": NAME, **PAPER_WORD}
+    sheet = read_sheet(folder / f"{split}.csv", [ID, NAME], aliases)
+    sheet.raise_problems()  # those of the table's structure; bad cells only become notes below
+    if absent := [word for word in WORDS if word not in sheet.cells]:
+        raise InputError(f"{sheet.path} has no column for {', '.join(absent)}. It needs all 16.")
+    table, ids = sheet.numbers(WORDS), sheet.numbers([ID])[ID]
+    table = table.where((table >= SCALE[0]) & (table <= SCALE[1]))
     ids = ids.where((ids % 1 == 0) & ~ids.duplicated())
     group, count = split.lower(), SPLITS[split]
     notes = [] if len(table) == count else [f"{split} has {len(table)} instruments, not {count}"]
@@ -97,7 +120,7 @@ def _read_split(folder: Path, split: str) -> tuple[dict[str, AudioFile], pd.Data
                 files[sound] = _checked_file(folder / "audio" / split, int(ids[row]), sound)
                 rows.append(row)
             except InputError as error:
-                notes.append(f"{sound} is left out ({short_cause(error, folder)})")
+                notes.append(f"{sound} is left out ({_short_cause(error, folder)})")
 
     table = table.loc[rows]
     if (intact := len(table.dropna())) < MIN_INTACT * count:
@@ -106,22 +129,6 @@ def _read_split(folder: Path, split: str) -> tuple[dict[str, AudioFile], pd.Data
             f"{'; '.join(notes[:2])}.\nUse the whole table, with all its audio."
         )
     return files, table.assign(sound=list(files), group=group, reference="", listener=""), notes
-
-
-def _ratings(sheet: Sheet) -> pd.DataFrame:
-    """Return a column of ratings for each of WORDS, with NaN for any that is not on the SCALE."""
-    columns = []
-    for word in WORDS:
-        names = [word, *(other for other, ours in PAPER_WORD.items() if ours == word)]
-        found = [name for name in names if name in sheet.cells]
-        if len(found) != 1:
-            raise InputError(
-                f"{sheet.path} has {len(found)} columns named {' or '.join(names)}. "
-                "It needs exactly one."
-            )
-        columns += found
-    table = sheet.numbers(columns).rename(columns=PAPER_WORD)
-    return table.where((table >= SCALE[0]) & (table <= SCALE[1]))
 
 
 def _checked_file(folder: Path, number: int, sound: str) -> AudioFile:
@@ -134,36 +141,10 @@ def _checked_file(folder: Path, number: int, sound: str) -> AudioFile:
     return file
 
 
-def short_cause(error: Exception, folder: Path) -> str:
+def _short_cause(error: Exception, folder: Path) -> str:
     """Return an error's first sentence, without its remedy and with paths relative to `folder`."""
     text = str(error).replace(f"{folder}{os.sep}", "") if folder.parts else str(error)
     return text.strip().partition("\n")[0].partition(". ")[0].rstrip(".")
-
-
-HUB_DATASET = "ccmusic-database/instrument_timbre"
-HUB_TIMEOUT_S = 15.0
-DISK_ERRORS = (errno.EACCES, errno.EDQUOT, errno.ENOSPC, errno.ENOTDIR, errno.EROFS)
-HTTP_LIBRARIES = ("requests", "urllib3", "httpx", "httpcore")
-
-
-def load_ccmusic() -> RatedSet:
-    """Return CCMusic from the cache, downloading it from the Hugging Face hub the first time.
-
-    Raises UnavailableError if it cannot be downloaded, or the cached copy is damaged.
-    """
-    folder = cache_folder() / "data" / "ccmusic"
-    if not folder.exists():
-        _download(folder)
-    try:
-        rated = read_ccmusic_folder(folder)
-        revision = (folder / "REVISION").read_text(encoding="utf-8").strip()
-    except (InputError, OSError) as error:
-        raise UnavailableError(
-            f"The cached copy of CCMusic is damaged ({first_line(error)})\n"
-            f"Delete {folder} to download it again."
-        ) from error
-    origin = {"source": f"https://huggingface.co/datasets/{HUB_DATASET}", "revision": revision}
-    return replace(rated, provenance=rated.provenance | origin)
 
 
 def _download(folder: Path) -> None:
@@ -178,17 +159,13 @@ def _download(folder: Path) -> None:
     try:
         # One request with no retries, so that an unreachable hub is reported quickly.
         revision = huggingface_hub.HfApi().dataset_info(HUB_DATASET, timeout=HUB_TIMEOUT_S).sha
-    except Exception as error:  # the hub's libraries share no base class across versions
-        raise _hub_error(error) from error
-    export = folder
-    try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(
             prefix=".partial-", dir=folder.parent, ignore_cleanup_errors=True
         ) as scratch:
             export = Path(scratch) / "ccmusic"
-            # In a cache of its own: on a failure, datasets falls back to any cached revision.
-            # Its checks would refuse a split with one row more or less than the card says.
+            # A fresh cache, because `datasets` falls back to any cached revision after a failure.
+            # No checks, because they refuse a split with one row more or less than its card says.
             splits = datasets.load_dataset(
                 HUB_DATASET, revision=revision, cache_dir=scratch, verification_mode="no_checks"
             )
@@ -197,58 +174,23 @@ def _download(folder: Path) -> None:
                     raise InputError(f"it has no split {split}, only {', '.join(splits)}")
                 _export_split(splits[split], split, str(revision), export)
             (export / "REVISION").write_text(f"{revision}\n", encoding="utf-8")
-            read_ccmusic_folder(export)  # so that a wrong shape is never kept
+            read_ccmusic_folder(export)  # so that an unreadable export is never kept
             export.rename(folder)
-    except Exception as error:
-        if not folder.exists():  # or else another run finished first
-            raise _download_error(error, export) from error
-
-
-def _download_error(error: Exception, export: Path) -> UnavailableError:
-    """Return an error that says whether the network, the disk or the data's shape is at fault."""
-    for each in _chain(error):
-        if _is_from_network(each):
-            return _hub_error(each)
-        if isinstance(each, OSError) and each.errno in DISK_ERRORS:
-            return UnavailableError(
-                f"Cannot store CCMusic in the cache ({each.strerror}).\n{CACHE_REMEDY}"
-            )
-    cause = first_line(error.__cause__ or error)  # `datasets` wraps the error that says why
-    if isinstance(error, InputError):
-        cause = short_cause(error, export)
-    return UnavailableError(
-        f"The hub answered, but {HUB_DATASET} is in a shape that we cannot read ({cause}).\n"
-        "Put a copy in the authors' layout (docs/data.md), and give --dataset that folder."
-    )
-
-
-def _hub_error(error: BaseException) -> UnavailableError:
-    if any(_status(each) == 429 for each in _chain(error)):
-        return UnavailableError(
-            f"The Hugging Face hub's rate limit refused {HUB_DATASET} (HTTP 429).\n"
-            "Try again later, or set HF_TOKEN for a higher limit."
-        )
-    return UnavailableError(
-        f"Cannot get {HUB_DATASET} from the Hugging Face hub ({first_line(error)}).\n"
-        "Check the network and try again, or give --dataset a folder in the authors' layout."
-    )
-
-
-def _chain(error: BaseException | None) -> Iterator[BaseException]:
-    while error:
-        yield error
-        error = error.__cause__ or error.__context__
-
-
-def _status(error: BaseException) -> int | None:
-    return getattr(getattr(error, "response", None), "status_code", None)
-
-
-def _is_from_network(error: BaseException) -> bool:
-    if status := _status(error):
-        return status != 404  # which is how `datasets` finds that a file is absent
-    library = type(error).__module__
-    return isinstance(error, ConnectionError | TimeoutError) or library.startswith(HTTP_LIBRARIES)
+    except InputError as error:
+        raise UnavailableError(
+            f"{HUB_DATASET} is in a shape that we cannot read ({_short_cause(error, export)}).\n"
+            "Put a copy in the authors' layout (docs/data.md), and give --dataset that folder."
+        ) from error
+    except Exception as error:  # the hub's libraries share no base class across versions
+        if folder.exists():  # another run finished first
+            return
+        cause: BaseException = error
+        while cause.__cause__:  # the libraries wrap the error that says why, such as HTTP 403
+            cause = cause.__cause__
+        raise UnavailableError(
+            f"Cannot get {HUB_DATASET} from the Hugging Face hub ({first_line(cause)}).\n"
+            "Try again later, or give --dataset a folder in the authors' layout (docs/data.md)."
+        ) from error
 
 
 def _export_split(dataset: Any, split: str, revision: str, export: Path) -> None:
@@ -277,18 +219,15 @@ def _export_split(dataset: Any, split: str, revision: str, export: Path) -> None
 
 def _audio_bytes(audio: dict[str, Any] | str | None, revision: str) -> bytes | None:
     """Return a row's audio, stored in the row or in the file that it names. None if absent."""
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import file_exists, hf_hub_download
 
     cell: dict[str, Any] = audio if isinstance(audio, dict) else {"path": audio}
     if cell.get("bytes") or not cell.get("path"):
         return cell.get("bytes")
     name = re.sub(rf"^hf://datasets/{HUB_DATASET}[^/]*/", "", cell["path"])
-    if (path := PureWindowsPath(name)).anchor or ".." in path.parts:  # of the uploader's machine
+    if (path := PureWindowsPath(name)).anchor or ".." in path.parts:  # on the uploader's machine
         return None
-    try:
-        local = hf_hub_download(HUB_DATASET, name, repo_type="dataset", revision=revision)
-    except Exception as error:
-        if _status(error) == 404:
-            return None
-        raise
+    if not file_exists(HUB_DATASET, name, repo_type="dataset", revision=revision):
+        return None
+    local = hf_hub_download(HUB_DATASET, name, repo_type="dataset", revision=revision)
     return Path(local).read_bytes()

@@ -6,9 +6,9 @@ from reproduce.datasets.ccmusic import load_ccmusic, read_ccmusic_folder
 from reproduce.datasets.rated_set import RatedSet
 from reproduce.datasets.ratings_file import read_ratings_file
 from reproduce.datasets.semantic_fm import load_semantic_fm
-from reproduce.datasets.spreadsheet import tidy
 from reproduce.errors import InputError
 from reproduce.io.files import typed_path
+from reproduce.io.spreadsheet import tidy
 
 DATASETS: dict[str, Callable[[], RatedSet]] = {
     "ccmusic": load_ccmusic,

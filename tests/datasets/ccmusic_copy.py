@@ -23,6 +23,14 @@ def rating(row, column):
     return 1 + column / 4 + row / 16
 
 
+RATINGS = {
+    (f"{split.lower()}/笛{row}", word): rating(row, column)
+    for split, count in COUNTS.items()
+    for row in range(count)
+    for column, word in enumerate(PAPER.split())
+}
+
+
 def rating_columns(count, words):
     return {w: [rating(row, c) for row in range(count)] for c, w in enumerate(words.split())}
 

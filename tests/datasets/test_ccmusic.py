@@ -13,6 +13,7 @@ from reproduce.errors import InputError
 from tests.datasets.ccmusic_copy import (
     MIXED,
     PAPER,
+    RATINGS,
     RENAMED,
     check,
     rating,
@@ -39,8 +40,7 @@ def test_folder_in_any_revisions_words_and_column_order(tmp_path, words):
     ("change", "message"),
     [
         (lambda t: t.iloc[7:], "17 intact instruments, where CCMusic has 24"),
-        (lambda t: t.drop(columns="dim"), "0 columns named dim or dark"),
-        (lambda t: t.assign(dark=2), "2 columns named dim or dark"),
+        (lambda t: t.drop(columns="dim"), "no column for dim"),
         (lambda t: t.assign(soft=52), "0 intact.*no rating from 1 to 10 for soft"),
         (lambda t: t.assign(instrument_id=100), "1 intact.*instrument_id is repeated"),
         (lambda t: t.assign(instrument_id=range(24)), r"0\.wav"),
@@ -52,6 +52,12 @@ def test_a_wrong_folder_is_refused(tmp_path, change, message):
     change(pd.read_csv(path)).to_csv(path, index=False)
     with pytest.raises(InputError, match=message):
         load_dataset(str(tmp_path))
+
+
+def test_the_papers_word_wins_over_another_translation(tmp_path):
+    write_folder(tmp_path)
+    edit_western(tmp_path, lambda table: table.assign(dark=2))
+    check(load_dataset(str(tmp_path)))
 
 
 def test_regular_data_keeps_the_hash_of_version_0_1_0(tmp_path):
@@ -87,12 +93,11 @@ def with_cell(column, text):
 )
 def test_one_bad_file_is_left_out_and_named(tmp_path, content, cause):
     write_folder(tmp_path)
-    whole = ratings_by_sound(load_dataset(str(tmp_path)))
     path = tmp_path / "audio/Western/99.wav"
     path.unlink() if content is None else path.write_bytes(content)
     rated = load_dataset(str(tmp_path))
     assert len(rated.files) == 60
-    assert ratings_by_sound(rated) == {k: v for k, v in whole.items() if k[0] != "western/笛1"}
+    assert ratings_by_sound(rated) == {k: v for k, v in RATINGS.items() if k[0] != "western/笛1"}
     assert re.fullmatch(rf"western/笛1 is left out \(.*{cause}.*\)", rated.provenance["irregular"])
     assert tmp_path.name not in rated.provenance["irregular"]
 
@@ -119,7 +124,7 @@ def test_the_scale_reaches_10(tmp_path, text):
 @pytest.mark.parametrize("text", ["", "NA", "?", "-99", "52"])
 def test_one_bad_rating_is_left_out_and_named(tmp_path, text):
     write_folder(tmp_path)
-    expected = ratings_by_sound(load_dataset(str(tmp_path)))
+    expected = dict(RATINGS)
     del expected["western/笛1", "soft"]
     edit_western(tmp_path, with_cell("soft", text))
     rated = load_dataset(str(tmp_path))

@@ -113,13 +113,8 @@ def load_from(endpoint, home):
     )
 
 
-@pytest.mark.parametrize(
-    ("storage", "label", "words"),
-    [("arrow", "instrument", MIXED), ("parquet", "instrument_name", RENAMED)],
-    ids=["arrow", "parquet"],
-)
-def test_from_the_hub_once(tmp_path, serve, cache, monkeypatch, storage, label, words):
-    files = hub_files(tmp_path / "repo", storage, label, words, COUNTS)
+def test_from_the_hub_once(tmp_path, serve, cache, monkeypatch):
+    files = hub_files(tmp_path / "repo", "arrow", "instrument", MIXED, COUNTS)
     run = load_from(serve(hub(files)), tmp_path / "home")
     assert run.returncode == 0, run.stderr
     assert [path.name for path in (cache / "data").iterdir()] == ["ccmusic"]
@@ -144,11 +139,11 @@ def test_irregular_rows_on_the_hub(tmp_path, serve, monkeypatch):
         if split == "Western":
             for row, path in paths.items():
                 columns["audio"][row] = {"bytes": None, "path": path}
-            columns["instrument"][5] = -1
-            columns["soft"][6], columns["soft"][7] = None, 9.2
+            columns["instrument_name"][5] = -1
+            columns["mellow"][6], columns["mellow"][7] = None, 9.2
 
     counts = COUNTS | {"Western": 25}
-    files = hub_files(tmp_path / "repo", "parquet", "instrument", PAPER, counts, change)
+    files = hub_files(tmp_path / "repo", "parquet", "instrument_name", RENAMED, counts, change)
     files |= {f"clips/{row}.wav": wav("Western", row) for row in (1, 2)}
     sizes = "".join(f"  - {{name: {s}, num_examples: {n}}}\n" for s, n in COUNTS.items())
     card = f"dataset_info:\n  splits:\n{sizes}configs:"
@@ -168,8 +163,12 @@ def test_irregular_rows_on_the_hub(tmp_path, serve, monkeypatch):
 @pytest.mark.parametrize(
     ("words", "damaged", "cause"),
     [
-        (PAPER.replace("dim", "dull"), False, "Chinese.csv has 0 columns named dim"),
-        (PAPER, True, ""),
+        (
+            PAPER.replace("dim", "dull"),
+            False,
+            "cannot read (Chinese.csv has no column for dim",
+        ),
+        (PAPER, True, "Parquet magic bytes not found"),
     ],
     ids=["other-words", "no-parquet"],
 )
@@ -180,7 +179,7 @@ def test_another_shape_is_not_kept_or_blamed_on_the_network(
     if damaged:
         files["Western/data.parquet"] = b"something else"
     message = last_error(load_from(serve(hub(files)), tmp_path / "home"))
-    assert f"is in a shape that we cannot read ({cause}" in message
+    assert cause in message
     assert "network" not in message
     assert not list((cache / "data").iterdir())
 
@@ -189,16 +188,8 @@ def last_error(run):
     return run.stderr.rpartition("UnavailableError: ")[2]
 
 
-@pytest.mark.parametrize(
-    ("status", "refused", "message"),
-    [
-        (403, "", "Cannot get .*403"),
-        (403, ".parquet", "Cannot get .*403"),
-        (429, "", "The Hugging Face hub's rate limit"),
-    ],
-)
-def test_a_refusing_hub(tmp_path, serve, cache, status, refused, message):
+def test_the_hubs_refusal_is_quoted(tmp_path, serve, cache):
     answer = hub(hub_files(tmp_path / "repo", "parquet", "instrument", PAPER, COUNTS))
-    url = serve(lambda url, body: (status, {}, b"") if url.endswith(refused) else answer(url, body))
-    assert re.match(message, last_error(load_from(url, tmp_path / "home")))
+    url = serve(lambda url, body: (403, {}, b"") if url.endswith(".parquet") else answer(url, body))
+    assert re.match("Cannot get .*403", last_error(load_from(url, tmp_path / "home")))
     assert not list(cache.glob("*/*"))

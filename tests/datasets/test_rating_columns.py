@@ -7,10 +7,9 @@ import pandas as pd
 import pytest
 
 from reproduce.datasets import ccmusic
-from reproduce.datasets.ratings_columns import HOW_TO_NAME, is_sound_word
+from reproduce.datasets.ratings_file import HOW_TO_NAME, is_sound_word, off_scale
 from reproduce.datasets.registry import load_dataset, require_ratings_file
 from reproduce.datasets.semantic_fm import load_semantic_fm
-from reproduce.datasets.spreadsheet import off_scale
 from reproduce.effects.words import paper_settings
 from reproduce.errors import InputError
 from reproduce.models.acoustic import lexicon

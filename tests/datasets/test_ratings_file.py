@@ -87,6 +87,16 @@ def test_labels_hold_no_folder_of_the_machine(load, folder, monkeypatch):
     assert "ann" not in str(rated.provenance)
 
 
+def test_files_that_differ_only_in_case_must_be_typed_exactly(load, folder):
+    if (folder / "in/A.wav").exists():
+        pytest.skip("this file system ignores letter case")
+    soundfile.write("in/A.wav", tone(300), RATE)
+    rated = load("file,warm\nin/a.wav,1\nin/A.wav,2\nin/B.wav,3")
+    assert list(rated.files) == ["in/A.wav", "in/a.wav", "in/b.wav"]
+    with pytest.raises(InputError, match=r"row 2, .* could mean several sounds"):
+        load("file,warm\nin/A.WAV,1")
+
+
 def test_na_is_no_reference(load):
     rated = load("file,reference,warm\nin/a.wav,NA,1\nin/b.wav,NA,4\nin/é.wav,NA,2\nNA,NA,NA")
     assert rated.ratings[["reference", "rating"]].to_numpy().tolist() == [["", 1], ["", 4], ["", 2]]
@@ -118,6 +128,7 @@ def test_a_reference_is_a_name_or_a_file(load):
         ("file,name,reference,warm\nin/a.wav,in/b.wav,in/b.wav,1", "several sounds"),
         ("file,reference,warm\nin/a.wav,x,1", "no file and no row's name"),
         ('file,warm,notes\nin/a.wav,1,"odd\nin/b.wav,2,', "row 2: a quote is never closed"),
+        ("file,warm\nin/\0/../a.wav,1", "names no file"),
         ("file,rating\nin/a.wav,1", "'rating': no role"),
         ("file,word,rating\nin/a.wav,warm,1\nin/b.wav,,2", "row 3, column word: .* names no word"),
         (
@@ -128,11 +139,12 @@ def test_a_reference_is_a_name_or_a_file(load):
         ("file,id\nin/a.wav,1", "no column for a word"),
         ("file,warm\nin/a.wav,1\nin/b.wav,2", "no word with ratings of 3 sounds"),
         ("file,warm\nin/a.wav,", "no word with ratings of 3 sounds"),
-        pytest.param("file,warm\n" + "x" * 999 + ",1", "there is no file", id="long name"),
+        pytest.param(
+            "file,warm\n" + "x" * 999 + ",1",
+            r"'x{9,50}\.\.\.x{9,50}' names no file",
+            id="long name",
+        ),
         pytest.param("file,warm\n" + "in/a.wav,x\n" * 35, r"row 31.*\n  and 5 more", id="cap"),
-        pytest.param("file,warm\n" + "a,1\n" * 200_001, "over 200,000 rows", id="rows"),
-        pytest.param("file" + ",w" * 1001, "over 1,000 columns", id="columns"),
-        pytest.param("file" + ",w" * 999 + "\na" * 5001, "5,000,000 cells", id="cells"),
     ],
 )
 def test_refusals_name_the_cause(load, text, message):

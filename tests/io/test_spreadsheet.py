@@ -5,9 +5,8 @@ import zipfile
 import openpyxl
 import pytest
 
-from reproduce.datasets import spreadsheet as spreadsheet
-from reproduce.datasets.spreadsheet import read_sheet
 from reproduce.errors import InputError
+from reproduce.io.spreadsheet import MAX_BYTES, read_sheet
 from tests.helpers import ROOT
 
 INPUTS = ROOT / "tests/inputs/ratings"
@@ -18,7 +17,7 @@ def read(tmp_path, content):
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
     sheet = read_sheet(path, ["file"])
     numbers = sheet.numbers(["warm"])
-    sheet.problems.refuse_any()
+    sheet.raise_problems()
     return list(sheet.cells["file"]), list(numbers["warm"])
 
 
@@ -109,7 +108,7 @@ def test_a_formula_needs_a_saved_value(tmp_path, saved, computed, read):
             read_sheet(tmp_path / "b.xlsx", ["file"])
     else:
         sheet = read_sheet(tmp_path / "b.xlsx", ["file"])
-        assert (sheet.problems.count, list(sheet.cells["warm"])) == (0, ["1", read])
+        assert (sheet.problems, list(sheet.cells["warm"])) == ([], ["1", read])
 
 
 @pytest.mark.parametrize("cell", [datetime.date(2024, 5, 3), True, "#DIV/0!"])
@@ -117,20 +116,20 @@ def test_a_workbooks_dates_and_errors_are_no_numbers(tmp_path, cell):
     sheet = read_sheet(save_workbook(tmp_path, [["file", "warm"], ["a", cell]]), ["file"])
     sheet.numbers(["warm"])
     with pytest.raises(InputError, match=r"row 2, column warm: .* is not a number"):
-        sheet.problems.refuse_any()
+        sheet.raise_problems()
 
 
-@pytest.mark.parametrize(
-    ("module", "limit"),
-    [
-        *((spreadsheet, name) for name in ("MAX_BYTES", "MAX_ROWS", "MAX_COLUMNS", "MAX_CELLS")),
-        *((spreadsheet, name) for name in ("MAX_UNPACKED_BYTES", "MAX_SCANNED")),
-    ],
-)
-def test_the_limits_hold_for_a_workbook(tmp_path, monkeypatch, module, limit):
-    path = save_workbook(tmp_path, [["file", "warm"], ["a", 1]])
-    monkeypatch.setattr(module, limit, 1)
-    with pytest.raises(InputError, match=" over "):
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+def test_a_file_over_the_size_limit_is_refused(tmp_path, name):
+    with (tmp_path / name).open("wb") as file:
+        file.truncate(MAX_BYTES + 1)
+    with pytest.raises(InputError, match="over 50 MB"):
+        read_sheet(tmp_path / name, ["file"])
+
+
+def test_a_row_of_formulas_with_no_saved_value_is_not_taken_for_an_empty_row(tmp_path):
+    path = save_workbook(tmp_path, [["file", "warm"], ["a", 1], ["=A2", "=B2"]])
+    with pytest.raises(InputError, match=r"row 3: the formula in A3 .*\n.* B3 "):
         read_sheet(path, ["file"])
 
 
