@@ -19,6 +19,7 @@ from reproduce.embedding.cache import Vector
 from reproduce.embedding.clip import Clip
 from reproduce.embedding.embedder import Embedder
 from reproduce.embedding.vectors import unit
+from reproduce.experiments import all_gates
 from reproduce.experiments.clips import SourceClips
 from reproduce.io.files import cache_folder, digest
 from reproduce.metrics.pairing import setting_pairing
@@ -28,9 +29,9 @@ from reproduce.results.folder import write_run
 from reproduce.results.record import RunRecord
 from reproduce.results.scores import SAME_SCORE, write_scores
 from reproduce.run import pipeline
-from reproduce.run.pipeline import gather, score_model
+from reproduce.run.pipeline import gather, score_one
 from reproduce.study.reading import make_study
-from reproduce.terms import BASELINE, PAPER_EFFECTS, SPLIT_TASKS, Protocol, Scores
+from reproduce.terms import BASELINE, PAPER_EFFECTS, Protocol, Scores
 
 RANDOM_MODELS, TRIALS, EQUAL_PAIRS = 400, 20, 100
 Change = Callable[[Vector, Vector], Vector]  # from a text's own vector and a random unit one
@@ -80,19 +81,21 @@ class Bench:
         choices = {"sources": "recordings", "templates": [], "axes": []}
         self._study = make_study(options=choices).with_defaults((experiment,))
         self._record, self._folder = RunRecord(), folder
-        self._stimuli = gather(self._study, [experiment], self._record)
+        self._tasks = gather(self._study, [experiment], self._record)
         for failure in self._record.not_run:
             raise SystemExit(failure.why)
 
     def score(self, change: Change) -> tuple[RunRecord, Scores]:
-        record = self._record.model_copy(deep=True)
-        embedder = OtherTexts(change)
-        return record, score_model(embedder, self._stimuli, self._study, record, lambda line: None)
+        record, scores = score_one(OtherTexts(change), self._tasks, self._study, lambda line: None)
+        whole = self._record.model_copy(deep=True)
+        whole.add(record)
+        return whole, scores
 
     def failures(self, base: str, new: str, trials: int) -> str:
         """Return how often `compare` fails between new models of these two CHANGES."""
         failed = sum(
-            not compare_folders(self._write(base), self._write(new)).passed for _ in range(trials)
+            not compare_folders(all_gates(), self._write(base), self._write(new)).passed
+            for _ in range(trials)
         )
         return f"{base} text against {new} text: failed {failed} of {trials}"
 
@@ -104,7 +107,7 @@ class Bench:
 
 def coverage(suite: Bench) -> pd.DataFrame:
     """Return, by task, the accuracy of random-text models and how many intervals hold 0.5."""
-    tables = (pipeline.summarise(suite.score(CHANGES["random"])[1]) for _ in range(RANDOM_MODELS))
+    tables = (pipeline.main_tables(suite.score(CHANGES["random"])[1]) for _ in range(RANDOM_MODELS))
     rows = pd.concat(each["suite"] for each in tables)
     rows["holds"] = (rows["low"] <= 0.5) & (rows["high"] >= 0.5)
     return rows.groupby("task", sort=False).agg(
@@ -123,7 +126,7 @@ def rounding(suite: Bench) -> float:
     for seed in range(TRIALS + 1):
         jitter = np.random.default_rng(seed).uniform(-1, 1, (len(names), len(vectors)))
         moved = rows["similarity"] + SAME_SCORE * jitter[clips, texts] * (words != 0) * bool(seed)
-        table = pipeline.summarise({"suite": rows.assign(similarity=moved)})["suite"]
+        table = pipeline.main_tables({"suite": rows.assign(similarity=moved)})["suite"]
         found.append(table[["accuracy", "low", "high"]].to_numpy())
     return float(np.abs(np.array(found) - found[0]).max())
 
@@ -135,15 +138,15 @@ def word_blind(effects: Bench, suite: Bench) -> str:
     for source in load_sources("bundled"):
         under = SourceClips(source, "controlled")
         clips = {each.setting_id: under.clip(each, 1) for each in settings}
-        heard = embedder.keyed_audio(clips | {"": under.clip(settings[0], 0)}, "controlled", "")
-        dry = heard.pop("")
-        changes += [unit(vector - dry) for vector in heard.values()]
+        dry = under.clip(settings[0], 0)
+        heard = embedder.audio([dry, *clips.values()], "controlled", "")
+        changes += [unit(heard[clip.recipe] - heard[dry.recipe]) for clip in clips.values()]
     # The direction along which every effect moves a sound about equally.
     direction = unit(np.linalg.lstsq(np.array(changes), np.ones(len(changes)))[0].astype(float))
 
     def summarise(bench: Bench, table: str) -> pd.DataFrame:
         runs = (bench.score(lambda own, random: direction + random / 1000) for _ in range(TRIALS))
-        return pd.concat(pipeline.summarise(scores)[table] for _, scores in runs)
+        return pd.concat(pipeline.main_tables(scores)[table] for _, scores in runs)
 
     r = summarise(effects, "table1")["mean_pearson"]
     overall = summarise(suite, "suite").query("task == 'overall'")["accuracy"]
@@ -156,7 +159,7 @@ def word_blind(effects: Bench, suite: Bench) -> str:
 def spelling() -> str:
     """Return the accuracy on reverb of a word's length times its setting's feedback."""
     found = []
-    for split in SPLIT_TASKS:
+    for split in ("test", "train"):
         settings = split_settings("reverb", split)
         own, _ = pd.factorize(pd.Series([each.setting_id for each in settings]))
         feedback = list({each.setting_id: each.values[1] for each in settings}.values())

@@ -16,14 +16,11 @@ PAPER_EXPERIMENTS = ("instruments", "effects")
 PAPER_EFFECTS = ("eq", "reverb")
 PAPER_MODELS = ("laion-clap", "ms-clap", "muq-mulan", "openflam")
 BASELINE = "acoustic"
-TUNED = "tuned:"  # starts the spec of a tuned model, and its name in every table
-ON_TRAINING_WORDS = " (on training words)"  # ends its name where it is scored on any of those
+ON_TRAINING_WORDS = " (on training words)"  # ends a tuned model's name where it is scored on any
 ON_TRAINING_SOUNDS = " (on training sounds)"  # likewise, where the words are new to it
 
 Split = Literal["test", "train"]  # of the suite
-RATED_TASK, OVERALL = "semantic-fm", "overall"
-TASKS = (*PAPER_EFFECTS, RATED_TASK)
-SPLIT_TASKS: dict[Split, tuple[str, ...]] = {"test": TASKS, "train": PAPER_EFFECTS}
+OVERALL = "overall"  # the task that is the mean of the others
 
 Scores = dict[str, "pd.DataFrame"]  # similarities, by their file's name; none is empty
 Tables = dict[str, "pd.DataFrame"]  # statistics, likewise
@@ -51,8 +48,8 @@ def unflagged(model: str) -> str:
 
 
 def word_families(word: str) -> list[str]:
-    """Return the first three letters of each run of a-z in `word`, so that warm goes with warmth.
+    """Return the first three letters of each part of `word`, so that warm goes with warmth.
 
-    A word with no such letter is a family of its own.
+    A part is a run of the letters a-z. A word with none is a family of its own.
     """
     return [run[:3] for run in re.findall("[a-z]+", word.lower())] or [word]

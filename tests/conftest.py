@@ -6,7 +6,6 @@ import pytest
 from hypothesis import settings
 
 from reproduce.embedding.batching import KEPT
-from reproduce.report.figures import aside
 
 pytest_plugins = ["tests.serving", "tests.small_suite", "tests.small_training"]
 pytest.register_assert_rewrite("tests.datasets.ccmusic_copy")
@@ -29,7 +28,7 @@ def cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("REPRODUCE_CACHE", str(folder))
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
     monkeypatch.delenv("REPRODUCE_MIRROR", raising=False)
-    KEPT.next_model(keep=False)
+    KEPT.start(None)
     return folder
 
 
@@ -37,8 +36,7 @@ def cache(tmp_path_factory, monkeypatch):
 def figures_on_request(request, monkeypatch):
     """Figures take most of a small run's time, so only tests marked `figures` draw them."""
     if not request.node.get_closest_marker("figures"):
-        monkeypatch.setattr(aside, "worker_count", lambda: 1)
-        monkeypatch.setattr(aside, "_draw", lambda scores, tables: {})
+        monkeypatch.setattr("reproduce.report.figures.paper.draw_figures", lambda tables: {})
 
 
 @pytest.fixture

@@ -11,6 +11,8 @@ import numpy as np
 import pytest
 
 from reproduce import cli
+from reproduce.checks import comparison, golden
+from reproduce.experiments import all_experiments, all_gates
 from reproduce.io.files import digest
 from reproduce.models.base import Model
 
@@ -55,6 +57,19 @@ def call(capsys, *arguments):
     with mock.patch.object(sys, "argv", argv), pytest.raises(SystemExit) as stop:
         cli.main()
     return Call(stop.value.code, *capsys.readouterr())
+
+
+def compare_folders(*arguments):
+    return comparison.compare_folders(all_gates(), *arguments)
+
+
+def verify_folder(folder):
+    return golden.verify_folder({name: e.tables for name, e in all_experiments().items()}, folder)
+
+
+def spec(name):
+    """The spec of the table `name`."""
+    return next(s for each in all_experiments().values() for s in each.tables if s.name == name)
 
 
 def snapshot(folder):

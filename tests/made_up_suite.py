@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from reproduce.datasets.suite import TASKS
 from reproduce.io.files import digest
 from reproduce.results.folder import write_run
 from reproduce.results.record import FreshRun, RunRecord
 from reproduce.results.scores import write_scores
-from reproduce.terms import TASKS
+from reproduce.run.pipeline import score_files
 from tests import small_suite
 
 WORDS = [first + second for first in "abcdefgh" for second in "abcde"]
@@ -39,9 +40,13 @@ def write_suite(folder, models, tasks=TASKS, version="1", split="test", facts=No
             parts.append(rows.assign(model=model))
         labels = {"experiment": "suite", "protocol": "controlled", "dataset": split, "weights": ""}
         record.fresh.append(
-            FreshRun(model=model, stimuli=digest(tasks), crop_seed=None, not_covered=[], **labels)
+            FreshRun(
+                model=model, stimuli=digest([*tasks]), crop_seed=None, not_covered=[], **labels
+            )
         )
         record.models[model] = facts or {}
     scores = pd.concat(parts).assign(origin="fresh", protocol="controlled", **record.suite)
-    write_run(folder, record, lambda into: write_scores({"suite": scores}, into / "scores"))
+    write_run(
+        folder, record, lambda into: write_scores({"suite": scores}, into / "scores", score_files())
+    )
     return folder

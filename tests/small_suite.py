@@ -6,6 +6,7 @@ import pytest
 
 from reproduce.datasets.rated_set import RatedSet
 from reproduce.datasets.sources import load_sources
+from reproduce.datasets.suite import TASKS, RatedTask
 from reproduce.effects.words import paper_settings
 from reproduce.io.audio import audio_file
 from tests.helpers import ROOT
@@ -50,8 +51,6 @@ def small_suite(monkeypatch, tmp_path):
     sources = {"test": [guitar, piano], "train": [ensemble]}
     monkeypatch.setattr("reproduce.datasets.suite.load_vocabulary", vocabulary)
     monkeypatch.setattr("reproduce.experiments.suite.split_sources", sources.get)
-    monkeypatch.setattr("reproduce.experiments.suite.load_semantic_fm", rated)
-    for module in ("experiments.suite", "checks.differences", "run.leaderboard"):
-        monkeypatch.setattr(f"reproduce.{module}.semantic_fm_ratings", ratings)
+    monkeypatch.setitem(TASKS, "semantic-fm", RatedTask(rated, ratings))
     monkeypatch.chdir(tmp_path)
     (tmp_path / "toy.py").write_text(FACTORY)

@@ -1,6 +1,6 @@
 """`reproduce verify`: compare a folder's tables with the paper's values and with recorded runs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -12,18 +12,18 @@ from reproduce.datasets.published import published_tables
 from reproduce.errors import InputError, ReproduceError
 from reproduce.io.files import DATA, digest
 from reproduce.io.tabular import read_csv, write_csv
-from reproduce.metrics.effects.registry import (
-    CORRELATION_TOLERANCE,
-    COSINE_TOLERANCE,
-    COUNT_TOLERANCE,
-    METRICS,
-)
 from reproduce.metrics.groups import where
+from reproduce.metrics.tables import COUNT_TOLERANCE, TableSpec
 from reproduce.models.registry import MODELS
 from reproduce.results.folder import altered_files, open_run
 from reproduce.results.record import FreshRun, RunRecord
 from reproduce.terms import DATASET_KEYS, PAPER_MODELS, Tables
 
+PAPER_VALUES = DATA / "golden" / "paper.csv"
+FRESH_VALUES = DATA / "golden" / "fresh.csv"
+Specs = Mapping[str, Sequence[TableSpec]]  # of each experiment's tables
+_KEY = [*DATASET_KEYS, "table", "row", "metric"]
+_STORED = ["stimuli", "model", "protocol", "dataset", "table", "row", "metric"]
 MAX_DIFFERENCES_SHOWN = 40
 NUMBER_FILES = ("scores/", "tables/", "metrics.json")
 
@@ -89,51 +89,28 @@ class Verdict:
         return [*lines, "Passed." if self.passed else "Failed."]
 
 
-PAPER_VALUES = DATA / "golden" / "paper.csv"
-FRESH_VALUES = DATA / "golden" / "fresh.csv"
-
-ACCURACY_TOLERANCE = 1e-3  # docs/running.md justifies it
-_TRENDS = {name: metric.tolerance for name, metric in METRICS.items()}
-_SUMMARY = {
-    "n": COUNT_TOLERANCE,
-    "positive": COUNT_TOLERANCE,
-    "mean_pearson": CORRELATION_TOLERANCE,
-}
-TOLERANCES = {
-    "table1": _TRENDS,
-    "table2": _TRENDS,
-    "trajectories": {"final_delta": COSINE_TOLERANCE},
-    "ranking": {"in_top_six": COUNT_TOLERANCE},
-    "descriptors": {"pearson": CORRELATION_TOLERANCE, "spearman": CORRELATION_TOLERANCE},
-    "descriptor_summary": _SUMMARY,
-    "profile_summary": _SUMMARY,
-    "suite": dict.fromkeys(("accuracy", "low", "high"), ACCURACY_TOLERANCE)
-    | dict.fromkeys(("n", "covered"), COUNT_TOLERANCE),
-}
-_EFFECT_TABLES = ("table1", "table2", "trajectories", "ranking")
-_ROW_LABELS = ("effect", "source", "descriptor", "group", "task")
-_KEY = [*DATASET_KEYS, "table", "row", "metric"]
-_STORED = ["stimuli", "model", "protocol", "dataset", "table", "row", "metric"]
-
-
-def verify_folder(folder: Path, golden: Path | None = None, outputs: Sequence[str] = ()) -> Verdict:
+def verify_folder(
+    specs: Specs, folder: Path, golden: Path | None = None, outputs: Sequence[str] = ()
+) -> Verdict:
     """Return how the run in `folder` compares with the paper and with the file `golden`.
 
-    Without `golden`, the package's values are used. Every file must be as run.json lists it, and
-    one of `outputs` that it does not list must not be there.
+    `specs` say which values to check. Without `golden`, the package's values are used. Every
+    file must be as run.json lists it, and one of `outputs` that it does not list must not be there.
     """
     record = _record(folder)
-    found, recorded = _read_cells(folder), _read_recorded(golden)
+    found, recorded = _read_cells(specs, folder), _read_recorded(golden)
+    # The values of Figures 2 and 3, which the paper draws and its authors released.
+    released = _cells(specs, published_tables()).assign(tolerance=COUNT_TOLERANCE)
     expected, unchecked = [], []
     if record.published:
-        expected += [_printed_values(), _released_values()]
+        expected += [_printed_values(specs), released.rename(columns={"found": "expected"})]
     for run in record.fresh:
         values = recorded[recorded["stimuli"] == _run_id(run)]
         if values.empty:
             unchecked.append(f"{run.model}, {run.protocol}, {run.dataset}")
         else:
-            expected.append(values.assign(**_labels(run)))
-    known = {tuple(_labels(run).values()) for run in record.fresh}
+            expected.append(values.assign(**_labels(specs, run)))
+    known = {tuple(_labels(specs, run).values()) for run in record.fresh}
     known |= {labels for part in expected for labels in part[DATASET_KEYS].itertuples(index=False)}
     strays = found[[labels not in known for labels in found[DATASET_KEYS].itertuples(index=False)]]
     parts = [_compare(part, found) for part in expected]
@@ -148,18 +125,18 @@ def verify_folder(folder: Path, golden: Path | None = None, outputs: Sequence[st
         every_model_failed=bool(not_run) and scored <= set(not_run),
         absent_models=[name for name in PAPER_MODELS if name not in scored],
         altered=altered_files(folder, record, sorted({*record.files, *outputs})),
-        beside_published=_beside_published(found),
+        beside_published=_beside_published(released, found),
     )
 
 
-def record_values(folder: Path, golden: Path | None = None) -> int:
+def record_values(specs: Specs, folder: Path, golden: Path | None = None) -> int:
     """Store the fresh values in `folder` as golden, and return how many there are.
 
     They go to the file `golden`, or else the package's, where other runs' values are kept. Raise
     InputError if a table was altered, or if the package's file would get an unpinned model.
     """
     record = _record(folder)
-    runs, tables = record.fresh, [f"tables/{name}.csv" for name in TOLERANCES]
+    runs, tables = record.fresh, [f"tables/{name}.csv" for name in _checked(specs)]
     for name, fault in altered_files(folder, record, tables).items():
         raise InputError(f"{folder / name} {fault}, so it cannot be golden. Run it again.")
     if golden is None and (strangers := {run.model for run in runs} - set(MODELS)):
@@ -167,15 +144,16 @@ def record_values(folder: Path, golden: Path | None = None) -> int:
             f"The package's golden values are for its pinned models, not {min(strangers)}. "
             "Name a file of your own with --golden."
         )
-    found = _read_cells(folder)
+    found = _read_cells(specs, folder)
     parts = []
     for run in runs:
-        cells = where(found, **_labels(run))
+        cells = where(found, **_labels(specs, run))
         parts.append(cells.assign(stimuli=_run_id(run), dataset=run.dataset))
     if not any(len(part) for part in parts):
         raise InputError(f"{folder} has no fresh results to record. The paper's values are fixed.")
     new = pd.concat(parts).rename(columns={"found": "expected"})
-    new["tolerance"] = [TOLERANCES[t][m] for t, m in zip(new["table"], new["metric"], strict=True)]
+    cells_of = zip(new["table"], new["metric"], strict=True)
+    new["tolerance"] = [_checked(specs)[table].tolerances[metric] for table, metric in cells_of]
     new["expected"] = new["expected"].round(10)
     target = golden or FRESH_VALUES
     if target.exists():
@@ -197,9 +175,14 @@ def _run_id(run: FreshRun) -> str:
     return digest(run.model, run.weights, run.protocol, run.stimuli, run.crop_seed)[:16]
 
 
-def _labels(run: FreshRun) -> dict[str, str]:
-    """Return the values of DATASET_KEYS, in that order, in the rows of `run`."""
-    dataset = run.dataset if run.experiment in ("instruments", "suite") else ""
+def _checked(specs: Specs) -> dict[str, TableSpec]:
+    return {spec.name: spec for each in specs.values() for spec in each if spec.tolerances}
+
+
+def _labels(specs: Specs, run: FreshRun) -> dict[str, str]:
+    """Return the values of DATASET_KEYS, in that order, in the cells of `run`."""
+    keys = {key for spec in specs.get(run.experiment, ()) for key in spec.keys}
+    dataset = run.dataset if keys & {"dataset", "split"} else ""
     return {"origin": "fresh", "protocol": run.protocol, "dataset": dataset, "model": run.model}
 
 
@@ -211,61 +194,54 @@ def _read_recorded(golden: Path | None) -> pd.DataFrame:
     return recorded
 
 
-def _read_cells(folder: Path) -> pd.DataFrame:
-    paths = {name: folder / "tables" / f"{name}.csv" for name in TOLERANCES}
+def _read_cells(specs: Specs, folder: Path) -> pd.DataFrame:
+    paths = {name: folder / "tables" / f"{name}.csv" for name in _checked(specs)}
     tables = {name: read_csv(path) for name, path in paths.items() if path.exists()}
-    if "suite" in tables:
-        tables["suite"] = tables["suite"].rename(columns={"split": "dataset"})
     ranking = tables.pop("ranking", pd.DataFrame())
     if {"rank", "origin"} <= set(ranking.columns):
         # A fresh ranking pools models, so it belongs to no one run. Its trajectories are checked.
         published = ranking[ranking["origin"] == "published"]
         tables["ranking"] = published.assign(in_top_six=(published["rank"] <= 6).astype(int))
-    return _cells(tables)
+    return _cells(specs, tables)
 
 
-def _cells(tables: Tables) -> pd.DataFrame:
-    """Return a row for each number that TOLERANCES covers: its _KEY, and its value as `found`."""
-    cells = [
-        (
-            *(row.get(label, "") for label in DATASET_KEYS),
-            *(name, "/".join(row[label] for label in _ROW_LABELS if label in row), metric),
-            row[metric],
-        )
-        for name, table in tables.items()
-        for row in table.to_dict("records")
-        for metric in TOLERANCES[name]
-        if metric in row
-    ]
+def _cells(specs: Specs, tables: Tables) -> pd.DataFrame:
+    """Return a row for each number that has a tolerance: its _KEY, and its value as `found`."""
+    cells = []
+    for name, table in tables.items():
+        spec = _checked(specs)[name]
+        row_keys = [key for key in spec.keys if key not in (*DATASET_KEYS, "split", "version")]
+        for row in table.rename(columns={"split": "dataset"}).to_dict("records"):
+            run = [row.get(key, "") for key in DATASET_KEYS]
+            place = "/".join(row.get(key, "") for key in row_keys)
+            cells += [
+                (*run, name, place, each, row[each]) for each in spec.tolerances if each in row
+            ]
     frame = pd.DataFrame(cells, columns=[*_KEY, "found"])
     return frame.assign(found=pd.to_numeric(frame["found"], errors="coerce"))
 
 
-def _printed_values() -> pd.DataFrame:
+def _printed_values(specs: Specs) -> pd.DataFrame:
     """Return the values that the paper prints, each with half its last digit as the tolerance."""
     paper = read_csv(PAPER_VALUES)
     numbers = [Decimal(text.replace("%", "e-2")) for text in paper["printed"]]
     return paper.assign(
         origin="published",
         protocol="paper",
-        dataset=["" if table in _EFFECT_TABLES else "ccmusic" for table in paper["table"]],
+        dataset=[
+            "ccmusic" if "dataset" in _checked(specs)[name].keys else "" for name in paper["table"]
+        ],
         expected=[float(number) for number in numbers],
         tolerance=[0.5 * 10.0 ** int(number.as_tuple().exponent) for number in numbers],
     )
 
 
-def _released_values() -> pd.DataFrame:
-    """Return the values of Figures 2 and 3, which the paper draws and its authors released."""
-    cells = _cells(published_tables())
-    return cells.rename(columns={"found": "expected"}).assign(tolerance=COUNT_TOLERANCE)
-
-
-def _beside_published(found: pd.DataFrame) -> pd.DataFrame:
+def _beside_published(released: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
     """Return each word's fresh r beside the published one, for the same model and protocol."""
     # Matching by name is safe: only pinned weights can carry a published model's name.
     labels = [*DATASET_KEYS[1:], "table", "row", "metric"]
     fresh = where(found, origin="fresh", metric="pearson")
-    both = _cells(published_tables()).merge(fresh, on=labels)
+    both = released.merge(fresh, on=labels)
     names = {"row": "word", "found_x": "published r", "found_y": "fresh r"}
     table = both.rename(columns=names)[["model", *names.values()]]
     return table.assign(difference=table["fresh r"] - table["published r"]).round(3)

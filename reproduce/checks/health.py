@@ -18,7 +18,7 @@ from reproduce.effects.base import excerpt
 from reproduce.effects.words import paper_settings
 from reproduce.embedding.cache import Vector
 from reproduce.embedding.clip import Clip, as_heard, encoder_inputs
-from reproduce.embedding.embedder import Embedder
+from reproduce.embedding.tuned import embedder_for
 from reproduce.embedding.vectors import REPEAT_TOLERANCE, checked, cosines, is_collapsed, unit
 from reproduce.errors import ReproduceError, UnavailableError, first_line
 from reproduce.io.audio import audio_file, read_audio
@@ -128,7 +128,7 @@ class _Probe:
         self.rate = self.encoder.sample_rate
         self.batch_size: int = getattr(self.encoder, "batch_size", 1)
         uncached = replace(model, fingerprint=None, load=lambda: self.encoder)
-        self.embedder = Embedder(uncached, Path(), seed=0)
+        self.embedder = embedder_for(uncached, Path(), seed=0)
         self.sources = {source.name: source for source in load_sources("bundled")}
 
     def audio(self, clip: np.ndarray) -> Vector:
@@ -188,7 +188,7 @@ class _Probe:
         return True, "finite"
 
     def spread(self) -> tuple[bool, str]:
-        # By the code that a run uses, which raises if the model is collapsed.
+        # The embedder raises if the model is collapsed, as it would in a run.
         clips = [Clip(name, partial(excerpt, file, 10)) for name, file in self.sources.items()]
         self.embedder.audio(clips, "controlled", "")
         self.embedder.texts(self.prompts, "controlled")

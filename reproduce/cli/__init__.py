@@ -11,7 +11,7 @@ import typer
 
 from reproduce.cli import compare, dvc, export, models, render, run, tune, verify
 from reproduce.errors import ReproduceError
-from reproduce.experiments.registry import EXPERIMENTS
+from reproduce.experiments import EXPERIMENTS
 from reproduce.terms import PAPER_EXPERIMENTS, VERSION
 
 

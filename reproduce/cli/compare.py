@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
+from reproduce.experiments import all_gates
+
 if TYPE_CHECKING:
     from reproduce.checks.comparison import Comparison
 
@@ -36,7 +38,7 @@ def compare(
     """Compare two result folders. Exit 1 on a regression."""
     from reproduce.checks.comparison import compare_folders
 
-    found = compare_folders(base, new, margin, base_model, new_model)
+    found = compare_folders(all_gates(), base, new, margin, base_model, new_model)
     if output is Format.json:
         margin = next(iter(found.margins.values()))
         verdict = {"passed": found.passed, "margin": margin, "margins": found.margins}

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from reproduce.cli.options import Device, SplitName, Tasks
-from reproduce.terms import TUNED
+from reproduce.models import is_tuned
 
 
 def export(
@@ -31,7 +31,7 @@ def export(
         say(
             "Embed each row of clips.csv and texts.csv, and save numpy.savez(FILE, **{id: vector})."
         )
-    elif model[0].startswith(TUNED):
+    elif is_tuned(model[0]):
         say("A file of vectors cannot show that it is a tuned model's: say so beside its scores.")
     choices = [f" --split {split}" if split else "", *(f" --task {name}" for name in task or ())]
     say(f"Score the vectors with: reproduce suite --model vectors:FILE.npz{''.join(choices)}")

@@ -5,14 +5,15 @@ from typing import Annotated
 
 from typer import Option
 
+from reproduce.models import spec_forms
+
 RESULTS = Path("results")
 Out = Annotated[Path, Option(metavar="DIR", help="The result folder.")]
 Models = Annotated[
     list[str] | None,
     Option(
         metavar="NAME",
-        help="A name, NAME=CHECKPOINT, hf:REPO, mteb:NAME, tuned:FILE, file.py:factory[=ARG] "
-        "or, for the suite, vectors:FILE.npz. Repeatable.",
+        help=f"A name, {spec_forms()}. Repeatable.",
     ),
 ]
 Datasets = Annotated[

@@ -9,7 +9,7 @@ from typer import Option
 
 from reproduce.cli.options import RESULTS, Datasets, Device, Models, Out, Sources, SplitName, Tasks
 from reproduce.errors import InputError
-from reproduce.experiments.registry import EXPERIMENTS, find_experiment
+from reproduce.experiments import all_experiments
 from reproduce.terms import PAPER_EXPERIMENTS
 
 
@@ -71,31 +71,29 @@ def run_experiments(
 ) -> None:
     """Run the study in `file` with `options` on top, into `out`. Exit 1 if a part is missing."""
     from reproduce.cli import summary, terminal
-    from reproduce.experiments.base import plan_line
     from reproduce.run import pipeline
     from reproduce.study.reading import make_study
 
-    for other in EXPERIMENTS.keys() - experiments:
-        for key in find_experiment(other).study_keys:
-            if options.get(key) is not None:
-                raise InputError(
-                    f"This experiment has no {key.replace('_', ' ')}. "
-                    f"Use `reproduce {other}` or `all`."
-                )
+    owners = {key: name for name, each in all_experiments().items() for key in each.study_keys}
+    for key, owner in owners.items():
+        if owner not in experiments and options.get(key) is not None:
+            raise InputError(
+                f"This experiment has no {key.replace('_', ' ')}. Use `reproduce {owner}` or `all`."
+            )
     asked = make_study(file, options)
     study = asked.with_defaults(experiments)
     published, experiments = experiments == PAPER_EXPERIMENTS, study.with_suite(experiments)
     pipeline.prepare_folder(out)
     summary.show_plan(study, experiments, out)
     # One study may serve both experiments, so the other's keys are named and not refused.
-    others = (find_experiment(name) for name in EXPERIMENTS.keys() - experiments)
-    unused = {key for other in others for key in other.study_keys} & asked.model_fields_set
-    if unused:
-        terminal.say(plan_line("Unused keys", ", ".join(sorted(unused))))
+    if unused := {
+        k for k in asked.model_fields_set & owners.keys() if owners[k] not in experiments
+    }:
+        terminal.say(pipeline.plan_line("Unused keys", ", ".join(sorted(unused))))
     with terminal.progress() as track:
-        record, scores, gathered = pipeline.score(study, experiments, track, say=terminal.say)
+        record, scores, tasks = pipeline.score(study, experiments, track, say=terminal.say)
     record.published = published
-    run = pipeline.analyse(record, scores, gathered)
+    run = pipeline.analyse(record, scores, tasks)
     summary.show_run(run, out, pipeline.write(run, out))
     summary.show_gaps(record)
     if record.not_run or not scores:

@@ -5,16 +5,14 @@ from pathlib import Path
 from textwrap import shorten
 
 from reproduce.cli.terminal import say, show_table
-from reproduce.experiments.base import plan_line
-from reproduce.experiments.registry import find_experiment
-from reproduce.metrics.flat import HEADLINES
+from reproduce.experiments import find_experiment
 from reproduce.models.devices import describe_device
 from reproduce.report.advice import advice, models_left_out
 from reproduce.report.few_words import NOTE, few_words
 from reproduce.report.formats import as_text, model_name
-from reproduce.report.tables import TITLES, display, table_notes
+from reproduce.report.tables import display, table_notes
 from reproduce.results.record import RunRecord, read_record
-from reproduce.run.pipeline import AnalysedRun
+from reproduce.run.pipeline import AnalysedRun, plan_line, table_specs
 from reproduce.study.schema import Study
 from reproduce.terms import BASELINE, PAPER_EXPERIMENTS
 
@@ -34,9 +32,9 @@ def show_plan(study: Study, experiments: tuple[str, ...], out: Path) -> None:
         "Device": "cpu" if study.models == (BASELINE,) else describe_device(study.device),
         "Protocols": ", ".join(study.protocols or ()),
     }
-    for name in experiments:
-        lines |= find_experiment(name).describe(study)
-    controls = [f"{study.seeds} seeds"] * (study.seeds > 1) + ["level only"] * study.level_control
+    lines |= {each.title: each.describe(study) for each in map(find_experiment, experiments)}
+    controls = [f"{study.seeds} seeds"] if study.seeds > 1 else []
+    controls += ["level only"] if study.level_control else []
     if controls:
         lines["Controls"] = ", ".join(controls)
     if set(PAPER_EXPERIMENTS) <= set(experiments):
@@ -48,13 +46,14 @@ def show_plan(study: Study, experiments: tuple[str, ...], out: Path) -> None:
 def show_run(run: AnalysedRun, folder: Path, notes: Sequence[str]) -> None:
     """Print the run's main tables, the files that it wrote to `folder`, and then `notes`."""
     said: set[str] = set()
-    for name in filter(run.tables.__contains__, HEADLINES):
-        table = run.tables[name]
-        if name == "profile_summary" and table["mean_pearson"].isna().all():
+    for spec in table_specs():
+        if not spec.headline or (table := run.tables.get(spec.name)) is None:
+            continue
+        if spec.name == "profile_summary" and table["mean_pearson"].isna().all():
             say("No sound has a profile correlation: that needs ratings that vary between words.")
             continue
-        show_table(TITLES[name], display(name, table))
-        if new := [sentence for sentence in table_notes(name, table) if sentence not in said]:
+        show_table(spec.title, display(spec, table))
+        if new := [sentence for sentence in table_notes(spec, table) if sentence not in said]:
             say(" ".join(new), wrap=True)
             said.update(new)
     words = run.tables.get("descriptors")

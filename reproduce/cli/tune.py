@@ -9,7 +9,7 @@ from typer import Option
 
 from reproduce.cli.options import Device
 from reproduce.errors import InputError
-from reproduce.terms import TUNED
+from reproduce.models import tuned_spec
 
 if TYPE_CHECKING:
     from reproduce.tuning.tune import Findings
@@ -38,7 +38,7 @@ def tune(
         found = tune_model(model[0], text_model, out, device or "auto", track)
     _show(found)
     say(f"Wrote {out}. Score it on the test split with:")
-    say(f"  reproduce suite --model {shlex.quote(f'{TUNED}{out}')}")
+    say(f"  reproduce suite --model {shlex.quote(tuned_spec(out))}")
 
 
 def _show(found: "Findings") -> None:

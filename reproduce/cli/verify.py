@@ -8,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 from reproduce.cli.options import RESULTS
+from reproduce.experiments import all_experiments
 
 
 def verify(
@@ -32,12 +33,13 @@ def verify(
     from reproduce.report.tables import markdown_findings
     from reproduce.run.pipeline import output_names
 
+    specs = {name: experiment.tables for name, experiment in all_experiments().items()}
     if update:
-        count = record_values(folder, golden)
+        count = record_values(specs, folder, golden)
         terminal.say(f"Recorded {count} fresh values in {golden or FRESH_VALUES}.")
-    verdict = replace(verify_folder(folder, golden, output_names()), strict=strict)
+    verdict = replace(verify_folder(specs, folder, golden, output_names()), strict=strict)
     if candidate and verdict.unchecked:
-        record_values(folder, candidate)
+        record_values(specs, folder, candidate)
         verdict = replace(verdict, candidate=candidate.name)
     findings = verdict.tables(), verdict.summary()
     terminal.show_findings(*findings)

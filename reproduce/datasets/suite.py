@@ -1,16 +1,46 @@
-"""What the suite is made of: its version, and the words and sources of each split."""
+"""What the suite is made of: its tasks and versions, and the words and sources of each split."""
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from hashlib import sha256
+from typing import NamedTuple
 
+import pandas as pd
+
+from reproduce.datasets.rated_set import RatedSet
+from reproduce.datasets.semantic_fm import load_semantic_fm, semantic_fm_ratings
 from reproduce.datasets.sources import load_sources
 from reproduce.effects.words import WordSetting, load_vocabulary, paper_settings
+from reproduce.errors import InputError
 from reproduce.io.audio import AudioFile
 from reproduce.io.downloads import fetch_all
 from reproduce.terms import Split, word_families
 
-# Stands for the words, prompts, sources and formula: results of two versions are never compared.
+
+class EffectTask(NamedTuple):
+    """Words, each with the setting of `effect` that listeners chose for it."""
+
+    effect: str
+    vocabulary: Callable[[], Mapping[str, Sequence[float]]]
+
+
+class RatedTask(NamedTuple):
+    """Sounds that listeners rated on words. Only the test split has such a task."""
+
+    load: Callable[[], RatedSet]
+    ratings: Callable[[], pd.DataFrame]  # those of `load`, without downloading the audio
+
+
+TASKS: dict[str, EffectTask | RatedTask] = {
+    "eq": EffectTask("eq", lambda: load_vocabulary()["eq"]),
+    "reverb": EffectTask("reverb", lambda: load_vocabulary()["reverb"]),
+    "semantic-fm": RatedTask(load_semantic_fm, semantic_fm_ratings),
+}
+# The tasks that each version runs by default, and averages as `overall`. Stored scores name their
+# version, so never edit one: add another. A task that is in no version runs only on request.
+SUITES = {"1": ("eq", "reverb", "semantic-fm")}
+# Also stands for the words, prompts, sources and formula: two versions are never compared.
 # tests/experiments/test_suite.py fails if they change under the same version.
 SUITE_VERSION = "1"
 TEST_BYTE_LIMIT = 64  # of 256, so about a quarter of the families
@@ -42,19 +72,33 @@ TRAINING_RECORDINGS = {
 }
 
 
-def split_settings(effect: str, split: Split) -> list[WordSetting]:
-    """Return the SocialFX words of `effect` that are in `split`, in alphabetical order.
+def split_tasks(split: Split) -> list[str]:
+    """Return the names of the tasks that `split` has."""
+    return [name for name, task in TASKS.items() if split == "test" or isinstance(task, EffectTask)]
+
+
+def task_ratings(name: str) -> pd.DataFrame:
+    """Return the ratings of the rated task `name`, as a `RatedSet` holds them."""
+    if not isinstance(task := TASKS.get(name), RatedTask):
+        raise InputError(f"The suite has no rated task '{name}'. Upgrade timbre-reproduce.")
+    return task.ratings()
+
+
+def split_settings(name: str, split: Split) -> list[WordSetting]:
+    """Return the words of the effect task `name` that are in `split`, in alphabetical order.
 
     A word is in "test" if one of its families is that of a word of the paper, or has a low hash.
     """
+    task = TASKS[name]
+    assert isinstance(task, EffectTask)
     of_paper = {family for each in paper_settings() for family in word_families(each.word)}
 
     def is_held_out(family: str) -> bool:
         return family in of_paper or sha256(family.encode()).digest()[0] < TEST_BYTE_LIMIT
 
     return [
-        WordSetting(effect, word, tuple(values))
-        for word, values in sorted(load_vocabulary()[effect].items())
+        WordSetting(task.effect, word, tuple(values))
+        for word, values in sorted(task.vocabulary().items())
         if any(map(is_held_out, word_families(word))) == (split == "test")
     ]
 

@@ -20,10 +20,43 @@ from reproduce.io.user_code import random_state, seeded
 from reproduce.models.base import LibraryEncoder, Model
 from reproduce.terms import Protocol
 
-MAX_BATCH = 64  # each clip under way holds memory, and a file that claims it in the cache
+MAX_BATCH = 64  # each clip in flight holds memory and an open lock file
 # Libraries share no class for it: "out of memory", "can't allocate memory", "bad_alloc".
 OUT_OF_MEMORY = re.compile("memory|alloc", re.IGNORECASE)
 LONGER = 1.25  # a clip is clearly longer than another if it has so many times its samples
+MAX_KEPT_BYTES = 400 * 10**6
+Samples = NDArray[np.float32]
+
+
+class KeptClips:
+    """Prepared clips in memory, so that the next checkpoint or epoch need not render them again.
+
+    It keeps the first MAX_KEPT_BYTES. Every model goes through the clips in one order, so dropping
+    the oldest would drop each just before its turn.
+    """
+
+    def __init__(self) -> None:
+        self._samples: dict[Hashable, Samples] = {}
+        self._job: Hashable = None
+        self._bytes, self._lock = 0, Lock()
+
+    def start(self, job: Hashable) -> None:
+        """Drop all clips, unless they were kept for this same `job`."""
+        if job != self._job:
+            self._job, self._samples, self._bytes = job, {}, 0
+
+    def get(self, key: Hashable, prepare: Callable[[], Samples]) -> Samples:
+        """Return what is kept under `key`, or else `prepare()`. Do not write into it."""
+        if (samples := self._samples.get(key)) is None:
+            samples = prepare()
+            with self._lock:
+                if self._bytes + samples.nbytes <= MAX_KEPT_BYTES:
+                    self._samples[key] = samples
+                    self._bytes += samples.nbytes
+        return samples
+
+
+KEPT = KeptClips()
 
 
 class _Ready(NamedTuple):
@@ -47,17 +80,20 @@ def _weight(clip: Clip) -> float:
 
 
 class Feeder:
-    """Loads the encoder of `model`, and embeds clips with it. See `Embedder` for `keep_clips`."""
+    """Loads the encoder of `model`, and embeds clips with it. See `Embedder` for `keep_for`."""
 
-    def __init__(self, model: Model, keep_clips: bool) -> None:
+    def __init__(self, model: Model, keep_for: str) -> None:
         self._model = model
-        # A user's encoder comes back with other weights. The networks that we load need the memory.
-        self._keeps = keep_clips and model.needs_cache_check
-        KEPT.next_model(self._keeps)
+        # A user's encoder is scored again with other weights. Our networks need the memory.
+        self._keeps = bool(keep_for) and model.needs_cache_check
+        if not self._keeps:
+            KEPT.start(None)
         with blaming_the_model():
             self.encoder = model.load()
+        if self._keeps:
+            KEPT.start((keep_for, self.encoder.sample_rate))
         self._batch_size = min(getattr(self.encoder, "batch_size", 1), MAX_BATCH)
-        self._draws_numbers = False
+        self._uses_randomness = False
         self._repeated_frames, self._repeated_text = 0, False
 
     def texts(self, texts: list[str]) -> Vector:
@@ -73,7 +109,7 @@ class Feeder:
             return embed(texts)
 
     def vector(self, clip: Clip, protocol: Protocol, seed: int) -> Vector:
-        """Return the unit vector of one `clip` from a single try, to check a cached one with."""
+        """Return the unit vector of one `clip`, with no repeat check, to test a cached one."""
         ready = self._prepare(clip, protocol, seed)
         with blaming_the_model():
             return self._embed([ready], protocol)[0]
@@ -93,7 +129,7 @@ class Feeder:
                 yield from zip((ready.clip for ready in batch), vectors, strict=True)
 
     def _check_repeats(self, ready: _Ready, protocol: Protocol) -> None:
-        """Try a user's encoder on the first clip, and on longer ones, which alone it may crop."""
+        """Check that a user's encoder repeats: on the first clip, and longer ones it may crop."""
         if not self._model.needs_cache_check:
             return
         if (frames := len(ready.inputs[0])) > LONGER * self._repeated_frames:
@@ -118,7 +154,7 @@ class Feeder:
                 return as_heard(audio, protocol, rate)
 
         keeps = self._keeps and clip.revision is not None
-        samples = KEPT.get((clip.recipe, clip.revision, protocol, rate), hear) if keeps else hear()
+        samples = KEPT.get((clip.recipe, clip.revision, protocol), hear) if keeps else hear()
         inputs = encoder_inputs(samples, rate, self._model.window_s)
         return _Ready(clip, crop_seed, inputs, inputs[0].shape)
 
@@ -140,14 +176,14 @@ class Feeder:
             yield batch
 
     def _embed(self, batch: list[_Ready], protocol: Protocol) -> list[Vector]:
-        if self._is_file_call(protocol):  # it seeds each crop itself
+        if self._is_file_call(protocol):  # the library's own preprocessing seeds each crop
             return list(unit(self._encode(batch, protocol)))
-        if len(batch) > 1 and not self._draws_numbers:
+        if len(batch) > 1 and not self._uses_randomness:
             with seeded(batch[0].seed):
                 before = random_state()
                 vectors = self._window_means(batch, protocol)
-                self._draws_numbers = random_state() != before
-            if not self._draws_numbers:
+                self._uses_randomness = random_state() != before
+            if not self._uses_randomness:
                 return vectors
         # One at a time, or a clip's random draws would depend on its place in the batch.
         vectors = []
@@ -179,49 +215,3 @@ class Feeder:
             else:
                 rows += list(checked(output, len(some), "embed_audio"))
         return np.array(rows)
-
-
-MAX_BYTES = 400 * 10**6
-Samples = NDArray[np.float32]
-
-
-class KeptClips:
-    """Holds up to MAX_BYTES of samples, for any thread.
-
-    Every model goes through the clips in one order, so dropping the oldest would drop each just
-    before its turn. A model's first clips stay instead, and push out only what it has not used.
-    """
-
-    def __init__(self) -> None:
-        self._used: dict[Hashable, Samples] = {}  # by the present model
-        self._earlier: dict[Hashable, Samples] = {}
-        self._bytes, self._lock = 0, Lock()
-
-    def next_model(self, keep: bool) -> None:
-        """Begin a model's turn. Unless it is to `keep` clips, their memory is freed for it."""
-        with self._lock:
-            self._earlier = (self._earlier | self._used) if keep else {}
-            self._used = {}
-            self._bytes = sum(samples.nbytes for samples in self._earlier.values())
-
-    def get(self, key: Hashable, prepare: Callable[[], Samples]) -> Samples:
-        """Return what is kept under `key`, or else `prepare()`. Do not write into it."""
-        with self._lock:
-            if key in self._earlier:
-                self._used[key] = self._earlier.pop(key)
-            samples = self._used.get(key)
-        if samples is None:
-            samples = prepare()
-            self._put(key, samples)
-        return samples
-
-    def _put(self, key: Hashable, samples: Samples) -> None:
-        with self._lock:
-            while self._earlier and self._bytes + samples.nbytes > MAX_BYTES:
-                self._bytes -= self._earlier.popitem()[1].nbytes
-            if self._bytes + samples.nbytes <= MAX_BYTES:
-                self._used[key] = samples
-                self._bytes += samples.nbytes
-
-
-KEPT = KeptClips()

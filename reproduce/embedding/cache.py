@@ -1,9 +1,8 @@
 """Embeddings on disk, one file for each, so that a killed run loses at most one batch.
 
 A user's fingerprint can stay the same while the encoder changes, say in a module that it imports.
-So entries carry a stamp. The first entry of each stamp that a run meets is computed again, and
-the others stand or fall with it. A run that is killed, or covers only some clips, thus leaves no
-stale entry that passes for a new one.
+So each entry has a stamp, which is shared by all that one state of the encoder computed. A run
+computes the first entry of each stamp again, and trusts the others only if that one agrees.
 """
 
 from collections.abc import Callable, Iterator
@@ -18,13 +17,15 @@ from numpy.typing import NDArray
 from reproduce.io.files import atomic_path, digest
 
 Vector = NDArray[np.float64]
+# Between unit vectors. Float32 rounding gives about 1e-6, and a typical effect about 1e-2.
+TOLERANCE = 1e-4
 
 
 class CacheEntry(NamedTuple):
     """What is stored under one key."""
 
     vector: Vector  # (dimensions,) for a clip, (texts, dimensions) for a batch of texts
-    stamp: str  # shared by entries from one state of an encoder; see recall.py
+    stamp: str  # shared by entries from one state of an encoder
 
 
 class EmbeddingCache:
@@ -50,10 +51,10 @@ class EmbeddingCache:
 
     @contextmanager
     def claim(self, key: str, wait_s: float) -> Iterator[bool]:
-        """Yield True once no other run is computing `key`, or False after `wait_s` seconds.
+        """Lock `key` for this process, and yield True; or yield False after `wait_s` seconds.
 
-        A killed run's claim ends with it. A claim only saves work: if two runs compute one entry,
-        each writes it whole.
+        The lock ends if the process is killed. It only saves work: if two processes compute one
+        entry, each writes it whole.
         """
         path = self._path(key).with_suffix(".lock")
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -76,24 +77,20 @@ class EmbeddingCache:
         return self._folder / key[:2] / f"{key}.npz"
 
 
-# Between unit vectors. Float32 rounding gives about 1e-6, and a typical effect about 1e-2.
-TOLERANCE = 1e-4
-
-
 class ValidatedCache:
-    """One model's cached audio vectors, or its text vectors, during one run."""
+    """One model's cached audio or text vectors in one run. With `recheck`, stamps are checked."""
 
     def __init__(self, cache: EmbeddingCache, recheck: bool) -> None:
         self._cache, self._recheck = cache, recheck
         self._trusted: dict[str, bool] = {}  # by stamp
-        self._recalled: dict[str, int] = {}  # the number of vectors, by key
+        self._reused: dict[str, int] = {}  # the number of vectors, by key
         self._computed: dict[str, int] = {}
 
     @property
     def counts(self) -> tuple[int, int]:
         """How many distinct vectors came from the cache, and how many were used in all."""
-        recalled = sum(n for key, n in self._recalled.items() if key not in self._computed)
-        return recalled, recalled + sum(self._computed.values())
+        reused = sum(n for key, n in self._reused.items() if key not in self._computed)
+        return reused, reused + sum(self._computed.values())
 
     @property
     def found_stale(self) -> bool:
@@ -109,7 +106,7 @@ class ValidatedCache:
             self._trusted[entry.stamp] = _agree(compute(), entry.vector)
         if not self._trusted.get(entry.stamp, True):
             return None
-        self._recalled[key] = len(np.atleast_2d(entry.vector))
+        self._reused[key] = len(np.atleast_2d(entry.vector))
         return entry.vector
 
     def put(self, key: str, vector: Vector) -> Vector:

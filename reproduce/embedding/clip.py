@@ -21,17 +21,21 @@ from reproduce.io.files import digest
 from reproduce.terms import Protocol
 
 USUAL_S = 11.0  # no clip of an effect is longer
+TARGET_LUFS = -23.0
+# Stands for all between a decoded file and a unit vector: loudness, resampling, windows, their mean
+# and seeds. See "Revisions" in docs/development.md.
+PROTOCOL_REVISION = "9e9b2ae42f8bc5626bdaf2ebe73284f1ab02f5d58ed58f47052dedba600c8d4e"
 
 
 @dataclass(frozen=True)
 class Clip:
     """Audio that is rendered only if its embedding is missing.
 
-    Samples differ between processors in their last bits, so a clip is known by what made it.
+    It is identified by its recipe, as its samples differ between processors in their last bits.
     """
 
     recipe: str  # hash of the source file, settings and strength; also seeds a random crop
-    render: Callable[[], Audio]  # on any thread, unless `revision` is None
+    render: Callable[[], Audio]  # thread-safe, unless `revision` is None
     revision: str | None = ""  # of the code that renders it; None for a user's code
     duration_s: float = USUAL_S  # about; fewer long ones are prepared at once
 
@@ -44,12 +48,6 @@ def file_clip(file: AudioFile) -> Clip:
     """Return the whole of `file`, as it is, as a clip."""
     render, duration_s = partial(read_audio, file), checked_track(file.path, file.sha256).duration_s
     return Clip(digest("file", file.sha256), render, decoder_revision(file), duration_s)
-
-
-TARGET_LUFS = -23.0
-# Of all between a decoded file and a unit vector: loudness, resampling, windows, their mean and
-# seeds. See "Revisions" in docs/development.md.
-PROTOCOL_REVISION = "9e9b2ae42f8bc5626bdaf2ebe73284f1ab02f5d58ed58f47052dedba600c8d4e"
 
 
 def encoder_inputs(

@@ -1,15 +1,17 @@
-"""A tuned model's text vectors, from its base's and its text model's."""
+"""Embedding with a tuned model: its base's audio vectors, and text vectors through its adapter."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import compress
+from pathlib import Path
 
 import numpy as np
 
 from reproduce.effects.words import PAPER_PROMPT, fill_prompt
 from reproduce.embedding.cache import CacheEntry, EmbeddingCache, Vector
 from reproduce.embedding.clip import Clip
+from reproduce.embedding.embedder import Embedder, Track, no_progress
 from reproduce.embedding.vectors import checked, unit
 from reproduce.errors import UnavailableError, blaming_the_model
 from reproduce.io.audio import Audio
@@ -17,10 +19,10 @@ from reproduce.io.files import digest
 from reproduce.models.base import Model, Tuning
 from reproduce.models.text_models import EmbedText, TextModel
 from reproduce.models.tuned import other_base_message
+from reproduce.terms import Protocol
 
 # Between unit vectors. It leaves room for lower precision on a GPU; a typical effect gives 1e-2.
 SAME_BASE = 3e-3
-OwnTexts = Callable[[Sequence[str]], Vector]  # the base's unit vectors
 
 
 def _noisy_note() -> Audio:
@@ -34,6 +36,17 @@ def _noisy_note() -> Audio:
 
 # Tuned files hold their base's vector of it, so it must stay as it is.
 IDENTITY_CLIP = Clip(digest("noisy note"), _noisy_note)
+
+
+def identity_vectors(embedder: Embedder, word: str) -> tuple[Vector, Vector]:
+    """Return the vectors by which a tuned file recognises its base, which is `embedder`'s model.
+
+    They are those of IDENTITY_CLIP and of `word`'s prompt. The second is empty without a `word`.
+    """
+    [audio] = embedder.audio([IDENTITY_CLIP], "controlled", "").values()
+    if not word:
+        return audio, np.zeros(0)
+    return audio, Embedder.texts(embedder, [fill_prompt(PAPER_PROMPT, word)], "controlled")[0]
 
 
 def covers_text(model: Model, text: str) -> bool:
@@ -68,46 +81,59 @@ class SentenceEmbedder:
         return self._model.load()
 
 
-class TunedTexts:
-    """Applies `tuning` to texts. `probes` are the base's vectors, as `Embedder.probes` gives them.
+def embedder_for(
+    model: Model, folder: Path, seed: int, track: Track = no_progress, keep_for: str = ""
+) -> Embedder:
+    """Return an `Embedder` with these arguments, which applies any adapter that `model` has."""
+    kind = _TunedEmbedder if model.tuning else Embedder
+    return kind(model, folder, seed, track, keep_for)
 
-    Raises UnavailableError if they are not those of the model that was tuned.
-    """
 
-    def __init__(
-        self, tuning: Tuning, probes: tuple[Vector, Vector], cache: EmbeddingCache | None
-    ) -> None:
-        record = tuning.file.record
-        recorded = (record.base.audio_probe, record.base.text_probe)
-        for found, expected in zip(probes, recorded, strict=True):
-            if len(found) != len(expected) or np.linalg.norm(found - expected) > SAME_BASE:
-                raise UnavailableError(other_base_message(record, tuning.base.name))
-        self._tuning, self._dimensions = tuning, len(record.base.audio_probe)
-        self._sentences = SentenceEmbedder(tuning.text_model, cache) if tuning.text_model else None
-
-    def texts(self, texts: Sequence[str], words: Sequence[str] | None, embed: OwnTexts) -> Vector:
-        """Return (texts, dimensions) unit vectors. `words`, if given, has the word in each text."""
-        base = self._tuning.base
+class _TunedEmbedder(Embedder):
+    def texts(
+        self, texts: Sequence[str], protocol: Protocol, words: Sequence[str] | None = None
+    ) -> Vector:
+        base, sentences = self._tuning.base, self._sentences
         known = np.array(
             [*map(base.covers, words)] if words else [covers_text(base, t) for t in texts]
         )
+        if not (sentences or known.all()):
+            raise UnavailableError(f"Its base does not cover {texts[int(known.argmin())]!r}.")
 
-        def own(these: Sequence[str]) -> Vector:
-            vectors = np.zeros((len(these), self._dimensions))
+        def untuned(these: Sequence[str]) -> Vector:
+            vectors = np.zeros((len(these), len(self._tuning.file.record.base.audio_probe)))
             if known.any():
-                vectors[known] = embed(list(compress(these, known)))
+                vectors[known] = Embedder.texts(self, list(compress(these, known)), protocol)
             return vectors
 
-        if not (self._sentences or known.all()):
-            raise UnavailableError(f"Its base does not cover {texts[int(known.argmin())]!r}.")
-        # It learned from prompts, so it reads a lone word in one.
+        # The adapter learned from prompts, so a lone word is put into one.
         read = [fill_prompt(PAPER_PROMPT, t.strip()) if len(t.split()) == 1 else t for t in texts]
-        vectors = own(texts)
-        if self._sentences:
-            features = self._sentences.texts(read)
+        vectors = untuned(texts)
+        if sentences:
+            features = sentences.texts(read)
         else:
-            features = vectors if read == list(texts) else own(read)
+            features = vectors if read == list(texts) else untuned(read)
         adapter = self._tuning.file.adapter
         if features.shape[1] != len(adapter.mean):
             raise UnavailableError("Its adapter does not fit its text model. Tune again.")
         return adapter.apply(vectors, features)
+
+    @cached_property
+    def _tuning(self) -> Tuning:
+        """The model's tuning, once its base has proved to be the one that was tuned."""
+        tuning = self.model.tuning
+        assert tuning
+        record, self._encoder_covers = tuning.file.record, tuning.base.covers
+        word = record.base.probe_word
+        found = identity_vectors(self, word if word and tuning.base.covers(word) else "")
+        for ours, stored in zip(
+            found, (record.base.audio_probe, record.base.text_probe), strict=True
+        ):
+            if len(ours) != len(stored) or np.linalg.norm(ours - stored) > SAME_BASE:
+                raise UnavailableError(other_base_message(record, tuning.base.name))
+        return tuning
+
+    @cached_property
+    def _sentences(self) -> SentenceEmbedder | None:
+        model, cache = self._tuning.text_model, self._cache if self.model.fingerprint else None
+        return SentenceEmbedder(model, cache) if model else None

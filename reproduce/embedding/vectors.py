@@ -27,14 +27,14 @@ def checked(output: ArrayLike, count: int, method: str) -> Vector:
     if not np.isfinite(vectors).all():
         raise UnavailableError(f"{method} returned NaN or infinite values. Check the weights.")
     if not vectors.any(axis=1).all():
-        remedy = " If it lacks some words, give it covers(word)." * (method == "embed_text")
+        remedy = " If it lacks some words, give it covers(word)." if method == "embed_text" else ""
         raise UnavailableError(f"{method} returned a zero vector, which has no cosine.{remedy}")
     return vectors
 
 
 def require_repeatable(embed: Callable[[], Vector], method: str) -> None:
     """Raise UnavailableError unless `embed`, which calls `method`, repeats its unit vector."""
-    embed()  # the first call may load a network, or show us one to put in evaluation mode
+    embed()  # the first call may load a network, which is then put in evaluation mode
     if (moved := np.linalg.norm(embed() - embed())) > REPEAT_TOLERANCE:
         raise UnavailableError(
             f"It is not repeatable: {method} gave two vectors for one input, {moved:.2g} apart.\n"
@@ -59,10 +59,5 @@ def cosines(audio: Vector, texts: Vector) -> Vector:
             f"Audio vectors have {len(audio)} dimensions and text vectors {texts.shape[1]}. "
             "They must share one space."
         )
-    # A matrix product would round by position in the batch.
+    # In a matrix product, a result's last bits would depend on its place in the matrix.
     return np.asarray((texts * audio).sum(axis=1))
-
-
-def cosine(audio: Vector, text: Vector) -> float:
-    """Return the cosine of two unit vectors, rounded exactly as `cosines` rounds it."""
-    return float(cosines(audio, text[None])[0])

@@ -1,4 +1,4 @@
-"""The clips of Experiment 2, as each protocol hears them."""
+"""The clips of Experiment 2 and the suite: an excerpt of a source, under an effect."""
 
 from collections.abc import Callable
 from functools import partial
@@ -23,7 +23,7 @@ from reproduce.terms import Protocol
 
 FULL_GAIN_DB = -15.0  # of the level control at strength 1: about the most that a reverb takes away
 QUICK_FRAMES = 4096  # most clips show that they are not silent within these
-SAME_WAVEFORM = 3e-4  # of its size, or -70 dB; 16 bits round music at about -80 dB
+SAME_WAVEFORM = 3e-4  # a relative difference of -70 dB; 16 bits round music at about -80 dB
 LEVEL_REVISION = "0938fe2b17737b0d89ea73b16b834e5f59f18690942ea5144852ecdcc46339db"
 
 
@@ -54,7 +54,7 @@ class SourceClips:
 
     def _wet(self, setting: WordSetting, strength: float) -> Samples:
         where = f"'{setting.word}' on {self._source.name}, at strength {strength:g}"
-        # Only `paper` rounds each channel before the mix, or hands both to a library.
+        # `controlled` mixes to mono afterwards, so a linear effect can take the mix: half the work.
         in_mono = self._protocol == "controlled" and EFFECTS[setting.effect].is_linear
         try:
             samples = _renderer((self._source, self._protocol, in_mono)).apply(setting, strength)
@@ -80,7 +80,7 @@ def _new_renderer(key: tuple[AudioFile, Protocol, bool]) -> Renderer:
     return Renderer(Audio(dry.samples.mean(axis=0)[None], dry.sample_rate) if in_mono else dry)
 
 
-# Sources take turns, so only the latest two are held, however many a run has.
+# Sources are embedded one after another, so the latest two are enough.
 _dry: Callable[[tuple[AudioFile, Protocol]], Audio]
 _dry = locked_lru_cache(lambda key: excerpt(key[0], EXCERPT_S[key[1]]), size=2)
 _renderer = locked_lru_cache(_new_renderer, size=2)

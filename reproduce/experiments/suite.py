@@ -1,71 +1,92 @@
 """The suite: every held-out word against every held-out sound. See docs/suite.md."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
-from reproduce.datasets.semantic_fm import load_semantic_fm, semantic_fm_ratings
-from reproduce.datasets.suite import SUITE_VERSION, split_settings, split_sources
+from reproduce.checks.comparison import ACCURACY, Differences, Gate, Side
+from reproduce.datasets.suite import (
+    SUITE_VERSION,
+    SUITES,
+    TASKS,
+    RatedTask,
+    split_settings,
+    split_sources,
+    split_tasks,
+    task_ratings,
+)
 from reproduce.effects.words import PAPER_PROMPT, fill_prompt
-from reproduce.embedding.cache import Vector
 from reproduce.embedding.clip import Clip, file_clip
 from reproduce.embedding.embedder import Embedder
-from reproduce.embedding.vectors import cosines, is_collapsed, unit
+from reproduce.embedding.vectors import is_collapsed, unit
 from reproduce.errors import InputError, join_names
-from reproduce.experiments.base import Experiment, Stimuli
+from reproduce.experiments.base import Experiment, Plan, Task, Vectors, embed_texts, similarities
 from reproduce.experiments.clips import SourceClips
 from reproduce.io.files import digest
 from reproduce.metrics.groups import stacked
-from reproduce.metrics.suite import suite_table
+from reproduce.metrics.resampling import Draws, differences
+from reproduce.metrics.suite import Ratings, model_table, task_draws, word_counts
+from reproduce.metrics.tables import ACCURACY_TOLERANCE, COUNT_TOLERANCE, TableSpec
 from reproduce.models.base import Model
 from reproduce.models.registry import reported_models
+from reproduce.report.suite import suite_display, suite_key
 from reproduce.results.record import RunRecord
-from reproduce.results.scores import fresh_scores
 from reproduce.study.schema import Study
-from reproduce.terms import MODEL_KEYS, RATED_TASK, SPLIT_TASKS, Protocol, Scores, Split, Tables
+from reproduce.terms import MODEL_KEYS, OVERALL, Protocol, Scores, Split
 
 PROTOCOL: Protocol = "controlled"
-# `clip` is a setting, whose similarities are averaged over the sources, or else a rated sound.
-# `setting` is the word's own.
-SCORE_COLUMNS = {
-    "suite": [
-        *(*MODEL_KEYS, "version", "split", "task"),
-        *("descriptor", "setting", "clip", "similarity"),
-    ]
-}
-Vectors = Mapping[str, Vector]  # by the id of a clip or text
-
-
-@dataclass(frozen=True)
-class Task:
-    """The texts and clips of one task. Each text is scored against each clip."""
-
-    name: str
-    texts: dict[str, str]  # by word
-    clips: dict[str, dict[str, Clip]]  # by source, and then by setting or rated sound
-    settings: dict[str, str]  # each word's own; empty if listeners' ratings judge the task
+KEYS = [*MODEL_KEYS, "version", "split", "task"]
 
 
 def load_task(name: str, split: Split) -> Task:
-    """Return the task `name` of `split`, downloading what is not cached. Nothing is rendered."""
-    if name == RATED_TASK:
-        rated = load_semantic_fm()
-        sounds = {sound: file_clip(file) for sound, file in rated.files.items()}
-        return Task(name, {word: word for word in rated.words}, {"tones": sounds}, {})
-    settings, clips = split_settings(name, split), {}
-    for source in split_sources(split):
-        under = SourceClips(source, PROTOCOL)
-        clips[source.name] = {each.setting_id: under.clip(each, 1.0) for each in settings}
-    texts = {each.word: fill_prompt(PAPER_PROMPT, each.word) for each in settings}
-    return Task(name, texts, clips, {each.word: each.setting_id for each in settings})
+    """Return the task `name` of `split`, downloading what is not cached.
+
+    Its design has every word against every clip. A row's `clip` is a setting on one `source`, or
+    else a rated sound, and its `setting` is the word's own, or else "".
+    """
+    definition, clips = TASKS[name], {}
+    if isinstance(definition, RatedTask):
+        rated = definition.load()
+        clips = {("", sound): file_clip(file) for sound, file in rated.files.items()}
+        words = [(word, word, "") for word in rated.words]
+    else:
+        settings = split_settings(name, split)
+        for source in split_sources(split):
+            under = SourceClips(source, PROTOCOL)
+            clips |= {(source.name, each.setting_id): under.clip(each, 1.0) for each in settings}
+        words = [(fill_prompt(PAPER_PROMPT, s.word), s.word, s.setting_id) for s in settings]
+    clip_rows = pd.DataFrame(list(clips), columns=["source", "clip"])
+    clip_rows = clip_rows.assign(task=name, recipe=[clip.recipe for clip in clips.values()])
+    design = clip_rows.merge(
+        pd.DataFrame(words, columns=["text", "descriptor", "setting"]), "cross"
+    )
+    by_recipe = {clip.recipe: clip for clip in clips.values()}
+    return _task(split, by_recipe, {text: word for text, word, _ in words}, design)
 
 
-def clip_id(clip: Clip) -> str:
-    """Return the name of `clip` in an export, which tells nothing of its word."""
-    return f"c{digest(SUITE_VERSION, clip.recipe)[:16]}"
+def join_tasks(tasks: Sequence[Task]) -> Task:
+    """Return several `tasks` of one split as one, which is how a run scores and records them."""
+    clips = {recipe: clip for task in tasks for recipe, clip in task.clips.items()}
+    texts = {text: word for task in tasks for text, word in task.texts.items()}
+    return _task(tasks[0].name, clips, texts, stacked(task.design for task in tasks))
+
+
+def _task(split: str, clips: dict[str, Clip], texts: dict[str, str], design: pd.DataFrame) -> Task:
+    question = digest(SUITE_VERSION, sorted([*map(clip_id, clips), *map(text_id, texts)]))
+    return Task("suite", split, question, PROTOCOL, clips, texts, design)
+
+
+def own_pairs(task: Task) -> pd.DataFrame:
+    """Return the rows of the design in which a word meets its own setting, word by word."""
+    rows = task.design[task.design["clip"] == task.design["setting"]]
+    return rows.sort_values(["task", "descriptor"], kind="stable")
+
+
+def clip_id(recipe: str) -> str:
+    """Return the name in an export of the clip with `recipe`. It tells nothing of its word."""
+    return f"c{digest(SUITE_VERSION, recipe)[:16]}"
 
 
 def text_id(text: str) -> str:
@@ -73,59 +94,37 @@ def text_id(text: str) -> str:
     return f"t{digest(SUITE_VERSION, text)[:16]}"
 
 
-def task_clips(tasks: Sequence[Task]) -> dict[str, Clip]:
-    """Return every clip of `tasks`, by its id."""
-    groups = (group for task in tasks for group in task.clips.values())
-    return {clip_id(clip): clip for group in groups for clip in group.values()}
+def embed_task(task: Task, embedder: Embedder) -> tuple[Vectors, Vectors]:
+    """Return the vectors of the clips and of the texts. A word that the model lacks gets zeros."""
+    if embedder.model.vectors is not None:
+        return _from_file(task, embedder.model)
+    texts = embed_texts(task, embedder)  # first, so that a model that fails on them fails early
+    audio = embedder.audio(task.clips.values(), PROTOCOL, f"the {task.name} split")
+    zeros = np.zeros_like(next(iter((texts or audio).values())))
+    return audio, dict.fromkeys(task.texts, zeros) | texts
 
 
-def task_texts(tasks: Sequence[Task]) -> dict[str, str]:
-    """Return every text of `tasks`, by its id."""
-    return {text_id(text): text for task in tasks for text in task.texts.values()}
+def mean_similarities(task: Task, audio: Vectors, texts: Vectors) -> pd.DataFrame:
+    """Return the score table of `task`: each word's similarity to each `clip`, over its sources."""
+    parts = []
+    for _, rows in similarities(task.design, audio, texts).groupby("task", sort=False):
+        by_source = rows["similarity"].to_numpy().reshape(rows["source"].nunique(), -1)
+        parts.append(rows[: by_source.shape[1]].assign(similarity=by_source.mean(axis=0)))
+    return stacked(parts).assign(version=SUITE_VERSION, split=task.name)
 
 
-def embed_tasks(tasks: Sequence[Task], embedder: Embedder) -> Vectors:
-    """Return the unit vector of each clip and text. A word that the model lacks gets zeros."""
-    covers = embedder.model.covers
-    known = {text: word for task in tasks for word, text in task.texts.items() if covers(word)}
-    # Texts first: they are quick, so a model that fails on them fails early.
-    said = embedder.texts(list(known), PROTOCOL, list(known.values())) if known else ()
-    vectors = dict(zip(map(text_id, known), said, strict=True))
-    for task in tasks:
-        for source, group in task.clips.items():
-            clips = {clip_id(clip): clip for clip in group.values()}
-            vectors |= embedder.keyed_audio(clips, PROTOCOL, f"{task.name}, {source}")
-    lacking = np.zeros_like(next(iter(vectors.values())))
-    return dict.fromkeys(task_texts(tasks), lacking) | vectors
+def suite_draws(scores: pd.DataFrame, ratings: Ratings = task_ratings) -> dict[str, Draws]:
+    """Return draws of one model's accuracy by task, and overall as its `scores`' version has it."""
+    return task_draws(scores, ratings, list(SUITES.get(scores["version"].iloc[0], ())))
 
 
-def task_scores(task: Task, vectors: Vectors) -> pd.DataFrame:
-    """Return a row for each clip and word of `task`, with the cosine of their unit `vectors`."""
-    texts = np.stack([vectors[text_id(text)] for text in task.texts.values()])
-    by_source = [
-        [cosines(vectors[clip_id(clip)], texts) for clip in group.values()]
-        for group in task.clips.values()
-    ]
-    clips = pd.DataFrame({"task": task.name, "clip": list(next(iter(task.clips.values())))})
-    words = pd.DataFrame({"descriptor": list(task.texts)})
-    words["setting"] = [task.settings.get(word, "") for word in task.texts]
-    return clips.merge(words, how="cross").assign(similarity=np.mean(by_source, axis=0).ravel())
+def suite_table(scores: pd.DataFrame) -> pd.DataFrame:
+    """Return each model's accuracy on each task and overall, with intervals, from its `scores`."""
+    models = (rows for _, rows in scores.groupby("model", sort=False))
+    return stacked(model_table(rows, suite_draws(rows)) for rows in models)
 
 
-def suite_scores(tasks: Sequence[Task], split: Split, model: str, vectors: Vectors) -> Scores:
-    """Return the score table of `tasks`, for the `model` of that name with these unit `vectors`."""
-    rows = {"suite": stacked(task_scores(task, vectors) for task in tasks)}
-    labels = {"protocol": PROTOCOL, "model": model, "version": SUITE_VERSION, "split": split}
-    return fresh_scores(rows, SCORE_COLUMNS, **labels)
-
-
-def _describe(study: Study) -> dict[str, str]:
-    return {
-        "Suite": f"version {SUITE_VERSION}, {study.split} split: {', '.join(study.suite_tasks)}"
-    }
-
-
-def _gather(study: Study, record: RunRecord) -> list[Stimuli]:
+def _tasks(study: Study, record: RunRecord, plan: Plan) -> list[Task]:
     record.suite = {"version": SUITE_VERSION, "split": study.split}
     tasks = []
     for name in study.suite_tasks:
@@ -133,34 +132,27 @@ def _gather(study: Study, record: RunRecord) -> list[Stimuli]:
             tasks.append(load_task(name, study.split))
     if not tasks:
         return []
+    whole = join_tasks(tasks)
     for model in reported_models(study.models or ()):  # refused before any other model's work
-        _reported(model, tasks, study.split)
-    question = digest(SUITE_VERSION, sorted([*task_clips(tasks), *task_texts(tasks)]))
-    words = sorted({word for task in tasks for word in task.texts})
-    score = partial(_score, tasks, study.split)
-    stimuli = Stimuli("suite", study.split, question, words, score, protocols=(PROTOCOL,))
-    return [replace(stimuli, effect_words={word for task in tasks for word in task.settings})]
+        _from_file(whole, model)
+    return [whole]
 
 
-def _score(tasks: list[Task], split: Split, embedder: Embedder, protocol: Protocol) -> Scores:
-    model = embedder.model
-    if model.vectors is None:
-        vectors = embed_tasks(tasks, embedder)
-    else:
-        vectors = _reported(model, tasks, split)
-    return suite_scores(tasks, split, model.name, vectors)
+def _score(task: Task, embedder: Embedder, study: Study) -> Scores:
+    return {"suite": mean_similarities(task, *embed_task(task, embedder))}
 
 
-def _reported(model: Model, tasks: list[Task], split: Split) -> Vectors:
-    """Return a user's vectors for `tasks` at unit length, or raise if they are not an export's."""
-    given, clips, texts = model.vectors or {}, task_clips(tasks), task_texts(tasks)
-    names = {key: key for key in clips} | {key: f"{key} ({text})" for key, text in texts.items()}
-    extra = given.keys() - names.keys()
-    if extra:  # those of the split's other tasks are in order
-        others = [load_task(name, split) for name in SPLIT_TASKS[split]]
-        extra -= {*task_clips(others), *task_texts(others)}
+def _from_file(task: Task, model: Model) -> tuple[Vectors, Vectors]:
+    """Return a user's vectors for `task` at unit length, or raise if they are not an export's."""
+    given, split = model.vectors or {}, cast(Split, task.name)
+    clips, texts = {clip_id(r): r for r in task.clips}, {text_id(t): t for t in task.texts}
+    extra = given.keys() - clips.keys() - texts.keys()
+    if extra:  # the ids of the split's other tasks are allowed
+        whole = join_tasks([load_task(name, split) for name in split_tasks(split)])
+        extra -= {*map(clip_id, whole.clips), *map(text_id, whole.texts)}
+    missing_texts = [f"{key} ({text})" for key, text in texts.items() if key not in given]
     faults = {
-        "missing": [name for key, name in names.items() if key not in given],
+        "missing": [*(clips.keys() - given.keys()), *missing_texts],
         "extra": list(extra),
         "clips of zeros": [key for key in clips if key in given and not given[key].any()],
     }
@@ -170,22 +162,57 @@ def _reported(model: Model, tasks: list[Task], split: Split) -> Vectors:
             f"{'; '.join(found)}.\n"
             "Give one vector for each id in clips.csv and texts.csv, and the export's --split."
         )
-    vectors = {key: unit(given[key]) if given[key].any() else given[key] for key in names}
-    for side, ids in (("clip", clips), ("text", texts)):
-        if is_collapsed(np.array([vectors[key] for key in ids])):
-            raise InputError(f"{model.name} is collapsed: every {side} has the same vector.")
-    return vectors
+
+    def side(what: str, ids: dict[str, str]) -> Vectors:
+        vectors = {ids[key]: unit(given[key]) if given[key].any() else given[key] for key in ids}
+        if is_collapsed(np.array(list(vectors.values()))):
+            raise InputError(f"{model.name} is collapsed: every {what} has the same vector.")
+        return vectors
+
+    return side("clip", clips), side("text", texts)
 
 
-def _summarise(scores: Scores, published: Tables) -> Tables:
-    return {"suite": suite_table(scores["suite"], semantic_fm_ratings)} if "suite" in scores else {}
+def _differences(base: Side, new: Side) -> Differences:
+    before, after = suite_draws(base.rows), suite_draws(new.rows)
+    overall_first = dict(sorted(before.items(), key=lambda item: item[0] != OVERALL))
+    table = differences(overall_first, after, ["part"])
+    # A model can gain by giving up on words, so say if it did.
+    was, now = (word_counts(side.rows)["covered"][table["part"]] for side in (base, new))
+    notes = [
+        "" if old == count else f"words known: {old} in BASE, {count} in NEW"
+        for old, count in zip(was, now, strict=True)
+    ]
+    gone = before.keys() - after.keys() - {OVERALL}
+    lost = f"no scores for {join_names(gone)}" if gone else ""
+    return Differences(table.assign(metric=ACCURACY, gated=True, note=notes), lost)
 
 
+TABLES = [
+    TableSpec(
+        "suite",
+        suite_table,
+        ["scores/suite"],
+        keys=KEYS,
+        tolerances=dict.fromkeys(("accuracy", "low", "high"), ACCURACY_TOLERANCE)
+        | dict.fromkeys(("n", "covered"), COUNT_TOLERANCE),
+        headline=True,
+        title="The timbre suite: pairing accuracy",
+        note=suite_key,
+        cells=suite_display,
+    )
+]
 EXPERIMENT = Experiment(
+    title="Suite",
     study_keys=("suite", "tasks", "split"),
-    score_columns=SCORE_COLUMNS,
-    table_names=("suite",),
-    describe=_describe,
-    gather=_gather,
-    summarise=_summarise,
+    describe=lambda study: (
+        f"version {SUITE_VERSION}, {study.split} split: {', '.join(study.suite_tasks)}"
+    ),
+    tasks=_tasks,
+    score=_score,
+    score_columns={"suite": [*KEYS, "descriptor", "setting", "clip", "similarity"]},
+    score_suffix=".csv.gz",  # small enough to commit
+    tables=TABLES,
+    gate=Gate(ACCURACY, _differences, tasks_may_differ=True),
+    abstains=True,
+    takes_vector_files=True,
 )

@@ -6,7 +6,7 @@ from functools import partial
 
 import pandas as pd
 
-from reproduce.metrics.effects.intervals import UNITS, names_by_unit
+from reproduce.metrics.effect_intervals import UNITS, names_by_unit
 from reproduce.metrics.groups import Run, sort_runs, split_by_run, where
 from reproduce.metrics.resampling import FEWEST_RELIABLE
 from reproduce.metrics.uncertainty import UNDECIDED
@@ -185,8 +185,10 @@ def claims(tables: Tables) -> pd.DataFrame:
     """Judge each of CLAIMS for each origin and protocol, from a run's intervals and differences.
 
     The columns are RUN_KEYS, `claim`, `verdict`, `rule` and `evidence`. A verdict is "supported",
-    "contradicted", "inconclusive" or "not tested".
+    "contradicted", "inconclusive" or "not tested". Without the paper's experiments there is no row.
     """
+    if not tables.keys() & {"trajectories", "descriptors"}:
+        return pd.DataFrame()
     runs: dict[Run, Tables] = {}
     for name, table in tables.items():
         if set(RUN_KEYS) <= set(table.columns):

@@ -10,8 +10,9 @@ from functools import lru_cache
 
 import numpy as np
 import scipy  # loads its modules on first use
+from numpy.typing import ArrayLike
 
-from reproduce.metrics.correlation import Codes, Floats
+from reproduce.metrics.groups import Codes, Floats
 from reproduce.metrics.resampling import Draws, named_weights, unreliable_note, weights
 from reproduce.terms import word_families
 
@@ -20,8 +21,56 @@ MAX_UNITS = 64  # more listeners or sounds are drawn in this many groups, to bou
 WORD_PAIRS_AT_ONCE = 128  # enough for a fast matrix product, and few enough to bound the memory
 
 
+def pairing_accuracy(similarity: ArrayLike, settings: Sequence[object] | None = None) -> float:
+    """Return how often two words are paired with their own two sounds, where chance is 0.5.
+
+    With S for `similarity`, the words u and v are paired rightly if::
+
+        S[u, u] + S[v, v] > S[u, v] + S[v, u]
+
+    A tie counts a half. The accuracy is the mean over all pairs of words.
+
+    Parameters
+    ----------
+    similarity : array of shape (words, words)
+        ``similarity[u, v]`` compares the text of word u with the sound of word v.
+    settings : sequence of labels, optional
+        One for each word. Words with equal labels have the same sound, and are no pair.
+
+    Returns
+    -------
+    float
+        From 0 to 1. It is the suite's score on an effect's task.
+
+    Raises
+    ------
+    ValueError
+        If `similarity` is not square and finite, `settings` has another length, or no pair is left.
+
+    Examples
+    --------
+    The second and third words are swapped, so two of the three pairs are right:
+
+    >>> similarity = [[0.9, 0.1, 0.2], [0.1, 0.3, 0.6], [0.2, 0.7, 0.4]]
+    >>> round(pairing_accuracy(similarity), 3)
+    0.667
+    >>> pairing_accuracy(similarity, settings=["hall", "room", "room"])
+    1.0
+    """
+    table = np.asarray(similarity, float)
+    if table.ndim != 2 or len(table) != table.shape[1] or not np.isfinite(table).all():
+        raise ValueError(f"similarity must be square and finite, and has the shape {table.shape}.")
+    labels = np.arange(len(table)) if settings is None else np.asarray(settings)
+    if labels.shape != (len(table),):
+        raise ValueError(f"settings must have one label for each of the {len(table)} words.")
+    right, pairs = pair_outcomes(table, labels)
+    if not pairs.any():
+        raise ValueError("There is no pair: give two words with different settings.")
+    return float(right.sum() / pairs.sum())
+
+
 def setting_pairing(similarity: Floats, own: Codes, words: Sequence[str]) -> Draws:
-    """Return the share of pairs of `words` that are paired with their own settings, in each draw.
+    """Return the `pairing_accuracy` of `words` with their own settings, in each bootstrap draw.
 
     `similarity` is (settings, words), and `own` is the row of each word's setting. Two words that
     share a setting are no pair. Word families are drawn.
@@ -30,12 +79,12 @@ def setting_pairing(similarity: Floats, own: Codes, words: Sequence[str]) -> Dra
     return replace(draws, note=unreliable_note(len(set(own)), "distinct settings") or draws.note)
 
 
-def pair_outcomes(of_clips: Floats, settings: Codes) -> tuple[Floats, Floats]:
+def pair_outcomes(similarity: Floats, settings: Codes) -> tuple[Floats, Floats]:
     """Return two (words, words) arrays: 1 where two words are paired rightly, and 1 for each pair.
 
-    `of_clips[v, u]` is the similarity of word u's text with word v's clip. A tie counts a half.
+    The arguments are those of `pairing_accuracy`. Transposing `similarity` changes nothing.
     """
-    lead = np.diag(of_clips)[:, None] - of_clips
+    lead = np.diag(similarity)[:, None] - similarity
     margin = lead + lead.T
     pairs = (settings[:, None] != settings).astype(float)
     return pairs * np.where(np.abs(margin) <= TIE, 0.5, margin > 0), pairs
@@ -66,7 +115,7 @@ def rating_pairing(
 
 
 def mean_accuracy(parts: Sequence[Draws]) -> Draws:
-    """Return the mean of several accuracies in each draw. They draw a word together."""
+    """Return the mean of the accuracies `parts` in each draw."""
     note = next((part.note for part in parts if part.note), "")
     n = np.min([part.n for part in parts], axis=0)
     return Draws(np.mean([part.values for part in parts], axis=0), n, note)
@@ -74,14 +123,16 @@ def mean_accuracy(parts: Sequence[Draws]) -> Draws:
 
 @lru_cache(maxsize=2)  # it is the same for every model
 def _all_gaps(ratings: bytes, words: tuple[str, ...], units: tuple[int, ...]) -> Floats:
-    """Return the sum of |h| in each draw, which is that of h * sign(h)."""
+    """Return the most that `_signed_sum` can give: the sum of |h|, or of h * sign(h)."""
     table = np.frombuffer(ratings).reshape(len(units), len(words))
     return _signed_sum(table, table, _word_weights(words)[0], np.array(units))
 
 
 def _signed_sum(ratings: Floats, order: Floats, drawn: Floats, units: Codes) -> Floats:
-    """Return the sum of h * sign(m) in each draw, where m is taken from `order`.
+    """Return the sum of h * sign(m) in each draw, over all pairs of rows and pairs of words.
 
+    For rows a, b and words u, v, h is (ratings[a, u] - ratings[a, v]) - (ratings[b, u] -
+    ratings[b, v]), and m is the same of `order`.
     `drawn` has the weights of the words, and `units` is each row's listener or sound.
     """
     n_units = int(units.max()) + 1

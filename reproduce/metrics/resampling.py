@@ -1,21 +1,26 @@
-"""Drawing whole units (words, settings, sounds, listeners): the bootstrap, and shuffles."""
+"""The bootstrap and permutation tests, which draw whole units: words, settings, sounds, listeners.
 
-from collections.abc import Iterable, Mapping, Sequence
+Every model gets the same draws, so subtracting two models' draws gives a paired difference.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 import scipy  # loads its modules on first use
 
-from reproduce.metrics.correlation import ROUNDING, Codes, Floats
+from reproduce.metrics.groups import ROUNDING, Codes, Floats
 
 SEED = 0
 DRAWS = 4000
 ALPHA = 0.05
 FEWEST_RELIABLE = 10  # units; intervals on fewer are too narrow
 SUMMARY = ["estimate", "low", "high", "n", "note"]
-Labels = Mapping[str, str | list[str]]
+# The labels of some draws: one text, or several. A tuple among those has one for each statistic.
+Key = TypeVar("Key", bound=str | tuple[str | tuple[str, ...], ...])
 
 
 @dataclass(frozen=True)
@@ -31,38 +36,39 @@ class Draws:
         change[np.abs(change) <= ROUNDING] = 0.0
         return Draws(change, np.minimum(self.n, other.n), self.note or other.note)
 
-    def summary(self) -> pd.DataFrame:
-        """Return a row for each statistic, with the columns SUMMARY and `p_value`.
 
-        `low` and `high` bound its 95% percentile interval. The p-value is two-sided, against zero.
-        """
-        return summaries([({}, self)])
+def summaries(draws: Mapping[Key, Draws], labels: Sequence[str]) -> pd.DataFrame:
+    """Return a row for each statistic of `draws`, whose keys fill the columns `labels`.
 
-
-def summaries(labelled: Iterable[tuple[Labels, Draws]]) -> pd.DataFrame:
-    """Return the `Draws.summary` of each of `labelled` as one table, with its labels as columns.
-
-    A label is one text for all of its statistics, or a list with one for each.
+    The other columns are SUMMARY and `p_value`. `low` and `high` bound the 95% percentile interval.
+    The p-value is two-sided, against zero.
     """
+    names = [*labels, "estimate", "low", "high", "p_value", "n", "note"]
     # Plain lists, as a frame for each pair of models would cost more than its statistics.
-    columns: dict[str, list[object]] = {}
-    for labels, draws in labelled:
-        low, high, p_value = _limits(draws)
-        notes = [draws.note or unreliable_note(n, "units with a value") for n in draws.n]
-        found = {"estimate": draws.values[0], "low": low, "high": high, "p_value": p_value}
-        for name, cells in {**found, "n": draws.n, "note": notes, **labels}.items():
-            column = columns.setdefault(name, [])
-            column += [cells] * len(notes) if isinstance(cells, str) else list(cells)
+    columns: dict[str, list[object]] = {name: [] for name in names}
+    for key, each in draws.items():
+        notes = [each.note or unreliable_note(n, "units with a value") for n in each.n]
+        parts = (key,) if isinstance(key, str) else key
+        cells = [*parts, each.values[0], *_limits(each), each.n, notes]
+        for name, cell in zip(names, cells, strict=True):
+            columns[name] += [cell] * len(notes) if isinstance(cell, str) else list(cell)
     return pd.DataFrame(columns)
+
+
+def differences(
+    base: Mapping[Key, Draws], new: Mapping[Key, Draws], labels: Sequence[str]
+) -> pd.DataFrame:
+    """Return the `summaries` of `new` minus `base`, for each key that both have."""
+    return summaries({key: new[key] - base[key] for key in base if key in new}, labels)
 
 
 def _limits(draws: Draws) -> Floats:
     """Return the low limit, high limit and p-value of each statistic, shaped (3, statistics)."""
     estimate, values, n = draws.values[0], np.ascontiguousarray(draws.values[1:].T), draws.n
     low, high, spread = _spread(values)
-    for gappy in np.flatnonzero(np.isnan(spread)):
-        if len(defined := values[gappy][~np.isnan(values[gappy])]):
-            low[gappy], high[gappy], spread[gappy] = _spread(defined)
+    for column in np.flatnonzero(np.isnan(spread)):  # undefined in some draws
+        if len(defined := values[column][~np.isnan(values[column])]):
+            low[column], high[column], spread[column] = _spread(defined)
     # Counting draws beyond zero rejects too often on few units; Student's t allows for them.
     with np.errstate(divide="ignore", invalid="ignore"):
         error = spread * np.sqrt(n / (n - 1))
@@ -98,10 +104,10 @@ def weights(*strata: int) -> Floats:
 
 
 def named_weights(names: Sequence[str]) -> Floats:
-    """Return `weights` for the units called `names`, where a name alone decides its unit's draws.
+    """Return `weights` for the units called `names`, where each name seeds its own counts.
 
-    So two statistics draw a unit that they share together, whatever other units each has. Each
-    count is Poisson with mean 1, which is what the counts of `weights` tend to.
+    So a word that is in two tasks is drawn as often in both, whatever other words they have. This
+    is the Poisson bootstrap: each count has the mean 1.
     """
     return np.vstack([np.ones(len(names)), np.column_stack([_counts(name) for name in names])])
 
@@ -111,20 +117,17 @@ def _counts(name: str) -> Codes:
     return np.random.default_rng([SEED, *name.encode()]).poisson(1, DRAWS)
 
 
-def _totals(units: Codes, values: Floats, n_units: int) -> Floats:
-    """Return the sum of each column of `values` within each unit, shaped (units, columns)."""
-    sums = [np.bincount(units, column, n_units) for column in values.T]
-    return np.column_stack(sums).astype(float)
-
-
 def means(drawn: Floats, units: Codes, values: Floats, note: str) -> Draws:
     """Return the mean of each column of `values` (rows, statistics) in each draw, without NaN.
 
     `drawn` is from `weights`, and `units` gives each row's column in it. `note` is passed on.
     """
     defined = ~np.isnan(values)
-    sums = _totals(units, np.where(defined, values, 0.0), drawn.shape[1])
-    counts = _totals(units, defined.astype(float), drawn.shape[1])
+
+    def by_unit(rows: Floats) -> Floats:
+        return np.column_stack([np.bincount(units, each, drawn.shape[1]) for each in rows.T])
+
+    sums, counts = by_unit(np.where(defined, values, 0.0)), by_unit(defined.astype(float))
     with np.errstate(invalid="ignore"):
         return Draws((drawn @ sums) / (drawn @ counts), (counts > 0).sum(axis=0), note)
 

@@ -1,24 +1,23 @@
 """Paired differences between models or runs. docs/metrics.md has the methods."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import cache, partial
 from itertools import combinations
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from reproduce.metrics.effects.intervals import PAIR_KEYS, UNITS, Unit, effect_draws, effect_labels
-from reproduce.metrics.effects.registry import COMPARED
-from reproduce.metrics.groups import by_group
-from reproduce.metrics.instruments.intervals import drawn_unit, instrument_draws, rated_rows
-from reproduce.metrics.resampling import ALPHA, Draws, holm, summaries
-from reproduce.terms import MODEL_KEYS, RATING_KEYS, RUN_KEYS, Tables
+from reproduce.metrics.effect_intervals import PAIR_KEYS, UNITS, Unit, effect_draws
+from reproduce.metrics.effects import COMPARED
+from reproduce.metrics.groups import stacked, where
+from reproduce.metrics.instruments import drawn_unit, draws_by_word, instrument_draws, rated_rows
+from reproduce.metrics.resampling import ALPHA, Draws, differences, holm
+from reproduce.terms import MODEL_KEYS, RATING_KEYS
 
 UNDECIDED = "not distinguishable"
 _DIFFERENCE = ["estimate", "low", "high", "p_value", "n", "note"]
 _VERDICT = ["estimate", "low", "high", "p_value", "p_holm", "verdict", "note", "n"]
-Part = TypeVar("Part")  # what a model's draws are filed under, such as an effect
 Sides = tuple[pd.DataFrame, pd.DataFrame]
 
 
@@ -74,12 +73,10 @@ def compare_effects(first: pd.DataFrame, second: pd.DataFrame, unit: Unit = "wor
        all       0.2 0.17  0.23 12
         eq       0.2 0.17  0.23 12
     """
-    first, second = _shared_trajectories(first, second)
-    columns = ["metric", "effect", *_DIFFERENCE]
-    if first.empty:
-        return pd.DataFrame(columns=columns)
-    changes = _minus(effect_draws(second, unit), effect_draws(first, unit))
-    return summaries((effect_labels(effect), each) for effect, each in changes.items())[columns]
+    first, second = (run.sort_values(PAIR_KEYS) for run in shared_rows(first, second, PAIR_KEYS))
+    second = second.assign(setting=first["setting"].to_numpy())  # both sides need the same units
+    base, new = ({} if run.empty else effect_draws(run, unit) for run in (first, second))
+    return differences(base, new, ["effect", "metric"])[["metric", "effect", *_DIFFERENCE]]
 
 
 def compare_instruments(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
@@ -132,124 +129,79 @@ def compare_instruments(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFra
           metric  estimate  low  high  n
     mean_pearson       2.0  2.0   2.0 12
     """
-    first, second = _shared_ratings(rated_rows(first), rated_rows(second))
-    columns = ["metric", "group", *_DIFFERENCE]
-    if first.empty:
-        return pd.DataFrame(columns=columns)
+    first, second = shared_rows(rated_rows(first), rated_rows(second), RATING_KEYS)
     if first["dataset"].nunique() > 1:
         raise ValueError("Compare one data set at a time.")
-    changes = _minus(instrument_draws(second), instrument_draws(first))
-    return summaries(
-        ({"metric": metric, "group": group}, each) for (metric, group), each in changes.items()
-    )[columns]
+    base, new = ({} if run.empty else instrument_draws(run) for run in (first, second))
+    return differences(base, new, ["metric", "group"])
 
 
-def effect_differences(trajectories: pd.DataFrame) -> Tables:
-    """Return the tables differences and differences_by_setting, from `trajectories`.
+def effect_differences(trajectories: pd.DataFrame) -> pd.DataFrame:
+    """Return `model` minus `other` by effect, metric and `unit`, for each pair in one run's rows.
 
-    Each has `model` minus `other` by effect and metric, for every pair under one origin and
-    protocol. To `compare_effects`' columns they add `p_holm` and a `verdict`, such as "higher".
+    To the columns of `compare_effects` it adds `p_holm` and a `verdict`, such as "higher".
     """
-
-    def compare(unit: Unit, rows: pd.DataFrame) -> pd.DataFrame:
-        design, draw = [*PAIR_KEYS, "setting"], partial(effect_draws, unit=unit)
-        table = summaries(
-            ({**effect_labels(effect), **models}, change)
-            for models, effect, change in _pairs(rows, design, _shared_trajectories, draw)
-        )
-        return table if table.empty else judged(table[table["metric"].isin(COMPARED)], ["effect"])
-
     by_word, by_setting = (
-        by_group(trajectories, RUN_KEYS, partial(compare, unit)) for unit in UNITS
+        _between_models(
+            trajectories, PAIR_KEYS, partial(effect_draws, unit=unit), ["effect", "metric"]
+        )
+        for unit in UNITS
     )
-    if not by_word.empty:  # two models differ only if they do both by word and by setting
-        split = by_word["verdict"] != by_setting["verdict"]
-        by_word.loc[split, "verdict"] = by_setting.loc[split, "verdict"] = UNDECIDED
-    return {"differences": by_word, "differences_by_setting": by_setting}
+    # Two models differ only if they do both by word and by setting.
+    verdict = by_word["verdict"].where(by_word["verdict"] == by_setting["verdict"], UNDECIDED)
+    both = stacked(
+        table.assign(verdict=verdict, unit=unit)
+        for unit, table in zip(UNITS, (by_word, by_setting), strict=True)
+    )
+    return both if both.empty else both[both["metric"].isin(COMPARED)]
 
 
 def instrument_differences(instruments: pd.DataFrame) -> pd.DataFrame:
-    """Return `model` minus `other` for each pair, data set and metric in Experiment 1's scores.
+    """Return `model` minus `other` by metric, for each pair in one run's scores on one data set.
 
     The values are those of `compare_instruments` over all sounds, with `p_holm`, a `verdict` and
     the `unit` drawn.
     """
-
-    def compare(rows: pd.DataFrame) -> pd.DataFrame:
-        pairs = _pairs(rated_rows(rows), RATING_KEYS, _shared_ratings, instrument_draws)
-        table = summaries(
-            ({"metric": metric, **models}, change)
-            for models, (metric, group), change in pairs
-            if group == ""
-        )
-        return table if table.empty else judged(table, []).assign(unit=drawn_unit(rows))
-
-    return by_group(instruments, [*RUN_KEYS, "dataset"], compare)
+    rows = rated_rows(instruments)
+    table = _between_models(rows, RATING_KEYS, instrument_draws, ["metric", "group"])
+    return where(table, group="").drop(columns="group").assign(unit=drawn_unit(instruments))
 
 
-def _pairs(
+def differences_by_word(descriptors: pd.DataFrame) -> pd.DataFrame:
+    """Return `instrument_differences` in mean r from the `descriptors` alone, by drawing words."""
+    table = _between_models(descriptors, ["descriptor"], draws_by_word, ["metric", "group"])
+    return table.drop(columns="group").assign(unit="word")
+
+
+def _between_models(
     rows: pd.DataFrame,
-    design: list[str],
-    share: Callable[[pd.DataFrame, pd.DataFrame], Sides],
-    draw: Callable[[pd.DataFrame], Mapping[Part, Draws]],
-) -> Iterator[tuple[dict[str, str], Part, Draws]]:
-    """Yield the labels, each part and its draws of `model` minus `other`, for each pair in `rows`.
+    keys: list[str],
+    draw: Callable[[pd.DataFrame], Mapping[Any, Draws]],
+    labels: list[str],
+) -> pd.DataFrame:
+    """Return `model` minus `other` for each pair of models, on the `keys` that both have.
 
-    `share` cuts two models' rows to those that both have, going by the columns `design` alone. So
-    a model is drawn once for all its partners that have one design, which most often is all.
+    `draw` gives one model's draws, by `labels`. The verdicts are Holm-corrected within those.
     """
-    runs = {str(model): run for model, run in rows.groupby("model")}
-    if len(runs) < 2:
-        return
-    firsts: dict[bytes, str] = {}
-    codes = rows.groupby(design, dropna=False).ngroup().to_numpy()
-    alike = {  # the first model that has the same design
-        str(model): firsts.setdefault(np.sort(codes[places]).tobytes(), str(model))
-        for model, places in rows.groupby("model").indices.items()
-    }
+    codes = rows.groupby(keys, dropna=False).ngroup()
+    has = {str(model): frozenset(own) for model, own in codes.groupby(rows["model"])}
 
-    @cache
-    def draws(model: str, first: str, second: str) -> Mapping[Part, Draws]:
-        if first == second:
-            own = runs[model]
-        elif alike[model] == first:
-            own, _ = share(runs[model], runs[second])
-        else:
-            _, own = share(runs[first], runs[model])
-        return {} if own.empty else draw(own)
+    @cache  # most often all models have the same rows, and so each is drawn once
+    def draws(model: str, shared: frozenset[int]) -> Mapping[Any, Draws]:
+        return draw(rows[(rows["model"] == model) & codes.isin(shared)]) if shared else {}
 
-    for model, other in combinations(runs, 2):
-        after, before = (draws(name, alike[other], alike[model]) for name in (model, other))
-        for part, change in _minus(after, before).items():
-            yield {"model": model, "other": other}, part, change
-
-
-def _minus(after: Mapping[Part, Draws], before: Mapping[Part, Draws]) -> dict[Part, Draws]:
-    return {part: after[part] - draws for part, draws in before.items() if part in after}
-
-
-def judged(table: pd.DataFrame, parts: list[str]) -> pd.DataFrame:
-    """Return the pairs in `table` with a verdict, Holm-corrected within each part and metric."""
-    family = [*parts, "metric"]
-    p_holm = table.groupby(family)["p_value"].transform(lambda p: holm(p.to_numpy()))
-    significant = p_holm < ALPHA
-    verdict = np.select(
-        [significant & (table["low"] > 0), significant & (table["high"] < 0)],
-        ["higher", "lower"],
-        UNDECIDED,
-    )
-    table = table.assign(p_holm=p_holm, verdict=verdict)
-    return table.sort_values(family, kind="stable")[[*family, "model", "other", *_VERDICT]]
-
-
-def _shared_trajectories(first: pd.DataFrame, second: pd.DataFrame) -> Sides:
-    first, second = (run.sort_values(PAIR_KEYS) for run in shared_rows(first, second, PAIR_KEYS))
-    # A pair needs the same units on both sides.
-    return first, second.assign(setting=first["setting"].to_numpy())
-
-
-def _shared_ratings(first: pd.DataFrame, second: pd.DataFrame) -> Sides:
-    return shared_rows(first, second, RATING_KEYS)
+    base: dict[tuple[str, ...], Draws] = {}
+    new: dict[tuple[str, ...], Draws] = {}
+    for model, other in combinations(has, 2):
+        for side, name in ((new, model), (base, other)):
+            own = draws(name, has[model] & has[other])
+            side |= {(*key, model, other): each for key, each in own.items()}
+    table = differences(base, new, [*labels, "model", "other"])
+    p_holm = table.groupby(labels)["p_value"].transform(lambda p: holm(p.to_numpy()))
+    sure = p_holm < ALPHA
+    sides = [sure & (table["low"] > 0), sure & (table["high"] < 0)]
+    table = table.assign(p_holm=p_holm, verdict=np.select(sides, ["higher", "lower"], UNDECIDED))
+    return table.sort_values(labels, kind="stable")[[*labels, "model", "other", *_VERDICT]]
 
 
 def shared_rows(first: pd.DataFrame, second: pd.DataFrame, keys: list[str]) -> Sides:

@@ -1,73 +1,88 @@
-"""Tables for the controls that score again: with other prompts, axes, seeds or levels."""
+"""Tables for the controls that score again: with other prompts, axes, seeds or levels.
+
+Each takes `rows`: the table trajectories or descriptors, computed for each `kind` and `variant`.
+"""
+
+from collections.abc import Iterable
 
 import pandas as pd
 
-from reproduce.metrics.effects.registry import METRICS
-from reproduce.metrics.effects.summary import effect_summary, model_summary, trajectories
-from reproduce.metrics.groups import as_models
-from reproduce.metrics.instruments.summary import CONTROL_KEYS, descriptor_summary, descriptors
-from reproduce.terms import MODEL_KEYS, TRAJECTORY_KEYS, Tables
+from reproduce.metrics.effects import METRICS, effect_summary, model_summary
+from reproduce.metrics.groups import Statistic, as_models, stacked, where
+from reproduce.metrics.instruments import CONTROL_KEYS, descriptor_summary
+from reproduce.terms import MODEL_KEYS, TRAJECTORY_KEYS
 
 VARIANT = ["kind", "variant"]
 
 
-def effect_variant_tables(variants: pd.DataFrame, tables: Tables) -> Tables:
-    """Return Experiment 2's tables level, prompts, crop_noise and axes, which may be empty.
-
-    `variants` is the score table effect_variants: scores labelled by `kind` and `variant`. `tables`
-    must hold trajectories, table1 and table2, beside which the variants are shown.
-    """
-    rows = as_models(VARIANT, trajectories, variants)
-    summary = as_models(VARIANT, model_summary, rows)
-    prompts = _beside_main(summary, "prompt", tables["table1"], MODEL_KEYS)
-    on_axes = _beside_plain(rows, tables["trajectories"], TRAJECTORY_KEYS)
+def level(rows: pd.DataFrame, table1: pd.DataFrame, table2: pd.DataFrame) -> pd.DataFrame:
+    """Return Tables 1 and 2 under a plain change of gain, from the variants' trajectories."""
+    together = _beside_main(rows, "level", model_summary, table1, MODEL_KEYS)
+    if together.empty:
+        return together
     # Reverb lowers the level and EQ need not, so the control is also read for each apart.
-    by_effect = as_models(VARIANT, effect_summary, rows)
-    together = _beside_main(summary, "level", tables["table1"], MODEL_KEYS).assign(effect="all")
-    apart = _beside_main(by_effect, "level", tables["table2"], MODEL_KEYS)
-    level = pd.concat([together, apart.sort_values("effect", kind="stable")])
-    return {
-        "level": level[[*MODEL_KEYS, "effect", "variant", *METRICS]],
-        "prompts": prompts[[*MODEL_KEYS, "variant", *METRICS]],
-        "crop_noise": _spread_over_seeds(summary.assign(dataset=""), list(METRICS)),
-        "axes": on_axes.groupby([*MODEL_KEYS, "variant"], as_index=False).agg(
-            n_trajectories=("pearson", "size"),
-            mean_pearson=("pearson", "mean"),
-            mean_final_delta=("final_delta", "mean"),
-            plain_mean_pearson=("pearson_plain", "mean"),
-            plain_mean_final_delta=("final_delta_plain", "mean"),
-        ),
-    }
+    apart = _beside_main(rows, "level", effect_summary, table2, MODEL_KEYS)
+    table = pd.concat([together.assign(effect="all"), apart.sort_values("effect", kind="stable")])
+    return table[[*MODEL_KEYS, "effect", "variant", *METRICS]]
 
 
-def instrument_variant_tables(variants: pd.DataFrame, tables: Tables) -> Tables:
-    """Return Experiment 1's crop_noise, instrument_prompts and instrument_axes, even if empty.
+def prompts(rows: pd.DataFrame, table1: pd.DataFrame) -> pd.DataFrame:
+    """Return Table 1 under each other prompt, from the variants' trajectories."""
+    table = _beside_main(rows, "prompt", model_summary, table1, MODEL_KEYS)
+    return table.reindex(columns=[*MODEL_KEYS, "variant", *METRICS])
 
-    `variants` is the score table instrument_variants: scores labelled by `kind` and `variant`.
-    `tables` must hold descriptors and descriptor_summary, beside which the variants are shown.
-    """
-    words = as_models(VARIANT, descriptors, variants)
-    summary = as_models(VARIANT, descriptor_summary, words)
-    prompts = _beside_main(summary, "prompt", tables["descriptor_summary"], CONTROL_KEYS)
-    on_axes = _beside_plain(words, tables["descriptors"], [*CONTROL_KEYS, "descriptor"])
-    return {
-        "crop_noise": _spread_over_seeds(summary, ["mean_pearson"]),
-        "instrument_prompts": prompts[[*CONTROL_KEYS, "variant", "n", "mean_pearson"]],
-        "instrument_axes": on_axes.groupby([*CONTROL_KEYS, "variant"], as_index=False).agg(
-            n=("pearson", "size"),
-            mean_pearson=("pearson", "mean"),
-            plain_mean_pearson=("pearson_plain", "mean"),
-        ),
-    }
+
+def crop_noise(rows: pd.DataFrame) -> pd.DataFrame:
+    """Return how Table 1 varies with the seed of the crops, from the variants' trajectories."""
+    return _spread_over_seeds(_by_variant(rows, "seed", model_summary).assign(dataset=""), METRICS)
+
+
+def axes(rows: pd.DataFrame, trajectories: pd.DataFrame) -> pd.DataFrame:
+    """Return the variants' trajectories along each axis, beside those of the plain prompt."""
+    pairs = _beside_plain(rows, trajectories, TRAJECTORY_KEYS)
+    return pairs.groupby([*MODEL_KEYS, "variant"], as_index=False).agg(
+        n_trajectories=("pearson", "size"),
+        mean_pearson=("pearson", "mean"),
+        mean_final_delta=("final_delta", "mean"),
+        plain_mean_pearson=("pearson_plain", "mean"),
+        plain_mean_final_delta=("final_delta_plain", "mean"),
+    )
+
+
+def instrument_prompts(rows: pd.DataFrame, main: pd.DataFrame) -> pd.DataFrame:
+    """Return the `main` descriptor_summary under each other prompt, from the variants' words."""
+    table = _beside_main(rows, "prompt", descriptor_summary, main, CONTROL_KEYS)
+    return table.reindex(columns=[*CONTROL_KEYS, "variant", "n", "mean_pearson"])
+
+
+def instrument_crop_noise(rows: pd.DataFrame) -> pd.DataFrame:
+    """Return how mean r varies with the seed of the crops, from the variants' words."""
+    return _spread_over_seeds(_by_variant(rows, "seed", descriptor_summary), ["mean_pearson"])
+
+
+def instrument_axes(rows: pd.DataFrame, descriptors: pd.DataFrame) -> pd.DataFrame:
+    """Return the variants' words along each axis, beside the plain prompt's `descriptors`."""
+    pairs = _beside_plain(rows, descriptors, [*CONTROL_KEYS, "descriptor"])
+    return pairs.groupby([*CONTROL_KEYS, "variant"], as_index=False).agg(
+        n=("pearson", "size"),
+        mean_pearson=("pearson", "mean"),
+        plain_mean_pearson=("pearson_plain", "mean"),
+    )
+
+
+def _by_variant(rows: pd.DataFrame, kind: str, statistic: Statistic) -> pd.DataFrame:
+    if where(rows, kind=kind).empty:
+        return rows[:0]
+    return where(as_models(VARIANT, statistic, rows), kind=kind)
 
 
 def _beside_main(
-    summary: pd.DataFrame, kind: str, main: pd.DataFrame, keys: list[str]
+    rows: pd.DataFrame, kind: str, statistic: Statistic, main: pd.DataFrame, keys: list[str]
 ) -> pd.DataFrame:
-    """Return the rows of one `kind`, after the same models' rows of `main` as variant "main"."""
-    rows = summary[summary["kind"] == kind]
-    main = main.merge(rows[keys].drop_duplicates(), on=keys).assign(variant="main")
-    return rows if rows.empty else pd.concat([main, rows])
+    """Return `statistic` of each variant of one `kind`, after `main` as the variant "main"."""
+    table = _by_variant(rows, kind, statistic)
+    main = main.merge(table[keys].drop_duplicates(), on=keys).assign(variant="main")
+    return stacked([main, table])
 
 
 def _beside_plain(rows: pd.DataFrame, plain: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
@@ -77,8 +92,10 @@ def _beside_plain(rows: pd.DataFrame, plain: pd.DataFrame, keys: list[str]) -> p
     return pd.concat([pairs.assign(variant="all"), pairs])
 
 
-def _spread_over_seeds(summary: pd.DataFrame, metrics: list[str]) -> pd.DataFrame:
-    seeds = summary[summary["kind"] == "seed"].melt(CONTROL_KEYS, metrics, var_name="metric")
+def _spread_over_seeds(summary: pd.DataFrame, metrics: Iterable[str]) -> pd.DataFrame:
+    if summary.empty:
+        return summary
+    seeds = summary.melt(CONTROL_KEYS, list(metrics), var_name="metric")
     return seeds.groupby([*CONTROL_KEYS, "metric"], as_index=False, sort=False).agg(
         n=("value", "count"),
         mean=("value", "mean"),

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from reproduce.metrics.effects.words import word_by_model
+from reproduce.metrics.effects import word_by_model
 from reproduce.metrics.groups import split_by_run, where
 from reproduce.report.formats import cell_text, drawing_order, model_name
 from reproduce.terms import Tables

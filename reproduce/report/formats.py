@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from reproduce.effects.registry import EFFECTS
-from reproduce.metrics.effects.registry import METRICS
+from reproduce.metrics.effects import METRICS
+from reproduce.models import TUNED, is_tuned
 from reproduce.models.catalog import CATALOG
-from reproduce.terms import BASELINE, TUNED, Tables, unflagged
+from reproduce.terms import BASELINE, Tables, unflagged
 
 
 class Look(NamedTuple):
@@ -142,7 +143,7 @@ def model_notes(models: Iterable[str]) -> list[str]:
             f"{BASELINE} is a baseline of fixed features. Its lexicon is model-labelled: a "
             "language model wrote it, and it is fitted to no data."
         )
-    if any(name.startswith(TUNED) for name in names):
+    if any(map(is_tuned, names)):
         notes.append(
             f"A name that starts with {TUNED} is a model trained on the suite's train split."
         )

@@ -2,8 +2,9 @@
 
 import pandas as pd
 
+from reproduce.metrics.suite import by_model
 from reproduce.report.formats import cell_text, heading, with_interval
-from reproduce.terms import OVERALL, TASKS
+from reproduce.terms import OVERALL
 
 
 def suite_cells(models: pd.DataFrame) -> pd.DataFrame:
@@ -18,10 +19,15 @@ def suite_cells(models: pd.DataFrame) -> pd.DataFrame:
     ]
     if models[OVERALL].notna().any():
         cells[heading(OVERALL)] = with_interval(models, OVERALL, "low", "high")
-    for task in [task for task in TASKS if task in models]:
+    for task in [name for name in models.columns if f"{name}_low" in models]:
         cells[heading(task)] = with_interval(models, task, f"{task}_low", f"{task}_high")
     cells[heading("coverage")] = [cell_text(share, "coverage") for share in models["coverage"]]
     return pd.DataFrame(cells)
+
+
+def suite_display(suite: pd.DataFrame) -> pd.DataFrame:
+    """Return the table `suite` as unescaped text, with a row for each model."""
+    return suite_cells(by_model(suite))
 
 
 def suite_key(suite: pd.DataFrame) -> str:

@@ -8,58 +8,26 @@ import pandas as pd
 
 from reproduce.io.files import atomic_path
 from reproduce.io.tabular import write_csv
-from reproduce.metrics.effects.registry import METRICS
-from reproduce.metrics.suite import by_model
+from reproduce.metrics.effects import METRICS
+from reproduce.metrics.tables import TableSpec
 from reproduce.report.formats import as_text, is_numeric, row_notes, with_interval
 from reproduce.report.latex import latex_table
-from reproduce.report.suite import suite_cells, suite_key
 from reproduce.terms import RUN_KEYS, Tables
 
-TITLES = {
-    "table1": "Table 1: audio effects, by model",
-    "table2": "Table 2: audio effects, by effect and model",
-    "pairing": "Audio effects: does it know the words? Pairing accuracy beside mean r",
-    "word_blind": "Audio effects, with one text for every word",
-    "ranking": "Audio effects: words with the highest mean slope",
-    "descriptor_summary": "Rated sounds: correlation for each word (Figure 2)",
-    "profile_summary": "Rated sounds: profile correlation for each sound (Figure 3)",
-    "instrument_pairing": "Rated sounds: pairing accuracy",
-    "suite": "The timbre suite: pairing accuracy",
-}
-_EFFECTS_KEY = " ".join(
-    [
-        *(f"{metric.heading}: {metric.meaning}" for metric in METRICS.values()),
-        "n: The number of trajectories, each one word on one source.",
-    ]
-)
-_PAIRING_KEY = (
-    "Pairing: How often a model pairs two words with two sounds as listeners did, with a 95% "
-    "interval. Chance is 0.5."
-)
-_NOTES = {
-    "table1": _EFFECTS_KEY,
-    "table2": _EFFECTS_KEY,
-    "pairing": f"{_PAIRING_KEY} Mean r, unlike pairing, can be high without knowing any word.",
-    "word_blind": "What a model scores without a word's own prompt is no sign of knowing the word.",
-    "ranking": "Words go by how steeply similarity to them rises with their effects.",
-    "descriptor_summary": "Mean r: How closely a word's similarity follows its ratings across the "
-    "sounds, averaged over words. r > 0: For how many words that is positive.",
-    "profile_summary": "Mean r: How closely a sound's similarities follow its ratings across the "
-    "words, averaged over sounds. SD: Its standard deviation. r > 0: For how many it is positive.",
-    "instrument_pairing": _PAIRING_KEY,
-}
 TOP_WORDS = 6
 _LABELS = [*RUN_KEYS, "dataset", "effect", "model", "group", "variant"]
 _NUMBERS = ["positive", *METRICS, "accuracy", "sd_pearson", "n_trajectories"]
 
 
-def write_tables(tables: Tables, folder: Path) -> None:
-    """Write NAME.csv for every table, and NAME.md and NAME.tex for those in TITLES."""
+def write_tables(specs: Sequence[TableSpec], tables: Tables, folder: Path) -> None:
+    """Write NAME.csv for each of `tables`, and NAME.md and NAME.tex if its spec has a title."""
     for name, frame in tables.items():
         write_csv(frame, folder / f"{name}.csv")
-        if name in TITLES:
-            notes = table_notes(name, frame)
-            write_readable(display(name, frame), TITLES[name], notes, folder, name)
+    for spec in specs:
+        if spec.title and (rows := tables.get(spec.name)) is not None:
+            write_readable(
+                display(spec, rows), spec.title, table_notes(spec, rows), folder, spec.name
+            )
 
 
 def write_readable(
@@ -79,21 +47,21 @@ def write_readable(
             scratch.write_text("\n".join(lines) + "\n", encoding="utf-8", newline="\n")
 
 
-def table_notes(name: str, frame: pd.DataFrame) -> list[str]:
-    """Return the key to `frame`, the table `name` in TITLES, and then notes on its rows."""
-    return [suite_key(frame) if name == "suite" else _NOTES[name], *row_notes(frame)]
+def table_notes(spec: TableSpec, frame: pd.DataFrame) -> list[str]:
+    """Return the key to `frame`, the table of `spec`, and then notes on its rows."""
+    return [spec.note if isinstance(spec.note, str) else spec.note(frame), *row_notes(frame)]
 
 
-def display(name: str, frame: pd.DataFrame) -> pd.DataFrame:
-    """Return `frame`, the table `name` in TITLES, with headings and cells as unescaped text.
+def top_words(ranking: pd.DataFrame) -> pd.DataFrame:
+    """Return the first TOP_WORDS words of `ranking` as text, in one row for each set of models."""
+    pools = ranking[ranking["rank"] <= TOP_WORDS].groupby([*RUN_KEYS, "models"], sort=False)
+    return as_text(pools["descriptor"].agg(", ".join).reset_index(name="top_words"))
 
-    The ranking is cut to its first TOP_WORDS words, in one row for each set of models.
-    """
-    if name == "suite":
-        return suite_cells(by_model(frame))
-    if name == "ranking":
-        pools = frame[frame["rank"] <= TOP_WORDS].groupby([*RUN_KEYS, "models"], sort=False)
-        return as_text(pools["descriptor"].agg(", ".join).reset_index(name="top_words"))
+
+def display(spec: TableSpec, frame: pd.DataFrame) -> pd.DataFrame:
+    """Return `frame`, the table of `spec`, with headings and cells as unescaped text."""
+    if spec.cells:
+        return spec.cells(frame)
     if "positive" in frame:
         frame = frame.assign(positive=frame["positive"].astype(str) + "/" + frame["n"].astype(str))
     if "accuracy" in frame:

@@ -33,16 +33,17 @@ def package_versions() -> dict[str, str]:
 
 
 class FreshRun(BaseModel):
-    """A note that one model was scored under one protocol on one set of stimuli."""
+    """A note that one model was scored under one protocol on one task."""
 
     experiment: str
     protocol: Protocol
     model: str
     dataset: str  # the rated data set, or the name of the sources
-    stimuli: str  # hash of the audio, words and ratings or settings
+    stimuli: str  # the id of the task: a hash of its audio, words and ratings or settings
     weights: str
     crop_seed: int | None  # None where no seed changes the result
     not_covered: list[str]  # words that the model lacks
+    abstains: bool = False  # those words are scored as guesses, and not left out
     axes_not_covered: list[str] = []  # pairs of antonyms of which it lacks one
     training_words: list[str] = []  # effect words here that a tuned model was trained on
     training_sounds: list[str] = []  # likewise, the sources or rated sounds
@@ -85,6 +86,14 @@ class RunRecord(BaseModel):
                 traceback.clear_frames(error.__cause__.__traceback__)
             self.not_run.append(NotRun(what=what, why=str(error), error=error.__cause__))
 
+    def add(self, part: "RunRecord") -> None:
+        """Add what `part`, the record of one model, says was scored and what failed."""
+        self.fresh += part.fresh
+        self.not_run += [failure for failure in part.not_run if failure not in self.not_run]
+        for name, facts in part.models.items():
+            self.models.setdefault(name, {}).update(facts)
+            self.device = facts.get("device", self.device)
+
     def shareable(self) -> "RunRecord":
         """Return a copy with the user's folders cut from its paths (see `without_folders`)."""
         # An effect's words are a mapping, and may name files.
@@ -97,11 +106,8 @@ class RunRecord(BaseModel):
         return self.model_copy(update=changes)
 
     def uncovered_words(self) -> dict[tuple[str, str], list[str]]:
-        """Return {(model, data set): the words that the model lacks}, where it lacks any.
-
-        The suite leaves no word out, and counts these in its own table.
-        """
-        runs = (run for run in self.fresh if run.not_covered and run.experiment != "suite")
+        """Return {(model, data set): the words that it lacks}, where any were left out."""
+        runs = (run for run in self.fresh if run.not_covered and not run.abstains)
         return {(run.model, run.dataset): run.not_covered for run in runs}
 
     def training_warnings(self) -> list[str]:
@@ -117,7 +123,7 @@ class RunRecord(BaseModel):
 
     def uncovered_axes(self) -> dict[str, list[str]]:
         """Return {model: the pairs of antonyms of which it lacks a word}, where there are any."""
-        runs = (run for run in self.fresh if run.axes_not_covered and run.experiment != "suite")
+        runs = (run for run in self.fresh if run.axes_not_covered and not run.abstains)
         return {run.model: run.axes_not_covered for run in runs}
 
 

@@ -13,21 +13,19 @@ NUMBER_COLUMNS = ("strength", "rating", "similarity")  # a score table's other c
 SAME_SCORE = 1e-6  # the same score on two processors differs by less
 
 
-def score_file(name: str) -> str:
-    """Return the file name of the score table `name`. The suite's is kept small for Git."""
-    return f"{name}.csv.gz" if name == "suite" else f"{name}.csv"
-
-
 def fresh_scores(scores: Scores, columns: Mapping[str, list[str]], **labels: str) -> Scores:
     """Return `scores` with the origin "fresh" and `labels` ({column: value}) added to every row.
 
     `columns` gives the columns to keep, in order, by table name. Empty tables are dropped.
     """
-    return {
-        name: table.assign(origin="fresh", **labels)[columns[name]]
-        for name, table in scores.items()
-        if not table.empty
-    }
+
+    def labelled(table: pd.DataFrame) -> pd.DataFrame:
+        # A table with categorical labels may have millions of rows.
+        dtype = "category" if any(table.dtypes == "category") else None
+        added = {"origin": "fresh", **labels}.items()
+        return table.assign(**{key: pd.Series(text, table.index, dtype) for key, text in added})
+
+    return {name: labelled(rows)[columns[name]] for name, rows in scores.items() if not rows.empty}
 
 
 def join_scores(parts: Iterable[Scores]) -> Scores:
@@ -39,10 +37,10 @@ def join_scores(parts: Iterable[Scores]) -> Scores:
     return {name: _concat(each) for name, each in frames.items()}
 
 
-def write_scores(scores: Scores, folder: Path) -> None:
-    """Write each table of `scores` to its `score_file` in `folder`."""
+def write_scores(scores: Scores, folder: Path, files: Mapping[str, str] | None = None) -> None:
+    """Write each table of `scores` into `folder`, as NAME.csv or under its name in `files`."""
     for name, frame in scores.items():
-        write_csv(frame, folder / score_file(name))
+        write_csv(frame, folder / (files or {}).get(name, f"{name}.csv"))
 
 
 def read_scores(folder: Path) -> Scores:

@@ -10,16 +10,18 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from reproduce.effects.registry import EFFECTS
-from reproduce.embedding.embedder import Embedder
+from reproduce.embedding.tuned import embedder_for
 from reproduce.errors import InputError, UnavailableError, blaming_the_model
 from reproduce.io.user_code import seeded
+from reproduce.metrics.tables import result_tables
+from reproduce.models import tuned_spec
 from reproduce.models.base import Encoder, Model
 from reproduce.models.own import own_model, with_text
 from reproduce.models.registry import each_model
 from reproduce.run import pipeline
 from reproduce.study.reading import make_study
 from reproduce.study.schema import Study
-from reproduce.terms import PAPER_EXPERIMENTS, TUNED, Tables
+from reproduce.terms import PAPER_EXPERIMENTS, Tables
 
 # Ten EQ settings and all nine of reverb, about the fewest that give an interval: 174 clips.
 QUICK = {
@@ -168,8 +170,8 @@ def load_tuned(
     >>> embed_text = load_tuned("tuned.npz")  # doctest: +SKIP
     >>> best = (audio_index @ embed_text(["a boxy sound"])[0]).argmax()  # doctest: +SKIP
     """
-    [model] = each_model([f"{TUNED}{file}" + (f"={base}" if base else "")], device)
-    embedder = Embedder(replace(model, fingerprint=None), Path(), seed=0)
+    [model] = each_model([tuned_spec(file, base)], device)
+    embedder = embedder_for(replace(model, fingerprint=None), Path(), seed=0)
 
     def embed_text(texts: Sequence[str]) -> NDArray[np.float64]:
         if isinstance(texts, str) or not len(texts):
@@ -193,8 +195,8 @@ def _tables(
     if out:
         pipeline.prepare_folder(Path(out))
     with seeded(study.seed):
-        record, scores, gathered = pipeline.score(study, experiments, models=[model])
-        run = pipeline.analyse(record, scores, gathered)
+        record, scores, tasks = pipeline.score(study, experiments, models=[model])
+        run = pipeline.analyse(record, scores, tasks)
         if record.not_run:
             failure = record.not_run[0]
             raise UnavailableError(f"{failure.what}: {failure.why}") from failure.error
@@ -202,11 +204,11 @@ def _tables(
             raise UnavailableError(f"{model.name} covers none of the words, so nothing was scored.")
         if out:
             pipeline.write(run, Path(out))
-    return run.tables
+    return result_tables(run.tables)
 
 
 def _as_typed(value: Any) -> Any:
-    """A study holds paths as text."""
+    """Return `value` with its paths as text, which is how a study holds them."""
     if isinstance(value, list | tuple):
         return [_as_typed(each) for each in value]
     return str(value) if isinstance(value, Path) else value

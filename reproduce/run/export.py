@@ -9,13 +9,16 @@ from scipy.io import wavfile
 
 from reproduce.datasets.suite import SUITE_VERSION
 from reproduce.embedding.clip import Clip, as_heard
-from reproduce.embedding.embedder import Embedder, Track
+from reproduce.embedding.embedder import Track
+from reproduce.embedding.tuned import embedder_for
 from reproduce.errors import InputError
 from reproduce.experiments import suite
+from reproduce.experiments.base import Task
 from reproduce.io.files import cache_folder
 from reproduce.io.tabular import write_csv
 from reproduce.io.threads import prefetch_map
-from reproduce.models.registry import each_model
+from reproduce.models.registry import each_model, reported_models
+from reproduce.models.vectors_file import suite_only_error
 from reproduce.results.folder import read_manifest, write_with_manifest
 from reproduce.study.schema import Study
 
@@ -35,31 +38,36 @@ def export_suite(study: Study, folder: Path, track: Track) -> list[str]:
         raise InputError(
             f"{folder} holds an export of another split, version or set of tasks. Choose another."
         )
+    for given in reported_models(study.models or ()):
+        raise suite_only_error(given.name)
     if len(study.models or ()) > 1:
         raise InputError("An export holds the vectors of one model. Give --model only once.")
-    tasks = [suite.load_task(name, study.split) for name in study.suite_tasks]
+    task = suite.join_tasks([suite.load_task(name, study.split) for name in study.suite_tasks])
     model = next(each_model(study.models or (), study.device), None)
-    clips = suite.task_clips(tasks)
+    clips = {suite.clip_id(recipe): clip for recipe, clip in task.clips.items()}
+    texts = {suite.text_id(text): text for text in task.texts}
     # In the order of their ids, which tells nothing of which text goes with which clip.
     audio = {key: f"audio/{key}.wav" for key in sorted(clips)}
     tables = {
         "clips.csv": pd.DataFrame(audio.items(), columns=["id", "file"]),
-        "texts.csv": pd.DataFrame(sorted(suite.task_texts(tasks).items()), columns=["id", "text"]),
+        "texts.csv": pd.DataFrame(sorted(texts.items()), columns=["id", "text"]),
     }
     if study.split == "train":
-        tables["pairs.csv"] = _pairs(tasks)
+        tables["pairs.csv"] = _pairs(task)
 
     def fill(scratch: Path) -> None:
         if model:
-            embedder = Embedder(model, cache_folder() / "embeddings", study.seed, track)
-            vectors = dict(sorted(suite.embed_tasks(tasks, embedder).items()))
+            embedder = embedder_for(model, cache_folder() / "embeddings", study.seed, track)
+            heard, said = suite.embed_task(task, embedder)
+            vectors = {key: heard[clips[key].recipe] for key in audio}
+            vectors |= {key: said[texts[key]] for key in sorted(texts)}
             np.savez(scratch / "vectors.npz", **vectors)  # type: ignore[arg-type]
         (scratch / "audio").mkdir()
 
         def write(clip: Clip) -> None:
             samples = as_heard(clip.render(), suite.PROTOCOL, RATE_HZ)
             # As floats, since a clip at this loudness may peak above full scale.
-            wavfile.write(scratch / audio[suite.clip_id(clip)], RATE_HZ, samples)
+            wavfile.write(scratch / audio[suite.clip_id(clip.recipe)], RATE_HZ, samples)
 
         with closing(prefetch_map(write, track(list(clips.values()), "Writing"))) as written:
             list(written)
@@ -74,11 +82,7 @@ def export_suite(study: Study, folder: Path, track: Track) -> list[str]:
     return ["audio", *names, listing.name]
 
 
-def _pairs(tasks: list[suite.Task]) -> pd.DataFrame:
-    rows = [
-        (suite.text_id(text), suite.clip_id(clips[task.settings[word]]), word, task.name, source)
-        for task in tasks
-        for word, text in task.texts.items()
-        for source, clips in task.clips.items()
-    ]
-    return pd.DataFrame(rows, columns=["text_id", "clip_id", "word", "effect", "source"])
+def _pairs(task: Task) -> pd.DataFrame:
+    rows = suite.own_pairs(task).rename(columns={"descriptor": "word", "task": "effect"})
+    ids = {"text_id": rows["text"].map(suite.text_id), "clip_id": rows["recipe"].map(suite.clip_id)}
+    return rows.assign(**ids)[[*ids, "word", "effect", "source"]]

@@ -9,17 +9,19 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from reproduce.checks.matching import check_same_suite, read_stored_run
-from reproduce.datasets.semantic_fm import semantic_fm_ratings
+from reproduce.checks.comparison import check_same_suite
+from reproduce.datasets.suite import task_ratings
 from reproduce.errors import InputError, join_names
+from reproduce.experiments.suite import suite_draws
 from reproduce.io.files import digest
 from reproduce.io.paths import shareable_name
 from reproduce.metrics.groups import stacked
-from reproduce.metrics.suite import by_model, model_table, ranks, suite_draws
+from reproduce.metrics.suite import by_model, model_table, ranks
+from reproduce.models import is_tuned
 from reproduce.report.leaderboard import FILES, Leaderboard, write_leaderboard
 from reproduce.results.folder import write_with_manifest
 from reproduce.results.scores import SAME_SCORE
-from reproduce.terms import TUNED
+from reproduce.results.stored import StoredRun
 
 LISTING = "leaderboard.json"
 
@@ -39,10 +41,8 @@ def make_leaderboard(folders: Sequence[Path], out: Path) -> Leaderboard:
     Raises InputError if a folder has no suite scores, or another version or split than the rest.
     """
     # A pattern such as runs/* also matches an earlier leaderboard in there.
-    is_board = [(each / LISTING).exists() and not (each / "run.json").exists() for each in folders]
-    runs = [
-        read_stored_run(f, ["suite"]) for f, skip in zip(folders, is_board, strict=True) if not skip
-    ]
+    boards = [f for f in folders if (f / LISTING).exists() and not (f / "run.json").exists()]
+    runs = [StoredRun(folder, ["suite"]) for folder in folders if folder not in boards]
     lacking = [str(run.folder) for run in runs if not run.record.suite]
     if lacking or all(run.scores["suite"].empty for run in runs):
         names = join_names(lacking or map(str, folders))
@@ -54,13 +54,13 @@ def make_leaderboard(folders: Sequence[Path], out: Path) -> Leaderboard:
             entry = _Entry(str(name), run.folder, rows, run.record.models.get(str(name), {}))
             if not any(_repeats(entry, other) for other in entries):
                 entries.append(entry)
-    labelled, ratings = _labelled(entries), cache(semantic_fm_ratings)
+    labelled, ratings = _labelled(entries), cache(task_ratings)
     draws = {label: suite_draws(entry.scores, ratings) for label, entry in labelled.items()}
     ranked = ranks(draws)
     suite = stacked(model_table(labelled[m].scores, draws[m]).assign(model=m) for m in ranked)
     table = by_model(suite).assign(
         self_reported=["self_reported" in labelled[label].facts for label in ranked],
-        trained=[label.startswith(TUNED) for label in ranked],
+        trained=[is_tuned(label) for label in ranked],
         split=suite["split"].iloc[0],
         version=suite["version"].iloc[0],
     )

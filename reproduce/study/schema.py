@@ -1,7 +1,7 @@
 """The validated description of a run."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Self, TypeVar
 
 from pydantic import (
@@ -17,6 +17,7 @@ from pydantic import (
     model_validator,
 )
 
+from reproduce.datasets.suite import SUITE_VERSION, SUITES, split_tasks
 from reproduce.effects.registry import EFFECTS
 from reproduce.effects.words import PAPER_PROMPT, WORD_SETS, WordSetting
 from reproduce.errors import InputError
@@ -26,7 +27,6 @@ from reproduce.terms import (
     PAPER_EXPERIMENTS,
     PAPER_MODELS,
     PROTOCOLS,
-    SPLIT_TASKS,
     Protocol,
     Split,
 )
@@ -161,17 +161,23 @@ class Study(_EffectKeys):
     @property
     def suite_tasks(self) -> list[str]:
         """The suite's tasks to run, in its own order. Raises InputError if the split lacks one."""
-        offered = SPLIT_TASKS[self.split]
+        offered = split_tasks(self.split)
         for name in set(self.tasks or ()) - set(offered):
             raise InputError(
                 f"The {self.split} split has no task '{name}'. Choose from {', '.join(offered)}."
             )
-        return [name for name in offered if name in (self.tasks or offered)]
+        return [name for name in offered if name in (self.tasks or SUITES[SUITE_VERSION])]
 
     def with_suite(self, experiments: tuple[str, ...]) -> tuple[str, ...]:
         """Return `experiments`, with the suite if they are the paper's and the study adds it."""
         adds = self.suite and experiments == PAPER_EXPERIMENTS
         return (*experiments, "suite") if adds else experiments
+
+    def as_recorded(self, experiments: Sequence[str]) -> dict[str, Any]:
+        """Return the study as run.json holds it for a run of `experiments`."""
+        return self.model_dump(
+            mode="json", include=SUITE_KEYS if [*experiments] == ["suite"] else None
+        )
 
     def own_settings(self, only: str = "") -> list[WordSetting]:
         """Return the study's own settings, or those of the effect `only`. This loads their code."""

@@ -18,9 +18,12 @@ from reproduce.embedding.vectors import cosines
 from reproduce.errors import InputError
 from reproduce.experiments import suite
 from reproduce.models.tuned_file import TextAdapter
-from reproduce.terms import SPLIT_TASKS
+from reproduce.terms import PAPER_EFFECTS
 
 FEWEST_WORDS = 10  # of each effect; with fewer, a fold could have nothing to learn from
+RANK = 32  # the most directions among the audio vectors that an adapter uses
+VARIANCE_FLOOR = 0.01  # of the mean, so that a dimension which hardly moves cannot take over
+TINY = 1e-12
 Mask = NDArray[np.bool_]
 
 
@@ -51,34 +54,31 @@ def train_examples(embedder: Embedder, sentences: SentenceEmbedder | None) -> di
 
     Raises InputError, before any clip is embedded, if that leaves too few words.
     """
-    tasks, model = [suite.load_task(name, "train") for name in SPLIT_TASKS["train"]], embedder.model
-    if not sentences and min(sum(map(model.covers, each.texts)) for each in tasks) < FEWEST_WORDS:
+    model, task = (
+        embedder.model,
+        suite.join_tasks([suite.load_task(e, "train") for e in PAPER_EFFECTS]),
+    )
+    pairs = {str(effect): rows for effect, rows in suite.own_pairs(task).groupby("task")}
+    by_word = {effect: rows.drop_duplicates("descriptor") for effect, rows in pairs.items()}
+    fewest = min(sum(map(model.covers, rows["descriptor"])) for rows in by_word.values())
+    if not sentences and fewest < FEWEST_WORDS:
         lacks = "has no embed_text()" if model.audio_only else "covers too few training words"
         raise InputError(f"{model.name} {lacks}. Give it words with --text-model REPO.")
-    meanings = {t.name: sentences.texts(list(t.texts.values())) for t in tasks if sentences}
-    vectors, found = suite.embed_tasks(tasks, embedder), {}
-    for task in tasks:
-        words, counts = list(task.texts), listener_counts(task.name)
-        own = np.stack([vectors[suite.text_id(text)] for text in task.texts.values()])
-        audio = [
-            [vectors[suite.clip_id(clips[task.settings[word]])] for clips in task.clips.values()]
-            for word in words
-        ]
-        cosines(audio[0][0], own)  # raises unless they share one space
-        found[task.name] = Examples(
-            words=np.array(words),
-            settings=pd.factorize(np.array([task.settings[word] for word in words]))[0],
-            listeners=np.array([counts[word] for word in words], float),
+    meanings = {e: sentences.texts(list(rows["text"])) for e, rows in by_word.items() if sentences}
+    (heard, said), found = suite.embed_task(task, embedder), {}
+    for effect, rows in by_word.items():
+        own = np.stack([said[text] for text in rows["text"]])
+        audio = np.stack([heard[recipe] for recipe in pairs[effect]["recipe"]])
+        cosines(audio[0], own)  # raises unless they share one space
+        found[effect] = Examples(
+            words=np.array(list(rows["descriptor"])),
+            settings=pd.factorize(rows["setting"])[0],
+            listeners=np.array(rows["descriptor"].map(listener_counts(effect)), float),
             own=own,
-            features=meanings.get(task.name, own),
-            audio=np.array(audio),
+            features=meanings.get(effect, own),
+            audio=audio.reshape(len(rows), -1, audio.shape[1]),
         )
     return found
-
-
-RANK = 32  # the most directions among the audio vectors that an adapter uses
-VARIANCE_FLOOR = 0.01  # of the mean, so that a dimension which hardly moves cannot take over
-TINY = 1e-12
 
 
 class _Part(NamedTuple):
@@ -91,7 +91,7 @@ class _Part(NamedTuple):
 
 
 class Problem:
-    """`examples` in few and well-scaled coordinates, which all fits with one `scaling` share.
+    """`examples` projected on their principal axes, ready for any number of fits.
 
     With the scaling "variance", an audio dimension is divided by how much the effects vary it.
     """

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from reproduce.datasets.suite import SUITE_VERSION
 from reproduce.embedding.cache import EmbeddingCache
 from reproduce.embedding.embedder import Embedder, Track
-from reproduce.embedding.tuned import SentenceEmbedder, covers_text
+from reproduce.embedding.tuned import SentenceEmbedder, covers_text, identity_vectors
 from reproduce.errors import InputError
 from reproduce.io.files import cache_folder, file_sha256, require_writable
 from reproduce.io.paths import without_folders
@@ -68,7 +68,7 @@ def tune_model(spec: str, text_spec: str | None, out: Path, device: str, track: 
     learned = (each.words[each.has_features] for each in examples.values())
     words = sorted({str(word) for each in learned for word in each})
     probe_word = next(filter(model.covers, words), "")
-    audio_probe, text_probe = embedder.probes(probe_word)
+    audio_probe, text_probe = identity_vectors(embedder, probe_word)
     record = TunedRecord(
         format_version=2 if text_model and text_model.identity.first_token else 1,
         base=BaseIdentity(

@@ -12,6 +12,7 @@ import pandas as pd
 from reproduce.embedding.cache import Vector
 from reproduce.io.threads import prefetch_map
 from reproduce.metrics.pairing import mean_accuracy, pair_outcomes, share_of_pairs
+from reproduce.metrics.resampling import differences, summaries
 from reproduce.models.tuned_file import MAX_ALPHA, blend
 from reproduce.terms import word_families
 from reproduce.tuning.fitting import OBJECTIVES, Examples, Mask, Problem
@@ -50,7 +51,7 @@ _Fold = dict[str, _Held]  # by effect
 
 
 def cross_validate(examples: Mapping[str, Examples]) -> tuple[Choice, pd.DataFrame]:
-    """Return the best of CHOICES for the `examples` of each effect, and what it can be expected of.
+    """Return the best of CHOICES for the `examples` of each effect, and the gain to expect.
 
     The table has a row for each `task` and for their MEAN: pairing accuracy `before` and `after`,
     and the `gain` with its 95% interval, `low` to `high`. There, each fold is scored with the
@@ -72,12 +73,12 @@ def cross_validate(examples: Mapping[str, Examples]) -> tuple[Choice, pd.DataFra
         for name, (pairs, *both) in sums.items()
     }
     draws[MEAN] = [mean_accuracy(each) for each in zip(*draws.values(), strict=True)]
-    rows = [
-        (name, before.values[0, 0], after.values[0, 0], *gain[["estimate", "low", "high"]].iloc[0])
-        for name, (before, after) in draws.items()
-        for gain in [(after - before).summary()]
-    ]
-    table = pd.DataFrame(rows, columns=["task", "before", "after", "gain", "low", "high"])
+    before, after = ({name: both[side] for name, both in draws.items()} for side in (0, 1))
+    table = differences(before, after, ["task"]).rename(columns={"estimate": "gain"})
+    table["before"], table["after"] = (
+        summaries(each, ["task"])["estimate"] for each in (before, after)
+    )
+    table = table[["task", "before", "after", "gain", "low", "high"]].copy()
     # Two words each train the fit that scores the other, which doubles the variance that
     # resampling the scored words can see.
     for limit in ("low", "high"):
@@ -119,7 +120,10 @@ def _fold(examples: Mapping[str, Examples], words: Mapping[str, Mask], recording
 
 
 def _best(folds: list[_Fold]) -> int:
-    """Return the place in CHOICES of the best scaling and objective, at their gentlest good fit."""
+    """Return the index in CHOICES of the best scaling and objective.
+
+    Among their fits within SPARED_ACCURACY of the best, it has the smallest alpha.
+    """
     by_effect = [
         sum(fold[name].after.sum(axis=(1, 2)) for fold in folds)
         / max(1, sum(fold[name].pairs.sum() for fold in folds))

@@ -8,15 +8,14 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from reproduce.checks.comparison import compare_folders
 from reproduce.errors import InputError
-from reproduce.experiments.registry import find_experiment
+from reproduce.experiments import find_experiment
 from reproduce.io.files import digest, write_json
 from reproduce.results.folder import write_run
 from reproduce.results.record import FreshRun, NotRun, RunRecord
 from reproduce.results.scores import fresh_scores, join_scores, write_scores
 from reproduce.terms import PAPER_EXPERIMENTS
-from tests.helpers import call
+from tests.helpers import call, compare_folders
 
 SCORE_COLUMNS = {name: find_experiment(name).score_columns[name] for name in PAPER_EXPERIMENTS}
 STUDY = {"protocols": ["paper"], "strengths": [0.2, 0.6, 1.0], "prompt": "{word}"}
@@ -49,6 +48,7 @@ def folder(tmp_path):
         number, study = next(numbers), STUDY | dict(study)
         path, random = tmp_path / str(number), np.random.default_rng(number)
         record, parts = RunRecord(study=study, sources={"guitar": study["audio"]}), []
+        record.datasets["panel"] = {"sha256": digest(study["first_rating"])}
         asked = {
             "effects": ("bundled", ["strengths", "prompt", "words", "setting", "audio"]),
             "instruments": ("panel", ["rating_prompt", "first_rating"]),
@@ -151,13 +151,13 @@ def test_the_protocols_that_two_runs_share_are_compared(folder):
     ("new", "message"),
     [
         ({"study": {"protocols": ["controlled"]}}, "protocols (['paper'] in BASE"),
-        ({"study": {"audio": "2"}}, "sources (changed: guitar)"),
-        ({"study": {"words": 19}}, "words (only in BASE: w19)"),
-        ({"study": {"setting": "t"}}, "settings (w0 eq"),
+        ({"study": {"audio": "2"}}, "the audio of guitar ('1' in BASE, '2' in NEW)"),
+        ({"study": {"words": 19}}, "words (20 in BASE, 19 in NEW)"),
+        ({"study": {"setting": "t"}}, "setting ('s' in BASE"),
         ({"study": {"strengths": [0.5, 1]}}, "strengths ([0.2, 0.6, 1.0] in BASE"),
         ({"study": {"prompt": "so {word}"}}, "prompt ('{word}' in BASE, 'so {word}' in NEW)"),
         ({"study": {"rating_prompt": "so {word}"}}, "rating_prompt"),
-        ({"study": {"first_rating": 1}}, "ratings of panel (warm for 0)"),
+        ({"study": {"first_rating": 1}}, "the ratings or sounds of panel"),
         ({"crop_seed": 1}, "crop seed (0 in BASE, 1 in NEW)"),
     ],
 )

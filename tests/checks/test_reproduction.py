@@ -6,13 +6,12 @@ import pandas as pd
 import pytest
 
 from reproduce.checks import golden
-from reproduce.checks.golden import verify_folder
 from reproduce.io.files import file_sha256
 from reproduce.io.tabular import read_csv, write_csv
 from reproduce.results.record import FreshRun, read_record
 from reproduce.run.pipeline import output_names
 from tests.guides import blocks, shows
-from tests.helpers import SMALL, call, snapshot
+from tests.helpers import SMALL, call, snapshot, verify_folder
 
 
 @pytest.mark.figures

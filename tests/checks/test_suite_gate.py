@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from reproduce.checks.comparison import compare_folders
+from reproduce.datasets.suite import TASKS, RatedTask
 from reproduce.errors import UnavailableError
-from tests.helpers import call
+from tests.helpers import call, compare_folders
 from tests.made_up_suite import write_suite
 
 pytestmark = pytest.mark.usefixtures("small_suite")
@@ -50,7 +50,7 @@ def test_a_failed_download_is_no_regression(capsys, monkeypatch):
     def refuse():
         raise UnavailableError("No network.")
 
-    monkeypatch.setattr("reproduce.checks.differences.semantic_fm_ratings", refuse)
+    monkeypatch.setitem(TASKS, "semantic-fm", RatedTask(refuse, refuse))
     folder = write_suite(Path("a"), {"m": 0})
     done = call(capsys, "compare", folder, folder)
     assert (done.status, "No network." in done.err) == (2, True)

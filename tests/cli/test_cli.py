@@ -12,8 +12,8 @@ from reproduce.io.tabular import read_csv
 from reproduce.models import registry
 from reproduce.report.tables import display
 from reproduce.results.record import read_record
-from reproduce.run.pipeline import summarise
-from tests.helpers import ROOT, SMALL, Toy, call, snapshot
+from reproduce.run.pipeline import main_tables
+from tests.helpers import ROOT, SMALL, Toy, call, snapshot, spec
 
 
 @pytest.fixture
@@ -165,7 +165,7 @@ def test_rated_sounds_have_no_level_control(capsys):
 
 def test_a_table_breaks_no_word_or_number_on_a_terminal_of_80_columns(capsys, monkeypatch):
     monkeypatch.setattr(terminal, "_console", lambda: Console(width=80))
-    shown = display("table2", summarise(published_scores())["table2"])
+    shown = display(spec("table2"), main_tables(published_scores())["table2"])
     terminal.show_table("", shown)
     expected = " ".join([*shown.columns, *shown.to_numpy().ravel()]).split()
     assert sorted(re.findall(r"[^\s─]+", capsys.readouterr().out)) == sorted(expected)

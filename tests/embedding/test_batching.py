@@ -51,7 +51,7 @@ def clips(renders):
 @pytest.fixture
 def embed(clips, cache):
     def embed(encoder, protocol="controlled", clips=clips):
-        embedder = Embedder(own_model(encoder, "toy"), cache, 0, keep_clips=True)
+        embedder = Embedder(own_model(encoder, "toy"), cache, 0, keep_for=protocol)
         return np.array(list(embedder.audio(clips, protocol, "").values()))
 
     return embed
@@ -122,7 +122,7 @@ def test_the_next_weights_need_no_rendering_and_another_rate_does(embed, renders
 
 def test_no_more_is_kept_than_the_limit_and_what_is_kept_is_used(embed, renders, monkeypatch):
     monkeypatch.setenv("REPRODUCE_WORKERS", "1")
-    monkeypatch.setattr(batching, "MAX_BYTES", 4 * 8000 * 3)
+    monkeypatch.setattr(batching, "MAX_KEPT_BYTES", 4 * 8000 * 3)
     embed(Counting(), "paper")  # this makes way
     for _ in range(2):
         renders.clear()
@@ -162,7 +162,7 @@ def test_scores_are_the_same_on_any_number_of_workers(monkeypatch):
     found = []
     for workers in "15":
         monkeypatch.setenv("REPRODUCE_WORKERS", workers)
-        batching.KEPT.next_model(keep=False)
+        batching.KEPT.start(None)
         choices = {"words": ["warm", "echo"], "protocols": ["paper", "controlled"]}
         found.append(reproduce.evaluate(Toy(), strengths=[0.5, 1], **choices)["trajectories"])
     assert found[0].equals(found[1])
@@ -210,7 +210,7 @@ def test_an_adapter_that_takes_unequal_lengths_gets_full_batches(clips):
 
 def test_work_goes_on_after_the_main_thread_has_ended():
     code = (
-        "import threading; from reproduce.io.threads import ahead\n"
+        "import threading; from reproduce.io.threads import prefetch_map\n"
         "def late(): threading.main_thread().join(); print(list(prefetch_map(str, [1, 2])))\n"
         "threading.Thread(target=late).start()"
     )

@@ -12,10 +12,10 @@ from reproduce.effects.words import WordSetting, choose_settings, paper_settings
 from reproduce.embedding.embedder import Embedder
 from reproduce.embedding.vectors import unit
 from reproduce.errors import InputError
+from reproduce.experiments import effects, instruments
 from reproduce.experiments.clips import SourceClips
-from reproduce.experiments.effects import effect_stimuli
-from reproduce.experiments.instruments import rated_stimuli
 from reproduce.io.audio import audio_file, read_audio
+from reproduce.results.scores import fresh_scores
 from reproduce.study.schema import Study
 from tests.helpers import Toy
 
@@ -23,14 +23,17 @@ STRENGTHS = (0.2, 0.4, 0.6, 0.8, 1.0)
 
 
 def design(words, sources=None, **choices):
-    return effect_stimuli(
-        "test", sources or load_sources("bundled")[:1], words, Study(strengths=(0.5, 1), **choices)
-    )
+    return sources or load_sources("bundled")[:1], words, Study(strengths=(0.5, 1), **choices)
+
+
+def score(plan, embedder, protocol):
+    task = effects.effect_task("test", *plan, protocol)
+    found = effects.EXPERIMENT.score(task, embedder, plan[-1])
+    return fresh_scores(found, effects.SCORE_COLUMNS, protocol=protocol, model="toy")
 
 
 def scores(plan, protocol="controlled"):
-    embedder = Embedder(Toy().model(fingerprint=None), None, 0)
-    return plan.score(embedder, protocol)["effects"]
+    return toy_scores(plan, protocol)[1]["effects"]
 
 
 def saved(folder, name, samples, rate=44_100):
@@ -41,7 +44,7 @@ def saved(folder, name, samples, rate=44_100):
 def test_prompts_are_the_authors():
     toy, _ = toy_scores(design(choose_settings(["warm", "echo"]), templates=[], axes=[]))
     assert toy.batches == [["a warm sound"], ["an echo sound"]]
-    assert len(design(paper_settings()).words) == 35
+    assert len(effects.effect_task("test", *design(paper_settings()), "paper").texts) == 35
 
 
 def test_the_603_clips_are_438_distinct_ones():
@@ -56,7 +59,7 @@ def test_the_603_clips_are_438_distinct_ones():
 
 def test_words_that_share_a_setting_are_embedded_once(tmp_path):
     toy = Toy()
-    design(choose_settings(["church", "hall"])).score(Embedder(toy.model(), tmp_path, 0), "paper")
+    score(design(choose_settings(["church", "hall"])), Embedder(toy.model(), tmp_path, 0), "paper")
     assert len(toy.clips) == 3
 
 
@@ -116,16 +119,16 @@ def test_a_comparative_rating_meets_the_difference_of_similarities(tmp_path):
     ).assign(group="all", listener="", descriptor=["a", "a", "a", "b"], rating=1.0)
     model = replace(Toy().model(), covers=lambda word: word == "a")
     dataset = RatedSet("test", files, ratings, ("a", "b"), {})
-    table = rated_stimuli(dataset, Study()).score(Embedder(model, tmp_path, 0), "controlled")[
-        "instruments"
-    ]
+    study = Study(protocols=["controlled"])
+    [task] = instruments.rated_tasks(dataset, study)
+    table = instruments.EXPERIMENT.score(task, Embedder(model, tmp_path, 0), study)["instruments"]
     guitar, piano, difference = table["similarity"]
     assert difference == guitar - piano != 0
 
 
 def toy_scores(plan, protocol="controlled", **model):
     toy = Toy()
-    return toy, plan.score(Embedder(toy.model(fingerprint=None, **model), None, 0), protocol)
+    return toy, score(plan, Embedder(toy.model(fingerprint=None, **model), None, 0), protocol)
 
 
 def test_cross_holds_each_distinct_clip_against_every_prompt():
@@ -163,7 +166,7 @@ def test_seeds_move_only_a_model_that_crops_at_random(random, spread):
     toy.embed_recordings = lambda recordings, seeds: [[seeds[0] % 1000, *range(7)]]
     model = toy.model(fingerprint=None, has_file_call=True, crops_at_random=random)
     plan = design(choose_settings(["dark"]), seeds=3, templates=[], axes=[])
-    made = plan.score(Embedder(model, None, 5), "paper")
+    made = score(plan, Embedder(model, None, 5), "paper")
     by_seed = made["effect_variants"].groupby("variant")["similarity"].agg(tuple)
     assert (list(by_seed.index), by_seed.nunique()) == (["5", "6", "7"], spread)
     assert by_seed["5"] == tuple(made["effects"]["similarity"])

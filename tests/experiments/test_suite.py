@@ -10,22 +10,28 @@ import pandas as pd
 import pytest
 
 import reproduce
-from reproduce.checks.comparison import compare_folders
-from reproduce.datasets.suite import SUITE_VERSION, split_settings, split_sources
+from reproduce.datasets.suite import (
+    SUITE_VERSION,
+    TASKS,
+    RatedTask,
+    split_settings,
+    split_sources,
+    split_tasks,
+)
 from reproduce.embedding.embedder import Embedder
 from reproduce.errors import InputError, UnavailableError
 from reproduce.experiments import suite
 from reproduce.io.files import digest
 from reproduce.io.tabular import read_csv
-from reproduce.metrics.suite import suite_table
 from reproduce.models.acoustic import AcousticEncoder
 from reproduce.models.registry import find_model
 from reproduce.results.record import read_record
 from reproduce.run.pipeline import output_names
-from reproduce.terms import SPLIT_TASKS, TASKS, word_families
+from reproduce.terms import word_families
 from tests import small_suite as small
-from tests.helpers import ROOT, SMALL, Toy, call, snapshot
+from tests.helpers import ROOT, SMALL, Toy, call, compare_folders, snapshot
 
+SPLITS = ("test", "train")
 # What each version stands for. If this test fails, change SUITE_VERSION, and never these values.
 DEFINITIONS = {"1": ("ba91695c28161d6c", [0.54798535, 0.47844329, 0.49222872])}
 
@@ -46,11 +52,12 @@ def test_the_baseline_has_its_golden_values_and_random_text_fails_the_gate(
     row = (tmp_path / "leaderboard/leaderboard.md").read_text().splitlines()[4].removeprefix("| 1 ")
     assert row in (ROOT / "docs/leaderboard.md").read_text(encoding="utf-8")
 
-    tasks = [suite.load_task(name, "test") for name in TASKS]
-    vectors = suite.embed_tasks(tasks, Embedder(find_model("acoustic"), cache / "embeddings", 0))
+    task = suite.join_tasks([suite.load_task(name, "test") for name in TASKS])
+    audio, _ = suite.embed_task(task, Embedder(find_model("acoustic"), cache / "embeddings", 0))
+    vectors = {suite.clip_id(recipe): vector for recipe, vector in audio.items()}
     for seed in range(3):
         draw = np.random.default_rng(seed)
-        texts = {key: draw.normal(size=14) for key in suite.task_texts(tasks)}
+        texts = {suite.text_id(text): draw.normal(size=14) for text in task.texts}
         np.savez("random.npz", **vectors | texts)
         assert call(capsys, "suite", "--model", "vectors:random.npz", "--out", "new").status == 0
         found = compare_folders(tmp_path / "base", tmp_path / "new")
@@ -59,29 +66,32 @@ def test_the_baseline_has_its_golden_values_and_random_text_fails_the_gate(
 
 def test_the_version_stands_for_the_words_the_sources_and_the_formula(mirror):
     tasks = {
-        split: [suite.load_task(name, split) for name in names]
-        for split, names in SPLIT_TASKS.items()
+        split: [suite.load_task(name, split) for name in split_tasks(split)] for split in SPLITS
     }
-    content = [
-        (task.texts, task.settings, [clip.recipe for clip in suite.task_clips([task]).values()])
-        for task in (*tasks["test"], *tasks["train"])
-    ]
-    ids = [*suite.task_clips(tasks["test"]), *suite.task_texts(tasks["test"])]
-    vectors = {key: np.array(list(bytes.fromhex(digest(key)))) / 1000 for key in ids}
-    scores = suite.suite_scores(tasks["test"], "test", "made up", vectors)["suite"]
-    accuracies = suite_table(scores, suite.semantic_fm_ratings)["accuracy"][:3]
+    content = []
+    for task in (*tasks["test"], *tasks["train"]):
+        settings = dict(suite.own_pairs(task)[["descriptor", "setting"]].to_numpy())
+        content.append(({word: text for text, word in task.texts.items()}, settings, [*task.clips]))
+
+    def made_up(name, keys):
+        return {key: np.array(list(bytes.fromhex(digest(name(key))))) / 1000 for key in keys}
+
+    test = suite.join_tasks(tasks["test"])
+    vectors = made_up(suite.clip_id, test.clips), made_up(suite.text_id, test.texts)
+    scores = suite.mean_similarities(test, *vectors).assign(model="", origin="", protocol="")
+    accuracies = suite.suite_table(scores)["accuracy"][:3]
     assert (digest(content)[:16], list(accuracies.round(8))) == DEFINITIONS[SUITE_VERSION]
 
 
 def test_the_splits_have_their_sizes_and_each_test_word_has_an_unseen_family(mirror):
     test, train = (
-        [split_settings(effect, split) for effect in ("eq", "reverb")] for split in SPLIT_TASKS
+        [split_settings(effect, split) for effect in ("eq", "reverb")] for split in SPLITS
     )
     assert [len(each) for each in (*test, *train)] == [105, 170, 189, 199]
     assert len({each.setting_id for each in test[1]}) == 74
     trained = {family for each in (*train[0], *train[1]) for family in word_families(each.word)}
     assert all(set(word_families(each.word)) - trained for each in (*test[0], *test[1]))
-    hashes = [source.sha256 for split in SPLIT_TASKS for source in split_sources(split)]
+    hashes = [source.sha256 for split in SPLITS for source in split_sources(split)]
     assert len(set(hashes)) == 3 + 8
 
 
@@ -171,7 +181,7 @@ class TestSmall:
         def refuse():
             raise UnavailableError("No network.")
 
-        monkeypatch.setattr(suite, "load_semantic_fm", refuse)
+        monkeypatch.setitem(TASKS, "semantic-fm", RatedTask(refuse, refuse))
         done = call(capsys, "suite", "--model", "acoustic")
         assert (done.status, "task semantic-fm. No network." in done.err) == (1, True)
         assert list(read_csv(tmp_path / "results/tables/suite.csv")["task"]) == ["eq", "reverb"]

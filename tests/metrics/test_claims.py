@@ -3,7 +3,7 @@ import pytest
 
 from reproduce.datasets.published import published_scores, published_tables
 from reproduce.metrics.claims import claims
-from reproduce.run.pipeline import examine, summarise
+from reproduce.run.pipeline import all_tables
 from reproduce.terms import PAPER_MODELS
 from tests.metrics.made_up import grid, made_up_scores
 
@@ -13,7 +13,7 @@ AS_CLAIMED = {"laion-clap": 0.3, "ms-clap": 0.3, "muq-mulan": 0.6, "openflam": 0
 
 
 def verdicts(scores, tables):
-    return claims(tables | examine(scores, tables))["verdict"].tolist()
+    return all_tables(scores, tables)["claims"]["verdict"].tolist()
 
 
 def planted(sign=1, models=PAPER_MODELS, n_words=20):
@@ -38,13 +38,12 @@ def planted(sign=1, models=PAPER_MODELS, n_words=20):
 
 def test_published_scores_support_three_claims():
     scores = published_scores()
-    found = verdicts(scores, summarise(scores, published_tables()))
+    found = verdicts(scores, published_tables())
     assert found == [OPEN, YES, YES, OPEN, OPEN, OPEN, YES, OPEN]
 
 
 def test_published_ratings_are_resampled_by_word_and_marked_so():
-    tables = summarise({}, published_tables())
-    tables |= examine({}, tables)
+    tables = all_tables({}, published_tables())
     # From a re-analysis that shares no code with ours, and gives two decimals.
     means = [[0.03, 0.20], [-0.07, 0.13], [-0.12, 0.10], [-0.08, 0.13]]
     leads = [[-0.05, 0.22], [-0.03, 0.29], [-0.03, 0.22]]
@@ -81,7 +80,7 @@ def test_reverb_over_eq_needs_the_interval_by_setting_too():
 
 def test_other_models_and_data_sets_test_nothing():
     scores = made_up_scores(("acoustic", "mine"))
-    assert verdicts(scores, summarise(scores)) == [UNTESTED] * 8
+    assert verdicts(scores, {}) == [UNTESTED] * 8
     scores = {"instruments": made_up_scores(PAPER_MODELS[:2], dataset="tones")["instruments"]}
-    assert verdicts(scores, summarise(scores)) == [UNTESTED] * 8
+    assert verdicts(scores, {}) == [UNTESTED] * 8
     assert claims({}).empty

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from reproduce.datasets.published import published_scores
-from reproduce.run.pipeline import examine, summarise
+from reproduce.metrics.tables import result_tables
+from reproduce.run.pipeline import all_tables, main_tables
 from reproduce.terms import TEXT_COLUMNS
 from tests.metrics.made_up import made_up_scores
 
@@ -43,13 +44,14 @@ def with_variants(**design):
 
 
 def controls(scores):
-    tables = examine(scores, summarise(scores))
-    return {name: tables[name] for name in tables if not re.search(UNCERTAINTY, name)}
+    tables = result_tables(all_tables(scores))
+    others = tables.keys() - main_tables(scores).keys() - {"claims"}
+    return {name: tables[name] for name in others if not re.search(UNCERTAINTY, name)}
 
 
 def test_variants_are_scored_like_the_main_design():
     scores = with_variants()
-    main, tables = summarise(scores), controls(scores)
+    main, tables = main_tables(scores), controls(scores)
     for name, source in [
         ("prompts", "table1"),
         ("instrument_prompts", "descriptor_summary"),

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from reproduce.metrics.correlation import correlate
+from reproduce.metrics.groups import correlate
 
 # Few distinct values, so that ties and constant groups are common.
 value = st.integers(-6, 6).map(lambda n: n / 10)

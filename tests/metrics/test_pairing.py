@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from reproduce.metrics import pairing
 from reproduce.metrics.pairing import mean_accuracy, rating_pairing, setting_pairing
-from reproduce.metrics.resampling import named_weights, weights
+from reproduce.metrics.resampling import named_weights, summaries, weights
 from reproduce.terms import word_families
 
 WORDS = ["warm", "warmer", "bright", "dull", "deep-dark", "airy", "明亮"]
@@ -97,9 +97,9 @@ def test_a_perfect_model_its_opposite_and_one_that_abstains(factor, expected):
         setting_pairing(factor * np.eye(5)[:, OWN], OWN, WORDS),
         rating_pairing(ratings, factor * ratings, WORDS, UNITS),
     ):
-        assert list(draws.summary().loc[0, ["estimate", "low", "high"]]) == pytest.approx(
-            [expected] * 3
-        )
+        assert list(
+            summaries({(): draws}, []).loc[0, ["estimate", "low", "high"]]
+        ) == pytest.approx([expected] * 3)
 
 
 def test_grouping_many_sounds_keeps_the_estimate(monkeypatch):
@@ -127,6 +127,7 @@ def test_intervals_of_ratings_allow_for_the_choice_of_words():
     for random in map(np.random.default_rng, range(30)):
         sounds = random.normal(size=(60, 3))
         ratings, heard = (sounds @ random.normal(size=(3, len(words))) for _ in range(2))
-        low, high = rating_pairing(ratings, heard, words, np.arange(60) % 12).summary().iloc[0, 1:3]
+        draws = rating_pairing(ratings, heard, words, np.arange(60) % 12)
+        low, high = summaries({(): draws}, []).loc[0, ["low", "high"]]
         holds += low <= 0.5 <= high
     assert holds >= 26  # a 95% interval misses more often in 2% of such trials

@@ -3,8 +3,8 @@
 import pytest
 
 from reproduce.datasets.published import published_scores
-from reproduce.metrics.effects.sensitivity import sensitivity
-from reproduce.metrics.effects.summary import trajectories
+from reproduce.metrics.effect_controls import sensitivity
+from reproduce.metrics.effects import trajectories
 from reproduce.results.scores import join_scores
 from tests.metrics.made_up import made_up_scores
 

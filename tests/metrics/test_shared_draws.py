@@ -6,8 +6,8 @@ import pytest
 from scipy import stats
 
 from reproduce.metrics import uncertainty
-from reproduce.metrics.effects.summary import trajectories
-from reproduce.metrics.resampling import Draws
+from reproduce.metrics.effects import trajectories
+from reproduce.metrics.resampling import Draws, summaries
 from tests.metrics.made_up import made_up_scores
 
 NUMBERS = ["estimate", "low", "high", "p_value", "n", "note"]
@@ -35,9 +35,8 @@ def assert_as_alone(table, rows, compare, keys):
 @pytest.mark.parametrize("unit", ["word", "setting"])
 def test_effect_differences_are_those_of_each_pair_alone(scores, unit):
     rows = trajectories(scores["effects"])
-    rows.loc[rows.eval("model == 'c' and descriptor < 'e'"), "setting"] = "one for four words"
-    name = "differences" if unit == "word" else "differences_by_setting"
-    table = uncertainty.effect_differences(rows)[name]
+    rows.loc[rows["descriptor"] < "e", "setting"] = "one for four words"
+    table = uncertainty.effect_differences(rows).query("unit == @unit")
     assert_as_alone(
         table, rows, lambda *runs: uncertainty.compare_effects(*runs, unit), ["effect", "metric"]
     )
@@ -63,7 +62,7 @@ def test_models_with_one_design_are_drawn_once(monkeypatch):
 def test_limits_and_p_values_are_numpys_and_scipys(undefined):
     values = np.random.default_rng(undefined).normal(1, 1, (4001, 2))
     values[1 : 1 + undefined, 1] = np.nan
-    table = Draws(values, np.array([30, 30]), "").summary()
+    table = summaries({(): Draws(values, np.array([30, 30]), "")}, [])
     for column, row in zip(values.T, table.itertuples(), strict=True):
         draws = column[1:][~np.isnan(column[1:])]
         assert [row.low, row.high] == list(np.quantile(draws, [0.025, 0.975]))

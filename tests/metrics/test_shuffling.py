@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from reproduce.metrics.instruments import shuffling
-from reproduce.metrics.instruments.shuffling import shuffled
+from reproduce.metrics import shuffling
+from reproduce.metrics.shuffling import shuffled
 from tests.metrics.made_up import grid
 
 

@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import binom
 
 from reproduce.effects.words import paper_settings
-from reproduce.metrics.effects.specificity import own_advantage, specificity
+from reproduce.metrics.effect_controls import own_advantage, specificity
 
 SIMULATIONS = 1000
 DIMENSIONS = 16
@@ -42,7 +42,7 @@ def significant(effect, simulations=SIMULATIONS, **model):
 
 @pytest.fixture
 def fewer_draws(monkeypatch):
-    monkeypatch.setattr("reproduce.metrics.effects.specificity.BATCHES", 1)
+    monkeypatch.setattr("reproduce.metrics.effect_controls.BATCHES", 1)
 
 
 @pytest.mark.parametrize(

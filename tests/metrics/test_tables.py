@@ -4,12 +4,12 @@ import pytest
 
 from reproduce.datasets.published import published_scores, published_tables
 from reproduce.results.scores import join_scores
-from reproduce.run.pipeline import summarise
+from reproduce.run.pipeline import main_tables
 from tests.metrics.made_up import made_up_scores
 
 
 def test_published_scores_give_the_papers_six_words():
-    ranking = summarise(published_scores())["ranking"]
+    ranking = main_tables(published_scores())["ranking"]
     six = {"haunting", "deep", "church", "spacious", "distorted", "echo"}
     assert set(ranking["descriptor"][:6]) == six
     assert list(ranking["rank"]) == list(range(1, 36))
@@ -18,8 +18,8 @@ def test_published_scores_give_the_papers_six_words():
 def test_fresh_rows_leave_published_rows_alone():
     published, fresh = published_scores(), made_up_scores(["laion-clap"], ["paper"])
     both = join_scores([fresh, published])
-    together = summarise(both, published_tables())
-    for name, alone in summarise(published, published_tables()).items():
+    together = main_tables(both, published_tables())
+    for name, alone in main_tables(published, published_tables()).items():
         assert set(alone["origin"]) == {"published"}
         pd.testing.assert_frame_equal(together[name][: len(alone)], alone)
         assert set(together[name]["origin"][len(alone) :]) == {"fresh"}
@@ -33,7 +33,7 @@ def test_worked_example_with_a_constant_trajectory():
         *(0.1, 0.1, 0.1),  # reverb: constant
         *(0.0, 0.4, 0.2),  # reverb: falls, but ends above its source
     ]
-    tables = summarise(scores)
+    tables = main_tables(scores)
     assert list(tables["trajectories"]["slope"]) == pytest.approx([0.2, 0.4, 0, -0.4])
     assert tables["table1"].iloc[0, 3:].to_dict() == pytest.approx(
         {
@@ -52,15 +52,15 @@ def test_worked_example_with_a_constant_trajectory():
 
 def test_trajectory_without_its_source_is_refused():
     with pytest.raises(ValueError, match="strength 0"):
-        summarise(made_up_scores(strengths=[0.5, 1]))
+        main_tables(made_up_scores(strengths=[0.5, 1]))
 
 
 def test_baseline_is_ranked_apart():
     scores = made_up_scores(["acoustic", "x", "y"])
-    ranking = summarise(scores)["ranking"]
+    ranking = main_tables(scores)["ranking"]
     assert list(ranking["models"]) == ["x, y"] * 3 + ["acoustic"] * 3
     others = scores | {"effects": scores["effects"].query("model != 'acoustic'")}
-    pd.testing.assert_frame_equal(ranking[:3], summarise(others)["ranking"])
+    pd.testing.assert_frame_equal(ranking[:3], main_tables(others)["ranking"])
 
 
 def test_descriptors_are_columns_and_profiles_are_rows_of_the_rating_matrix():
@@ -70,7 +70,7 @@ def test_descriptors_are_columns_and_profiles_are_rows_of_the_rating_matrix():
         rated.pivot(index="sound", columns="descriptor", values=name)
         for name in ("rating", "similarity")
     )
-    tables = summarise({"instruments": rated})
+    tables = main_tables({"instruments": rated})
     summaries = {"descriptor_summary", "profile_summary", "instrument_pairing"}
     assert set(tables) == {"descriptors", "profiles", *summaries}
     assert list(tables["descriptors"]["n"]) == [7, 8, 8]
@@ -84,10 +84,10 @@ def test_descriptors_are_columns_and_profiles_are_rows_of_the_rating_matrix():
 
 
 def test_one_word_has_no_profiles_and_they_are_counted():
-    summary = summarise(made_up_scores(words=["warm"]))["profile_summary"]
+    summary = main_tables(made_up_scores(words=["warm"]))["profile_summary"]
     assert list(summary["n"]) == list(summary["n_undefined"]) == [3, 5]
     assert summary["mean_pearson"].isna().all()
 
 
 def test_no_scores_give_no_tables():
-    assert summarise({}) == {}
+    assert main_tables({}) == {}

@@ -5,12 +5,12 @@ from scipy import stats
 
 from reproduce.datasets.published import published_scores
 from reproduce.metrics import resampling
-from reproduce.metrics.effects.intervals import effect_intervals
-from reproduce.metrics.effects.registry import METRICS
-from reproduce.metrics.instruments.intervals import instrument_intervals
+from reproduce.metrics.effect_intervals import effect_intervals
+from reproduce.metrics.effects import METRICS
+from reproduce.metrics.instruments import instrument_intervals
 from reproduce.metrics.uncertainty import compare_effects, compare_instruments
 from reproduce.results.scores import join_scores
-from reproduce.run.pipeline import examine, summarise
+from reproduce.run.pipeline import all_tables
 from reproduce.terms import TEXT_COLUMNS
 from tests.metrics.made_up import grid, made_up_scores
 
@@ -19,8 +19,7 @@ RUN = {"origin": ["fresh"], "protocol": ["controlled"], "model": ["m"]}
 
 
 def analysed(scores):
-    tables = summarise(scores)
-    return tables | examine(scores, tables)
+    return all_tables(scores)
 
 
 def one(table, **labels):
@@ -137,7 +136,8 @@ def test_sound_intervals_cover_at_about_95_percent():
 @pytest.mark.parametrize("n", [2, 5, 9, 35])
 def test_p_values_hold_their_level_on_few_units(n):
     noise = np.random.default_rng(n).normal(size=(n, 600))
-    table = resampling.means(resampling.weights(n), np.arange(n), noise, "").summary()
+    draws = resampling.means(resampling.weights(n), np.arange(n), noise, "")
+    table = resampling.summaries({(): draws}, [])
     assert (table["p_value"] < 0.05).mean() < 0.075
 
 

@@ -8,13 +8,12 @@ import numpy as np
 import pytest
 
 import reproduce
-from reproduce.checks.comparison import compare_folders
 from reproduce.datasets.sources import load_sources
 from reproduce.effects.words import choose_settings, paper_settings
 from reproduce.io.tabular import read_csv
-from reproduce.metrics.effects.registry import METRICS
+from reproduce.metrics.effects import METRICS
 from reproduce.models.acoustic import AcousticEncoder
-from tests.helpers import call
+from tests.helpers import call, compare_folders
 
 WORDS = ["bright", "dark", "warm", "harsh", "church", "echo", "haunting"]
 

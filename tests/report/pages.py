@@ -4,9 +4,8 @@ import re
 
 from reproduce.datasets.sources import load_sources
 from reproduce.effects.words import WordSetting, paper_settings
-from reproduce.metrics.claims import claims
 from reproduce.report.page.writing import write_page
-from reproduce.run.pipeline import examine, summarise
+from reproduce.run.pipeline import table_specs
 from tests.metrics.made_up import made_up_scores
 
 
@@ -21,15 +20,10 @@ def scored(names, models=("acoustic",), **options):
     return scores, words
 
 
-def all_tables(scores, given=None):
-    tables = summarise(scores, given)
-    tables |= examine(scores, tables)
-    return tables | {"claims": claims(tables)}
-
-
-def page(folder, record, scores, tables, words, source=None):
-    tables = tables | {"claims": claims(tables)}
-    write_page(folder, record, scores, tables, words, source or load_sources("bundled")[0])
+def page(folder, record, tables, words, source=None):
+    write_page(
+        folder, record, table_specs(tables), tables, words, source or load_sources("bundled")[0]
+    )
     return (folder / "report.html").read_text(encoding="utf-8")
 
 

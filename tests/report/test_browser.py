@@ -13,10 +13,10 @@ import pytest
 
 from reproduce.datasets.published import published_scores, published_tables
 from reproduce.datasets.sources import load_sources
-from reproduce.report.figures.aside import figures_aside
 from reproduce.results.record import NotRun, RunRecord
 from reproduce.results.scores import join_scores
-from tests.report.pages import all_tables, page, scored
+from reproduce.run.pipeline import all_tables
+from tests.report.pages import page, scored
 
 CHROMIUM = shutil.which("chromium")
 FLAGS = (
@@ -72,13 +72,11 @@ def test_the_page_works_offline_on_a_phone_and_names_stay_text(tmp_path):
     scores, words = scored(names, ["acoustic", MARKUP, "m" * 90], dataset=MARKUP)
     scores = join_scores([published_scores(), scores])
     tables = all_tables(scores, published_tables())
-    with figures_aside(scores, tables, tmp_path / "figures") as finish:
-        finish()
     record = RunRecord(
         published=True, not_run=[NotRun(what=MARKUP, why=MARKUP)], sources={MARKUP: "0" * 64}
     )
     source = replace(load_sources("bundled")[0], name=MARKUP)
-    found, asked = visit(page(tmp_path, record, scores, tables, words, source), tmp_path / "user")
+    found, asked = visit(page(tmp_path, record, tables, words, source), tmp_path / "user")
 
     assert asked == ["/", "/report.html"]
     assert found["faults"] == []

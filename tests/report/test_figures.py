@@ -1,26 +1,23 @@
-import subprocess
-
 import matplotlib
 import numpy as np
 import pytest
 from matplotlib.text import Text
 
 from reproduce.datasets.published import published_scores, published_tables
-from reproduce.report.figures import aside
 from reproduce.report.figures import paper as figures
 from reproduce.report.figures.choices import figure4_words
 from reproduce.report.figures.layout import figure_files, house_style
 from reproduce.report.formats import model_looks
 from reproduce.results.scores import join_scores
-from reproduce.run.pipeline import summarise
+from reproduce.run.pipeline import all_tables
 from tests.metrics.made_up import made_up_scores
-from tests.report.pages import all_tables
 
 
 def test_panels_name_their_origin_and_show_its_numbers():
     published = published_scores()
     scores = join_scores([published, made_up_scores()])
-    drawn = dict(figures._figures(scores, summarise(scores, published_tables())))
+    drawn = dict(figures._figures(all_tables(scores, published_tables())))
+    del drawn["intervals"]  # which is our re-analysis
     for figure in drawn.values():
         names = [
             text.get_text()
@@ -45,60 +42,26 @@ def test_figure4_takes_the_papers_words_then_the_top_ranked():
     scores = made_up_scores(words=["calm", "deep", "warm"])
     steep = scores["effects"].eval("descriptor == 'warm' and effect == 'eq'")
     scores["effects"]["similarity"] += steep * scores["effects"]["strength"]
-    words = figure4_words(summarise(scores), "fresh", "controlled")
+    words = figure4_words(all_tables(scores), "fresh", "controlled")
     assert words == [("deep", "reverb"), ("warm", "eq")]
 
 
+@pytest.mark.figures
 def test_one_word_with_odd_names_gives_the_same_bytes_twice():
     scores = made_up_scores([r"_$\nope$"], words=["$x^$"], dataset="$_$")
-    tables = summarise(scores)
-    first = figures.draw_figures(scores, tables)
+    tables = all_tables(scores)
+    first = figures.draw_figures(tables)
     with matplotlib.rc_context({"font.size": 20}):
-        second = figures.draw_figures(scores, tables)
+        second = figures.draw_figures(tables)
         assert matplotlib.rcParams["font.size"] == 20
     # One word makes no profile, so there is no Figure 3.
-    assert set(first) == {"figure2.png", "figure2.pdf", "figure4.png", "figure4.pdf"}
+    assert {name.partition(".")[0] for name in first} == {"figure2", "figure4", "intervals"}
     assert first == second
     assert b"CreationDate" not in first["figure2.pdf"]
 
 
-@pytest.mark.figures
-def test_no_scores_give_no_figures(tmp_path):
-    with aside.figures_aside({}, {}, tmp_path / "figures") as finish:
-        finish()
-    assert not list(tmp_path.iterdir())
-
-
-@pytest.mark.parametrize("fault", ["", "no Python", "a crash", "stray output"])
-@pytest.mark.figures
-def test_a_second_process_draws_the_same_bytes_or_else_this_one_does(tmp_path, monkeypatch, fault):
-    scores = {"effects": made_up_scores(words=["warm"])["effects"]}
-    tables = summarise(scores)
-    expected, drawn_here = figures.draw_figures(scores, tables), []
-    monkeypatch.setattr(figures, "draw_figures", lambda *_: drawn_here.append(1) or expected)
-    monkeypatch.setenv("REPRODUCE_WORKERS", "2")
-    if fault == "no Python":
-        monkeypatch.setattr("sys.executable", str(tmp_path / "missing"))
-    elif fault:
-        start_up = {"a crash": "import os; os._exit(3)", "stray output": "print('Hi', flush=True)"}
-        (tmp_path / "sitecustomize.py").write_text(start_up[fault])
-        monkeypatch.syspath_prepend(tmp_path)
-    with aside.figures_aside(scores, tables, tmp_path / "figures") as finish:
-        finish()
-    assert {path.name: path.read_bytes() for path in tmp_path.glob("figures/*")} == expected
-    assert bool(drawn_here) == bool(fault)
-
-
-@pytest.mark.figures
-def test_a_failed_write_stops_the_second_process(tmp_path, monkeypatch):
-    scores, started, start = made_up_scores(words=["warm"]), [], subprocess.Popen
-    monkeypatch.setenv("REPRODUCE_WORKERS", "2")
-    monkeypatch.setattr(
-        subprocess, "Popen", lambda *a, **k: started.append(start(*a, **k)) or started[-1]
-    )
-    with pytest.raises(OSError, match="full"), aside.figures_aside(scores, {}, tmp_path):
-        raise OSError("full")
-    assert started[0].returncode not in (None, 0)
+def test_no_scores_give_no_figures():
+    assert not dict(figures._figures({}))
 
 
 def test_models_look_different_and_built_in_ones_never_change():
@@ -113,7 +76,7 @@ def test_checkpoints_that_differ_in_the_middle_are_told_apart_and_nothing_is_cut
     ]
     scores = join_scores([published_scores(), made_up_scores(names)])
     with house_style():
-        for name, figure in figures._figures(scores, all_tables(scores, published_tables())):
+        for name, figure in figures._figures(all_tables(scores, published_tables())):
             figure_files(figure, name)
             texts = [text.get_text().replace("\n", "") for text in figure.findobj(Text)]
             assert all(any(f"-{n}000" in text for text in texts) for n in (1, 2)), name

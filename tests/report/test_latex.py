@@ -8,14 +8,17 @@ import pandas as pd
 import pytest
 
 from reproduce.datasets.published import published_scores, published_tables
-from reproduce.report.tables import TITLES, write_tables
+from reproduce.datasets.suite import TASKS
+from reproduce.report.tables import write_tables
 from reproduce.results.scores import join_scores
-from reproduce.run.pipeline import summarise
-from reproduce.terms import OVERALL, TASKS
+from reproduce.run.pipeline import main_tables, table_specs
+from reproduce.terms import OVERALL
 from tests.metrics.made_up import made_up_scores
 
 pytestmark = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on PATH")
 NAMES = ["acoustic", "hf:laion/larger_clap_music_and_speech", "[1] 50% $x_y$ & {z}", "W" * 60]
+
+TITLES = {each.name: each.title for each in table_specs() if each.title}
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +26,7 @@ def folder(tmp_path_factory):
     fresh = made_up_scores(NAMES, ("paper", "controlled"), dataset="my_listening_test_2026")
     flat = fresh["effects"].eval("descriptor == 'warm' and source == 'a'")
     fresh["effects"].loc[flat, "similarity"] = 0.1  # which adds the column "No r"
-    tables = summarise(join_scores([published_scores(), fresh]), published_tables())
+    tables = main_tables(join_scores([published_scores(), fresh]), published_tables())
     first = tables["table1"].query("origin == 'fresh'").assign(low=0.123, high=0.876, accuracy=0.5)
     tables["word_blind"] = first.drop(columns=["accuracy", "n_trajectories", "n_undefined"]).assign(
         variant="best single prompt", note="chosen afterwards: " + "long " * 30
@@ -37,7 +40,7 @@ def folder(tmp_path_factory):
         .assign(n=9, covered=9, split="test", version="1")
     )
     assert TITLES.keys() <= tables.keys()
-    write_tables(tables, found := tmp_path_factory.mktemp("tables"))
+    write_tables(table_specs(), tables, found := tmp_path_factory.mktemp("tables"))
     return found
 
 

@@ -19,21 +19,20 @@ from reproduce.io.paths import without_folders
 from reproduce.io.tabular import csv_bytes
 from reproduce.models.weights import INSTALL
 from reproduce.report.figures import paper as figures
-from reproduce.report.figures.aside import figures_aside
 from reproduce.report.page import grids, listening
 from reproduce.report.page.cards import MAX_CARDS_PER_EFFECT
 from reproduce.report.page.downloads import download
 from reproduce.report.page.sections import blocks
 from reproduce.results.record import FreshRun, NotRun, RunRecord
 from reproduce.results.scores import join_scores
-from reproduce.run.pipeline import summarise
-from tests.report.pages import all_tables, page, scored, text
+from reproduce.run.pipeline import all_tables, table_specs
+from tests.report.pages import page, scored, text
 
 
 def test_published_results_are_labelled_and_what_they_lack_is_not_tested(tmp_path):
     scores = published_scores()
     tables = all_tables(scores, published_tables())
-    html = page(tmp_path, RunRecord(published=True), scores, tables, paper_settings())
+    html = page(tmp_path, RunRecord(published=True), tables, paper_settings())
     shown = text(html)
     assert "badge fresh" not in html
     assert "No model was run" in shown
@@ -49,7 +48,7 @@ def test_published_results_are_labelled_and_what_they_lack_is_not_tested(tmp_pat
     assert html.count('<details class="word"') == 40
     assert len(re.findall(r'"(?:dry|eq-\w+|reverb-\w+)": "', html)) == 1 + 20 + 9
 
-    figure = dict(figures._figures(scores, tables))["intervals"]
+    figure = dict(figures._figures(tables))["intervals"]
     row = tables["intervals"].query("effect == 'all' and metric == 'mean_pearson'").iloc[0]
     assert list(figure.axes[0].lines[0].get_xdata()) == [row["low"], row["high"]]
     assert "Our re-analysis of the authors' scores" in [t.get_text() for t in figure.axes[0].texts]
@@ -60,11 +59,9 @@ def test_the_first_screen_answers_the_title_and_every_table_has_its_numbers(tmp_
     fresh, words = scored(["warm", "=dark"])
     scores = join_scores([published_scores(), fresh])
     tables = all_tables(scores, published_tables())
-    with figures_aside(scores, tables, tmp_path / "figures") as finish:
-        finish()
     run = {"experiment": "effects", "protocol": "controlled", "stimuli": "", "weights": ""}
     ran = FreshRun(**run, model="acoustic", dataset="mine", crop_seed=None, not_covered=[])
-    html = page(tmp_path, RunRecord(published=True, fresh=[ran]), scores, tables, words)
+    html = page(tmp_path, RunRecord(published=True, fresh=[ran]), tables, words)
     first = unescape(text(html[html.index("<h1>") : html.index("<nav>")]))
     for part in (
         *("Deng, Pardo and Pappas", "In part.", "3 of 4 models", "3 supported and 5 inconclusive"),
@@ -90,7 +87,12 @@ def test_the_first_screen_answers_the_title_and_every_table_has_its_numbers(tmp_
     assert b",'=dark," in files["words.csv"]
     assert len(pd.read_csv(io.BytesIO(files["figure-4-numbers.csv"]))) == (4 + 1) * 2 * 6
 
-    for block in (each for section in blocks(tables).values() for each in section if each.grid):
+    for block in (
+        each
+        for section in blocks(table_specs(), tables, False).values()
+        for each in section
+        if each.grid
+    ):
         statistics = {name for name, is_number in block.grid.headings if is_number}
         assert statistics <= block.grid.meanings.keys(), block.spec.anchor
 
@@ -111,18 +113,18 @@ def test_gaps_are_shown_without_folders_and_the_bytes_repeat(tmp_path):
         not_run=[NotRun(what="tuned", why="No file at /home/Ann Lee/best.pt. Check and/or fetch.")],
         study={"models": ["tuned=/home/Ann Lee/best.pt"]},
     )
-    html = page(tmp_path, record, scores, summarise(scores), words)
+    html = page(tmp_path, record, all_tables(scores), words)
     assert "Not run: tuned. No file at …/best.pt. Check and/or fetch." in text(html)
     assert "Not covered by acoustic on mine: odd." in text(html)
     assert "Ann Lee" not in html
-    assert html == page(tmp_path / "again", record, scores, summarise(scores), words)
+    assert html == page(tmp_path / "again", record, all_tables(scores), words)
 
 
 def test_words_and_prompts_are_not_taken_for_paths(tmp_path):
     scores, words = scored(["warm /soft/ x"], ["tuned"])
     record = RunRecord(study={"prompt": "{word} /x/ y", "sources": "/home/ann/stems"})
     record.models = {"tuned": {"file": "/home/ann/best.pt"}}
-    shown = page(tmp_path, record, scores, all_tables(scores), words)
+    shown = page(tmp_path, record, all_tables(scores), words)
     assert ">warm /soft/ x<" in shown
     assert "{word} /x/ y" in shown
     assert "/home/ann" not in shown
@@ -141,7 +143,7 @@ def test_the_papers_models_that_nobody_asked_for_are_named(tmp_path):
     record = RunRecord(
         published=True, fresh=fresh, not_run=[NotRun(what="openflam", why="Refused.")]
     )
-    shown = text(page(tmp_path, record, scores, summarise(scores), words))
+    shown = text(page(tmp_path, record, all_tables(scores), words))
     assert f"Not run: LAION-CLAP, MuQ-MuLan. {INSTALL[:20]}" in shown
 
 
@@ -166,15 +168,15 @@ def test_a_run_that_scored_nothing_still_has_a_page(tmp_path):
 def test_many_words_and_models_are_capped_and_the_page_says_so(tmp_path):
     names, models = [f"word{n}" for n in range(100)], [f"model{n}" for n in range(10)]
     scores, words = scored(names, models, strengths=(0.0, 0.5, 1.0))
-    tables = summarise(scores)
-    html = page(tmp_path, RunRecord(), scores, tables, words)
+    tables = all_tables(scores)
+    html = page(tmp_path, RunRecord(), tables, words)
     assert html.count('<details class="word"') == 2 * MAX_CARDS_PER_EFFECT
     assert "140 words from the middle" in html
     assert html.count("<tr data-word") == 200
     means = tables["trajectories"].groupby("descriptor")["pearson"].mean()
     assert f">{means.idxmax()}<" in html
     assert f">{means.idxmin()}<" in html
-    _, figure = next(figures._figures(scores, tables))
+    _, figure = next(figures._figures(tables))
     assert "40 highest and lowest of 100 words" in " ".join(
         figure.axes[0].texts[0].get_text().split()
     )

@@ -10,12 +10,12 @@ import scipy.stats
 
 from reproduce.datasets.published import published_scores
 from reproduce.effects.words import paper_settings
-from reproduce.metrics.effects.summary import deltas
+from reproduce.metrics.effects import deltas
 from reproduce.report.few_words import few_words
 from reproduce.report.page.cards import carded, cards
 from reproduce.report.page.words import word_table
 from reproduce.results.scores import join_scores
-from reproduce.run.pipeline import summarise
+from reproduce.run.pipeline import main_tables
 from tests.helpers import call
 from tests.metrics.made_up import made_up_scores
 
@@ -30,7 +30,7 @@ def published():
     backwards["similarity"] *= -1
     fresh = [{"effects": backwards.assign(protocol=name)} for name in ("paper", "controlled")]
     scores = join_scores([{"effects": rows}, *fresh])
-    return scores["effects"], summarise(scores)
+    return deltas(scores["effects"]), main_tables(scores)
 
 
 def test_the_last_words_are_the_worst_by_the_four_models_alone(published):
@@ -75,7 +75,7 @@ def test_a_card_gives_each_sources_r(published):
 
 def test_anchors_tell_all_words_apart():
     words = ["a b", "a-b", "a_b", "a_20_b", "é", "<"]
-    anchors = [row.anchor for row in word_table(summarise(made_up_scores(words=words))).rows]
+    anchors = [row.anchor for row in word_table(main_tables(made_up_scores(words=words))).rows]
     assert len(set(anchors)) == 12
     assert all(re.fullmatch(r"[a-z0-9_-]+", anchor) for anchor in anchors)
 
@@ -83,10 +83,10 @@ def test_anchors_tell_all_words_apart():
 def test_the_terminal_has_a_table_of_words_by_models_only_if_they_are_few():
     scores = made_up_scores(["Word", "acoustic"])
     rows = scores["effects"].query("not (model == 'acoustic' and descriptor == 'dark')")
-    [table] = few_words(summarise({"effects": rows.assign(similarity=rows["strength"])})).values()
+    [table] = few_words(main_tables({"effects": rows.assign(similarity=rows["strength"])})).values()
     assert list(table) == ["Word", "acoustic", "Word"]
     assert table.iloc[2].tolist() == ["dark (EQ)", "-", "1.00, 2 of 2"]
-    assert not few_words(summarise(made_up_scores(words=list("abcdefghijk"))))
+    assert not few_words(main_tables(made_up_scores(words=list("abcdefghijk"))))
 
 
 def test_the_messages_on_an_unknown_word_and_on_the_four_models_work(
@@ -106,7 +106,7 @@ def test_the_messages_on_an_unknown_word_and_on_the_four_models_work(
 
 def test_a_redefined_word_is_labelled_and_the_papers_keeps_its_link():
     scores = join_scores([published_scores(), made_up_scores(words=["warm"])])
-    rows = [row for row in word_table(summarise(scores)).rows if row.key[:2] == ("eq", "warm")]
+    rows = [row for row in word_table(main_tables(scores)).rows if row.key[:2] == ("eq", "warm")]
     assert [(row.anchor, row.effect) for row in rows] == [
         ("word-eq-warm", "EQ"),
         ("word-eq-warm-eq-warm", "EQ, your setting"),

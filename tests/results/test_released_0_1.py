@@ -88,11 +88,3 @@ def test_the_embeddings_of_an_mp3_that_was_cut_are_not_used(capsys, tmp_path, em
     call(capsys, *arguments, "--out", "whole")
     assert len(embedded) == 6
     assert "decoded" in call(capsys, "compare", "results", "whole").err
-
-
-@pytest.mark.parametrize("journal", ["", "{}"])
-def test_a_folder_that_was_killed_among_its_moves_takes_a_run(capsys, tmp_path, journal):
-    (tmp_path / "effects/.moving.json").write_text(journal)
-    (tmp_path / "effects/tables/axes.csv").write_text("from the killed run")
-    assert call(capsys, "effects", "--study", "study.yaml", "--out", "effects").status == 0
-    assert not (tmp_path / "effects/.moving.json").exists()

@@ -5,14 +5,14 @@ import re
 
 import numpy as np
 
-from reproduce.datasets.suite import TRAINING_RECORDINGS, split_settings
+from reproduce.datasets.suite import TASKS, TRAINING_RECORDINGS, split_settings
 from reproduce.effects import words
 from reproduce.embedding.batching import Feeder
 from reproduce.embedding.embedder import no_progress
 from reproduce.embedding.tuned import IDENTITY_CLIP
 from reproduce.embedding.vectors import unit
 from reproduce.experiments import suite
-from reproduce.terms import PAPER_EFFECTS, TASKS
+from reproduce.terms import PAPER_EFFECTS
 from reproduce.tuning import tune, validation
 from tests.helpers import Toy
 
@@ -38,9 +38,8 @@ def test_tuning_reads_nothing_of_the_test_split(mirror, cache, tmp_path, monkeyp
     assert fetched == {path for path, _ in allowed}
 
     recipes = {
-        split: {clip.recipe for clip in suite.task_clips(tasks).values()}
+        split: {recipe for name in names for recipe in suite.load_task(name, split).clips}
         for split, names in (("train", PAPER_EFFECTS), ("test", TASKS))
-        for tasks in [[suite.load_task(name, split) for name in names]]
     }
     assert heard == recipes["train"] | {IDENTITY_CLIP.recipe}
     assert not heard & recipes["test"]

@@ -9,15 +9,17 @@ import uuid
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from reproduce.cli.dvc import layout
 from reproduce.cli.summary import show_plan
 from reproduce.cli.terminal import say
 from reproduce.datasets.sources import load_sources
 from reproduce.effects.words import PAPER_PROMPT, fill_prompt, paper_settings
-from reproduce.embedding.embedder import Embedder
+from reproduce.embedding.tuned import embedder_for
 from reproduce.errors import UnavailableError
+from reproduce.experiments import all_experiments
 from reproduce.experiments.clips import SourceClips
-from reproduce.experiments.registry import EXPERIMENTS, find_experiment
 from reproduce.io.files import digest, write_json
 from reproduce.models.base import Model
 from reproduce.models.registry import each_model
@@ -39,16 +41,16 @@ def write_plans() -> None:
     show_plan(study, experiments, layout.RESULTS)
     models = each_model(specs, study.device)
     record = RunRecord(published=True, study=study.model_dump(mode="json"), seed=study.seed)
-    gathered = gather(study, experiments, record, say)
-    words = {word for each in gathered for word in each.words}.union(*study.axes)
+    tasks = gather(study, experiments, record, say)
+    words = {word for each in tasks for word in each.texts.values()}.union(*study.axes)
     templates = {PAPER_PROMPT, "{word}", study.prompt, study.rating_prompt, *study.templates}
     prompts = [
         (word, fill_prompt(each, word)) for word in sorted(words) for each in sorted(templates)
     ]
     identities = dict(zip(specs, map(partial(_identity, prompts), models), strict=True))
     layout.make_output(layout.DATA)
-    # Without what just failed, which no stage need wait for again.
-    datasets = [each.spec for each in gathered if each.experiment == "instruments"]
+    # Leave out what just failed, so that no stage waits for it again.
+    datasets = [*dict.fromkeys(task.spec for task in tasks if task.spec)]
     fetched = {"datasets": datasets, "sources": study.sources if record.sources else None}
     if has_models_extra():
         kept = {k: v for k, v in fetched.items() if getattr(asked, k) is None and v is not None}
@@ -58,7 +60,7 @@ def write_plans() -> None:
     write_json(layout.FETCHED, fetched)
     for experiment in layout.STAGED:
         for stage, own_specs in layout.share_out(specs, experiment).items():
-            plan, stimuli = {}, {s.name: s.id for s in gathered if s.experiment == experiment}
+            plan, stimuli = {}, {s.name: s.id for s in tasks if s.experiment == experiment}
             if own_specs and stimuli:
                 plan = {
                     "study": _read_by(experiment, record.study | fetched | {"models": own_specs}),
@@ -70,7 +72,7 @@ def write_plans() -> None:
 
 
 def _with_defaults(asked: Study) -> Study:
-    """Without the models extra, the defaults include what an install with it left here."""
+    """Fill in the defaults. A base install reuses those of an install with the models extra."""
     study = asked.with_defaults(PAPER_EXPERIMENTS)
     if has_models_extra() or not layout.KEPT_DEFAULTS.exists():
         return study
@@ -95,19 +97,19 @@ def _probe(model: Model, prompts: list[tuple[str, str]]) -> str:
     """Return a hash that changes with a user's encoder: of one clip, and every (word, text)."""
     if not model.fingerprint:  # it is scored on every run anyway
         return ""
-    embedder = Embedder(model, layout.PROBES, seed=0)
+    embedder = embedder_for(model, layout.PROBES, seed=0)
     clip = SourceClips(load_sources("bundled")[0], "controlled").clip(paper_settings()[0], 0)
     try:
         [audio] = embedder.audio([clip], "controlled", "").values()  # steady, as it is cached
         known = {text: word for word, text in prompts if model.covers(word)}
-        texts = embedder.texts([*known], "controlled", [*known.values()]) if known else audio
-        return digest(audio.tolist(), texts.round(4).tolist())
+        texts = embedder.texts([*known], "controlled", [*known.values()]) if known else ()
+        return digest(audio.tolist(), np.round(texts, 4).tolist())
     except UnavailableError:
         return uuid.uuid4().hex  # so that its stages run, and find out
 
 
 def _read_by(experiment: str, study: dict[str, Any]) -> dict[str, Any]:
-    others = (find_experiment(name) for name in EXPERIMENTS if name != experiment)
+    others = (each for name, each in all_experiments().items() if name != experiment)
     unread = {"play", *(key for other in others for key in other.study_keys)}
     return {key: value for key, value in study.items() if key not in unread}
 

@@ -7,8 +7,8 @@ from reproduce.cli.dvc import layout
 from reproduce.cli.summary import show_gaps, show_run
 from reproduce.datasets.published import published_scores, published_tables
 from reproduce.io.files import write_json
-from reproduce.metrics.effects.summary import deltas
-from reproduce.metrics.flat import flat_metrics
+from reproduce.metrics.effects import deltas
+from reproduce.metrics.tables import headline_numbers
 from reproduce.results.record import RunRecord, read_record
 from reproduce.results.scores import join_scores, read_scores
 from reproduce.run import pipeline
@@ -20,8 +20,8 @@ from reproduce.terms import MODEL_KEYS, PAPER_EXPERIMENTS, Scores
 def write_metrics() -> None:
     """Write the headline numbers and mean trajectories of the stages' scores, for DVC to show."""
     scores = join_scores([published_scores(), _joined()[1]])
-    tables = pipeline.summarise(scores, published_tables())
-    write_json(layout.METRICS / "metrics.json", flat_metrics(tables))
+    tables = pipeline.main_tables(scores, published_tables())
+    write_json(layout.METRICS / "metrics.json", headline_numbers(pipeline.table_specs(), tables))
     write_json(layout.METRICS / "trajectories.json", _trajectories(scores))
 
 
@@ -30,8 +30,8 @@ def write_report() -> int:
     record, fresh = _joined()
     # For the page's players. What failed before is not waited for again.
     fetched = json.loads(layout.FETCHED.read_bytes())
-    gathered = gather(make_study(options=record.study | fetched), PAPER_EXPERIMENTS, RunRecord())
-    analysed = pipeline.analyse(record, fresh, gathered)
+    tasks = gather(make_study(options=record.study | fetched), PAPER_EXPERIMENTS, RunRecord())
+    analysed = pipeline.analyse(record, fresh, tasks)
     show_run(analysed, layout.RESULTS, pipeline.write(analysed, layout.RESULTS))
     show_gaps(record)
     return int(bool(record.not_run) or not record.fresh)
@@ -50,17 +50,9 @@ def _joined() -> tuple[RunRecord, Scores]:
     parts = []
     for folder in map(folders.__getitem__, product(specs, layout.STAGED)):
         if part := read_record(folder):
-            _absorb(record, part)
+            record.add(part)
             parts.append(read_scores(folder))
     return record, join_scores(parts)
-
-
-def _absorb(record: RunRecord, part: RunRecord) -> None:
-    record.fresh += part.fresh
-    record.not_run += [failure for failure in part.not_run if failure not in record.not_run]
-    for name, facts in part.models.items():
-        record.models.setdefault(name, {}).update(facts)
-        record.device = facts.get("device", record.device)
 
 
 def _trajectories(scores: Scores) -> list[dict[str, object]]:

@@ -20,24 +20,26 @@ def follow_plan(stage: str, experiment: str) -> None:
 def _score(stage: str, experiment: str, choices: dict[str, Any]) -> bool:
     """Return whether the scores can stand: nothing failed, and any change would be noticed."""
     from reproduce.cli import terminal
-    from reproduce.embedding.embedder import Embedder
     from reproduce.models.registry import each_model
     from reproduce.results.record import RunRecord
     from reproduce.results.scores import write_scores
-    from reproduce.run.pipeline import gather, score_model
+    from reproduce.run.pipeline import gather, score_each, score_files
     from reproduce.study.reading import make_study
 
-    study, shared, settled = make_study(options=choices), RunRecord(), True
-    gathered = gather(study, (experiment,), shared)
-    models = each_model(study.models or (), study.device)
-    for index in range(len(study.models or ())):
-        model, record = next(models), RunRecord(not_run=list(shared.not_run))
-        with terminal.progress() as track:
-            embedder = Embedder(model, layout.EMBEDDINGS / stage / experiment, study.seed, track)
-            scores = score_model(embedder, gathered, study, record, terminal.say)
-        folder = layout.model_folder(stage, experiment, index)
-        write_scores(scores, folder)
-        write_json(folder / "run.json", record.model_dump(mode="json", exclude={"packages"}))
-        settled &= bool(model.fingerprint) and not record.not_run
-        del model, embedder  # or this checkpoint would stay in memory while the next one loads
-    return settled and not any(stimuli.id_may_lag for stimuli in gathered)
+    study, inputs = make_study(options=choices), RunRecord()
+    tasks = gather(study, (experiment,), inputs)
+    # A user's effect can change under the same task id.
+    settled = all(clip.revision is not None for task in tasks for clip in task.clips.values())
+    models, cache = (
+        each_model(study.models or (), study.device),
+        layout.EMBEDDINGS / stage / experiment,
+    )
+    with terminal.progress() as track:
+        scored = score_each(models, tasks, study, cache, track, terminal.say)
+        for index, (record, scores) in enumerate(scored):
+            record.add(inputs)
+            folder = layout.model_folder(stage, experiment, index)
+            write_scores(scores, folder, score_files())
+            write_json(folder / "run.json", record.model_dump(mode="json"))
+            settled &= not record.not_run and all(f["fingerprint"] for f in record.models.values())
+    return settled

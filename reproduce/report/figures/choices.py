@@ -2,8 +2,7 @@
 
 import pandas as pd
 
-from reproduce.metrics.effects.intervals import names_by_unit
-from reproduce.metrics.effects.summary import deltas
+from reproduce.metrics.effect_intervals import names_by_unit
 from reproduce.metrics.groups import split_by_run, stacked, where
 from reproduce.terms import MODEL_KEYS, Tables
 
@@ -41,17 +40,14 @@ def figure4_words(tables: Tables, origin: str, protocol: str) -> list[tuple[str,
     return list(chosen.items())
 
 
-def figure4_curves(effects: pd.DataFrame, tables: Tables) -> pd.DataFrame:
+def figure4_curves(tables: Tables) -> pd.DataFrame:
     """Return the `delta` of Figure 4's words at each `strength`, as a mean over sources.
 
-    `effects` is the score table. The other columns are MODEL_KEYS, `descriptor` and `effect`.
+    The other columns are MODEL_KEYS, `descriptor` and `effect`.
     """
     keys = [*MODEL_KEYS, "descriptor", "effect", "strength"]
     return stacked(
-        deltas(where(rows, descriptor=word, effect=effect))
-        .groupby(keys)["delta"]
-        .mean()
-        .reset_index()
-        for run, rows in split_by_run(effects).items()
+        where(rows, descriptor=word, effect=effect).groupby(keys)["delta"].mean().reset_index()
+        for run, rows in split_by_run(tables["steps/deltas"]).items()
         for word, effect in figure4_words(tables, *run)
     )

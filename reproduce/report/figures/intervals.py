@@ -12,7 +12,7 @@ from reproduce.metrics.groups import split_by_run, where
 from reproduce.report.figures import layout
 from reproduce.report.figures.choices import CONTRAST, interval_rows
 from reproduce.report.formats import Look, drawing_order, heading, run_label
-from reproduce.terms import OVERALL, TASKS, Tables
+from reproduce.terms import OVERALL, Tables
 
 OFFSETS = {"word": -0.18, "setting": 0.18}
 CHANCE = 0.5
@@ -75,7 +75,7 @@ def suite_figure(suite: pd.DataFrame, looks: dict[str, Look], ranks: Sequence[st
     `ranks`, if given, has a text to put before each model's name.
     """
     models = list(suite["model"].unique())
-    tasks = [task for task in (OVERALL, *TASKS) if task in set(suite["task"])]
+    tasks = sorted(set(suite["task"]), key=lambda task: (task != OVERALL, task))
     labels = layout.model_labels(models)
     labels = [rank + label for rank, label in zip(ranks, labels, strict=False)] or labels
     lines = math.ceil(len(tasks) / 2)

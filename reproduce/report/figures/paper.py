@@ -23,30 +23,30 @@ from reproduce.report.formats import (
     models_in,
     run_label,
 )
-from reproduce.terms import Scores, Tables
+from reproduce.terms import Tables
 
 MAX_WORDS, MAX_MODELS = 40, 6  # in a panel of Figure 2
 MAX_GROUPS = 8  # in a panel of Figure 3
 MAX_TICK_CHARACTERS = 20
 
 
-def draw_figures(scores: Scores, tables: Tables) -> dict[str, bytes]:
+def draw_figures(tables: Tables) -> dict[str, bytes]:
     """Return each of FIGURES that has something to show as PNG and PDF, by file name."""
     files: dict[str, bytes] = {}
     with house_style():
-        for name, figure in _figures(scores, tables):
+        for name, figure in _figures(tables):
             files |= figure_files(figure, name)
     return files
 
 
-def _figures(scores: Scores, tables: Tables) -> Iterator[tuple[str, Figure]]:
+def _figures(tables: Tables) -> Iterator[tuple[str, Figure]]:
     looks = model_looks(models_in(tables))
     if panels := _rated_panels(tables.get("descriptors"), "pearson"):
         yield "figure2", _figure2(panels)
     if panels := _rated_panels(tables.get("profile_summary"), "mean_pearson"):
         yield "figure3", _figure3(panels, looks)
     if "trajectories" in tables:
-        yield "figure4", _figure4(figure4_curves(scores["effects"], tables), looks)
+        yield "figure4", _figure4(figure4_curves(tables), looks)
     if "intervals" in tables:
         yield "intervals", intervals_figure(tables, looks)
     if "suite" in tables:

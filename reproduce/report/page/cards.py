@@ -9,8 +9,7 @@ import pandas as pd
 
 from reproduce.effects.registry import EFFECTS
 from reproduce.effects.words import WordSetting
-from reproduce.metrics.effects.summary import deltas
-from reproduce.metrics.effects.words import WORD_KEYS
+from reproduce.metrics.effects import WORD_KEYS
 from reproduce.metrics.groups import Run, sort_runs
 from reproduce.report.formats import drawing_order
 from reproduce.report.page.charts import Chart, chart
@@ -58,17 +57,17 @@ def carded(rows: Sequence[WordRow], settings: Sequence[WordSetting]) -> dict[str
 
 
 def cards(
-    effects: pd.DataFrame,
+    deltas: pd.DataFrame,
     trajectories: pd.DataFrame,
     shown: dict[str, WordSetting],
     settings: Sequence[WordSetting],
 ) -> list[Card]:
-    """Return a card for each of `shown`, from the scores `effects` and their `trajectories`.
+    """Return a card for each of `shown`, from the tables of `deltas` and `trajectories`.
 
     `settings` are all that the run has, among which a card names those with the same values.
     """
     words, keys = [each.word for each in shown.values()], [*WORD_KEYS, *MODEL_KEYS]
-    changes = deltas(effects[effects["descriptor"].isin(words)])
+    changes = deltas[deltas["descriptor"].isin(words)]
     lines = _nested(changes.groupby([*keys, "strength"])[["delta"]].mean())
     fits = trajectories[trajectories["descriptor"].isin(words)].set_index([*keys, "source"])
     by_source = _nested(fits[["pearson", "slope"]])

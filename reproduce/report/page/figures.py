@@ -10,7 +10,7 @@ from reproduce.report.figures import FIGURES
 from reproduce.report.figures.choices import figure4_curves, interval_rows
 from reproduce.report.formats import row_notes
 from reproduce.report.page.downloads import Download, download
-from reproduce.terms import Scores, Tables
+from reproduce.terms import Tables
 
 MAX_FIGURE_BYTES = 1_000_000
 CAPTIONS = {
@@ -35,10 +35,10 @@ class PageFigure:
     numbers: Download
 
 
-def page_figures(folder: Path, scores: Scores, tables: Tables) -> dict[str, PageFigure]:
+def page_figures(folder: Path, tables: Tables) -> dict[str, PageFigure]:
     """Return each figure that has been drawn into the result folder `folder`, by its name."""
     return {
-        name: page_figure(folder, f"figures/{name}.png", name, _numbers(name, scores, tables))
+        name: page_figure(folder, f"figures/{name}.png", name, _numbers(name, tables))
         for name in FIGURES
         if (folder / f"figures/{name}.png").is_file()
     }
@@ -56,9 +56,9 @@ def page_figure(folder: Path, file: str, kind: str, rows: pd.DataFrame) -> PageF
     )
 
 
-def _numbers(name: str, scores: Scores, tables: Tables) -> pd.DataFrame:
+def _numbers(name: str, tables: Tables) -> pd.DataFrame:
     if name == "figure4":
-        return figure4_curves(scores["effects"], tables)
+        return figure4_curves(tables)
     if name == "intervals":
         return interval_rows(tables)
     return tables[{"figure2": "descriptors", "figure3": "profile_summary"}.get(name, name)]

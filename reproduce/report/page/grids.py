@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from reproduce.metrics.effects.registry import METRICS
+from reproduce.metrics.effects import METRICS
 from reproduce.metrics.groups import Run, split_by_run
 from reproduce.report.formats import cell_text, heading
 from reproduce.report.page.meanings import MEANINGS, RATED_MEANINGS

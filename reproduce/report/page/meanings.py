@@ -1,6 +1,6 @@
 """One plain sentence for each statistic that the page shows, by its column."""
 
-from reproduce.metrics.effects.registry import METRICS
+from reproduce.metrics.effects import METRICS
 
 MEANINGS = {name: metric.meaning for name, metric in METRICS.items()} | {
     "accuracy": "How often the model pairs two words with two sounds as listeners did; chance is "

@@ -8,7 +8,7 @@ import matplotlib
 import pandas as pd
 from matplotlib.colors import to_hex
 
-from reproduce.metrics.effects.words import POOL_KEYS, WORD_KEYS, word_by_model
+from reproduce.metrics.effects import POOL_KEYS, WORD_KEYS, word_by_model
 from reproduce.metrics.groups import Run, split_by_run
 from reproduce.report.formats import cell_text, drawing_order
 from reproduce.report.page.answer import listed

@@ -1,7 +1,7 @@
 """report.html: a whole result in one file that opens offline."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from reproduce.io.audio import AudioFile
 from reproduce.io.files import DATA
 from reproduce.metrics.claims import NOT_TESTED
 from reproduce.metrics.groups import Run, sort_runs, split_by_run
+from reproduce.metrics.tables import TableSpec
 from reproduce.report.advice import advice, models_left_out
 from reproduce.report.formats import (
     PAPER,
@@ -30,31 +31,35 @@ from reproduce.report.page.figures import page_figures
 from reproduce.report.page.sections import blocks
 from reproduce.report.tables import display, table_notes
 from reproduce.results.record import RunRecord
-from reproduce.terms import PAPER_EXPERIMENTS, RUN_KEYS, Scores, Tables, unflagged
+from reproduce.terms import PAPER_EXPERIMENTS, RUN_KEYS, Tables, unflagged
 
 
 def write_page(
     folder: Path,
     record: RunRecord,
-    scores: Scores,
+    specs: Sequence[TableSpec],
     tables: Tables,
     settings: Sequence[WordSetting],
     source: AudioFile,
-    finish_figures: Callable[[], None] = lambda: None,
 ) -> None:
-    """Write report.html into the result folder `folder`.
+    """Write report.html and the figures into the result folder `folder`.
 
     `settings` are those of the fresh scores. Whoever gets the page can hear `source` under each.
-    The figures must be in `folder` once `finish_figures`, which is called late, has returned.
     """
     # Imported late, so that what writes no page does not wait for Matplotlib, Jinja and PyAV.
+    from reproduce.report.figures.paper import draw_figures
     from reproduce.report.page.rendering import write_html
 
     record = record.shareable()
     ran, left_out = _ran(record, tables), models_left_out(record)
     looks = model_looks(models_in(tables).union(*(each["models"] for each in ran)))
-    words, laid_out = _words(record, scores, tables, settings, source), blocks(tables)
-    finish_figures()
+    words, laid_out = (
+        _words(record, tables, settings, source),
+        blocks(specs, tables, record.published),
+    )
+    for name, content in draw_figures(tables).items():
+        (folder / "figures").mkdir(exist_ok=True)
+        (folder / "figures" / name).write_bytes(content)
     write_html(
         folder / "report.html",
         "page.html",
@@ -74,9 +79,9 @@ def write_page(
         left_out=left_out,
         advice=advice(record),
         claims=_claims(tables.get("claims")),
-        suite=_suite(tables.get("suite")),
+        suite=_suite(specs, tables.get("suite")),
         blocks=laid_out,
-        figures=page_figures(folder, scores, tables),
+        figures=page_figures(folder, tables),
         words=words,
     )
 
@@ -145,19 +150,19 @@ def _claims(claims: pd.DataFrame | None) -> dict[str, Any] | None:
     }
 
 
-def _suite(suite: pd.DataFrame | None) -> dict[str, Any] | None:
+def _suite(specs: Sequence[TableSpec], suite: pd.DataFrame | None) -> dict[str, Any] | None:
     if suite is None:
         return None
+    [spec] = [each for each in specs if each.name == "suite"]
     return {
-        "cells": display("suite", suite),
-        "note": " ".join(table_notes("suite", suite)),
+        "cells": display(spec, suite),
+        "note": " ".join(table_notes(spec, suite)),
         "numbers": download("suite", suite),
     }
 
 
 def _words(
     record: RunRecord,
-    scores: Scores,
     tables: Tables,
     settings: Sequence[WordSetting],
     source: AudioFile,
@@ -180,7 +185,7 @@ def _words(
         "numbers": download("words", tables["words"]),
         "by_source": download("trajectories", tables["trajectories"]),
         "effects": {row.anchor: row.effect for row in table.rows if row.anchor in shown},
-        "cards": cards(scores["effects"], tables["trajectories"], shown, known),
+        "cards": cards(tables["steps/deltas"], tables["trajectories"], shown, known),
         "source": source.name,
         "bundled": source.path.is_relative_to(DATA),
         "scored": source.sha256 in record.sources.values(),

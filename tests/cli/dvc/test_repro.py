@@ -153,7 +153,7 @@ def test_from_a_base_install_to_a_clone_that_pulls(first, tmp_path):
     }
 
     # A metric and a figure change.
-    first.append("metrics/effects/summary.py", "# changed")
+    first.append("metrics/effects.py", "# changed")
     first.append("report/figures/paper.py", "# changed")
     run = first.repro()
     assert (run.stages, run.calls) == (ENDS, {})

@@ -6,8 +6,8 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
-from reproduce.metrics.correlation import Codes, Floats
-from reproduce.metrics.instruments.summary import CONTROL_KEYS, descriptors
+from reproduce.metrics.groups import Codes, Floats
+from reproduce.metrics.instruments import CONTROL_KEYS, descriptors
 from reproduce.metrics.resampling import SEED, shuffle_note, shuffle_p_value
 
 VALUES = ["mean_pearson", "null_low", "null_high", "p_value", "n", "note"]

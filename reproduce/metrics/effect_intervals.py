@@ -1,19 +1,17 @@
 """Bootstrap intervals of Experiment 2's metrics. Words or settings are drawn; sources are not."""
 
-from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from reproduce.metrics.correlation import Codes, Floats
-from reproduce.metrics.effects.registry import METRICS, metric_terms
+from reproduce.metrics.effects import METRICS, WORD_KEYS, metric_terms
+from reproduce.metrics.groups import Codes, Floats
 from reproduce.metrics.resampling import (
     ALPHA,
     SUMMARY,
     Draws,
-    Labels,
+    differences,
     means,
     summaries,
     unreliable_note,
@@ -23,18 +21,8 @@ from reproduce.terms import PAPER_EFFECTS
 
 Unit = Literal["word", "setting"]
 UNITS: tuple[Unit, ...] = ("word", "setting")  # what the bootstrap draws
+EffectKey = tuple[str, tuple[str, ...]]  # an effect or "all", and the names of the metrics
 PAIR_KEYS = ["effect", "descriptor", "source"]  # of a trajectory, within one model's rows
-
-
-class _Codes(NamedTuple):
-    """The labels of one model's trajectories, each numbered in sorted order."""
-
-    effect: Codes
-    word: Codes
-    setting: Codes
-
-    def take(self, chosen: NDArray[np.bool_]) -> "_Codes":
-        return _Codes(*(codes[chosen] for codes in self))
 
 
 def names_by_unit(name: str) -> dict[str, str]:
@@ -47,8 +35,7 @@ def effect_intervals(trajectories: pd.DataFrame, unit: Unit = "word") -> pd.Data
 
     The columns are `effect` (each one, and "all"), `metric` and SUMMARY. `unit` is what is drawn.
     """
-    draws = effect_draws(trajectories, unit)
-    table = summaries((effect_labels(effect), each) for effect, each in draws.items())
+    table = summaries(effect_draws(trajectories, unit), ["effect", "metric"])
     return _widen_unanimous(table)[["effect", "metric", *SUMMARY]]
 
 
@@ -59,11 +46,7 @@ def reverb_minus_eq(trajectories: pd.DataFrame) -> pd.DataFrame:
     source has both effects. A word that has both effects is drawn with both.
     """
     both = trajectories[trajectories["effect"].isin(PAPER_EFFECTS)].sort_values(PAIR_KEYS)
-    columns = ["source", "metric", "unit", "estimate", "low", "high", "note", "n"]
-    return summaries(_gaps(both)).reindex(columns=columns)
-
-
-def _gaps(both: pd.DataFrame) -> Iterator[tuple[Labels, Draws]]:
+    eq, reverb = {}, {}
     for source, rows in [("", both), *both.groupby("source")]:
         is_reverb = (rows["effect"] == "reverb").to_numpy()
         if is_reverb.all() or not is_reverb.any():
@@ -71,28 +54,26 @@ def _gaps(both: pd.DataFrame) -> Iterator[tuple[Labels, Draws]]:
         codes, terms = _codes(rows), metric_terms(rows)
         for unit in UNITS:
             drawn, units = _draw(codes, unit)
-            reverb, eq = (
-                means(drawn, units[chosen], terms[chosen], _note(codes.take(chosen)))
-                for chosen in (is_reverb, ~is_reverb)
+            key = (str(source), tuple(METRICS), unit)
+            eq[key], reverb[key] = (
+                means(drawn, units[chosen], terms[chosen], _note(codes[chosen]))
+                for chosen in (~is_reverb, is_reverb)
             )
-            yield {"source": str(source), "metric": list(METRICS), "unit": unit}, reverb - eq
+    labels = ["source", "metric", "unit"]
+    return differences(eq, reverb, labels)[[*labels, "estimate", "low", "high", "note", "n"]]
 
 
-def effect_draws(trajectories: pd.DataFrame, unit: Unit) -> dict[str, Draws]:
+def effect_draws(trajectories: pd.DataFrame, unit: Unit) -> dict[EffectKey, Draws]:
     """Return draws of one model's metrics, a column for each, for "all" and for each effect."""
     rows = trajectories.sort_values(PAIR_KEYS)
     codes, terms = _codes(rows), metric_terms(rows)
     parts = {"all": np.ones(len(rows), bool)}
-    parts |= {name: codes.effect == code for code, name in enumerate(rows["effect"].unique())}
-    return {
-        effect: means(*_draw(codes.take(chosen), unit), terms[chosen], _note(codes.take(chosen)))
-        for effect, chosen in parts.items()
-    }
-
-
-def effect_labels(effect: str) -> Labels:
-    """Return the `effect` and `metric` labels of the draws that `effect_draws` gave for it."""
-    return {"effect": effect, "metric": list(METRICS)}
+    parts |= {name: (rows["effect"] == name).to_numpy() for name in rows["effect"].unique()}
+    draws = {}
+    for effect, chosen in parts.items():
+        drawn, units = _draw(codes[chosen], unit)
+        draws[effect, tuple(METRICS)] = means(drawn, units, terms[chosen], _note(codes[chosen]))
+    return draws
 
 
 def _widen_unanimous(table: pd.DataFrame) -> pd.DataFrame:
@@ -109,23 +90,24 @@ def _widen_unanimous(table: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _codes(rows: pd.DataFrame) -> _Codes:
-    names = ("effect", "descriptor", "setting")
-    return _Codes(*(pd.factorize(rows[name], sort=True)[0] for name in names))
+def _codes(rows: pd.DataFrame) -> Codes:
+    """Return (rows, 3): each row's effect, word and setting, numbered in sorted order."""
+    return np.column_stack([pd.factorize(rows[name], sort=True)[0] for name in WORD_KEYS])
 
 
-def _draw(codes: _Codes, unit: Unit) -> tuple[Floats, Codes]:
+def _draw(codes: Codes, unit: Unit) -> tuple[Floats, Codes]:
     """Return the `weights` of the units, and each row's unit. Settings are drawn by effect."""
+    effect, word, setting = codes.T
     if unit == "word":
-        words, units = np.unique(codes.word, return_inverse=True)
+        words, units = np.unique(word, return_inverse=True)
         return weights(len(words)), units
-    settings = codes.effect * (codes.setting.max() + 1) + codes.setting
+    settings = effect * (setting.max() + 1) + setting
     _, first_rows, units = np.unique(settings, return_index=True, return_inverse=True)
-    strata = np.unique(codes.effect[first_rows], return_counts=True)[1].tolist()
+    strata = np.unique(effect[first_rows], return_counts=True)[1].tolist()
     if min(strata) == 1:  # a lone setting would be in every draw, and look certain
         strata = [sum(strata)]
     return weights(*strata), units
 
 
-def _note(codes: _Codes) -> str:
-    return unreliable_note(len(np.unique(codes.setting)), "distinct settings")
+def _note(codes: Codes) -> str:
+    return unreliable_note(len(np.unique(codes[:, -1])), "distinct settings")

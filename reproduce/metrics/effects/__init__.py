@@ -1,1 +1,0 @@
-"""Experiment 2's statistics: does similarity to a word grow with that word's effect?"""

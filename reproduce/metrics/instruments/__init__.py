@@ -1,1 +1,0 @@
-"""Experiment 1's statistics: do similarities follow listeners' ratings?"""

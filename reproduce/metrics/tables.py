@@ -1,0 +1,85 @@
+"""How a result table is described, once, for everything that computes, shows or checks it."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import NamedTuple
+
+import pandas as pd
+
+from reproduce.metrics.groups import published_first, stacked
+from reproduce.terms import TEXT_COLUMNS, Scores, Tables
+
+# How far a value may be from its golden one. docs/running.md justifies these.
+COUNT_TOLERANCE, CORRELATION_TOLERANCE, COSINE_TOLERANCE = 1e-9, 1e-4, 1e-6
+ACCURACY_TOLERANCE = 1e-3
+
+
+class View(NamedTuple):
+    """Some rows of a table, under one heading of the page."""
+
+    anchor: str  # in links, so it must not change
+    title: str
+    sentence: str
+    query: str = ""  # chooses the rows, as `DataFrame.query` takes it
+    wide: bool = False  # give each metric a column
+    unfolded: bool = False  # open when the page loads
+
+
+@dataclass(frozen=True)
+class TableSpec:
+    """One table. Specs that share a name each add rows to it.
+
+    The table is written to tables/NAME.csv, unless it is only a step on the way to others, whose
+    name starts with "steps/". Score tables are the inputs called "scores/NAME".
+    """
+
+    name: str
+    compute: Callable[..., pd.DataFrame]
+    inputs: Sequence[str]  # the tables that `compute` takes; a run that lacks one skips it
+    _: KW_ONLY
+    by_model: bool = False  # sort its rows by model, within an origin and protocol
+    keys: Sequence[str] = ()  # the columns that tell its rows apart. Main tables have them
+    tolerances: Mapping[str, float] = field(default_factory=dict)  # of the columns to `verify`
+    headline: bool = False  # print it, and put its numbers in metrics.json
+    title: str = ""  # with one, it is also written as Markdown and LaTeX
+    note: str | Callable[[pd.DataFrame], str] = ""  # explains its columns there
+    cells: Callable[[pd.DataFrame], pd.DataFrame] | None = None  # its own layout there, as text
+    section: str = ""  # of the page
+    views: Sequence[View] = ()
+    why_undefined: str = ""  # with this, a model that has no `pearson` at all counts as failed
+
+
+def compute_tables(specs: Iterable[TableSpec], scores: Scores, given: Tables | None) -> Tables:
+    """Return any `given` tables, with the rows of each of `specs` whose inputs are there.
+
+    A spec may take `scores`, and the table of an earlier spec. A table with no rows is left out.
+    """
+    tables, inputs = dict(given or {}), {f"scores/{name}": rows for name, rows in scores.items()}
+    for spec in specs:
+        parts = [tables[spec.name]] if spec.name in tables else []
+        if (known := inputs | tables).keys() >= set(spec.inputs):
+            parts.append(spec.compute(*(known[name] for name in spec.inputs)))
+        if not (rows := stacked(parts)).empty:
+            tables[spec.name] = published_first(rows, spec.by_model)
+    return tables
+
+
+def result_tables(tables: Tables) -> Tables:
+    """Return `tables` without the steps."""
+    return {name: table for name, table in tables.items() if not name.startswith("steps/")}
+
+
+def headline_numbers(specs: Iterable[TableSpec], tables: Tables) -> dict[str, float]:
+    """Return what metrics.json holds: each defined number in the headline tables among `specs`.
+
+    A key is the table's name, the row's labels and the column, joined by "/", as in
+    "table1/fresh/paper/ms-clap/mean_pearson".
+    """
+    return {
+        "/".join([spec.name, *(row[key] for key in spec.keys), str(column)]): value
+        for spec in specs
+        if spec.headline and spec.name in tables
+        for row in tables[spec.name].to_dict("records")
+        for column, value in row.items()
+        if column not in TEXT_COLUMNS and pd.notna(value)
+    }
