@@ -174,4 +174,4 @@ def test_seeds_move_only_a_model_that_crops_at_random(random, spread):
 
 def test_a_design_past_the_limit_is_refused_before_any_work():
     with pytest.raises(InputError, match="limit is 50,000,000"):
-        design(paper_settings(), load_sources("bundled") * 10_000)
+        scores(design(paper_settings(), load_sources("bundled") * 10_000))
