@@ -99,8 +99,8 @@ def leaderboard(
 ) -> None:
     """Rank the models of any number of suite folders."""
     from reproduce.cli.terminal import say, show_table
+    from reproduce.report.cells import suite_cells
     from reproduce.report.leaderboard import FILES, TITLE, leaderboard_notes
-    from reproduce.report.suite import suite_cells
     from reproduce.run.leaderboard import make_leaderboard
 
     board = make_leaderboard(folders, out)

@@ -7,10 +7,9 @@ from textwrap import shorten
 from reproduce.cli.terminal import say, show_table
 from reproduce.experiments import find_experiment
 from reproduce.models.devices import describe_device
-from reproduce.report.advice import advice, models_left_out
-from reproduce.report.few_words import NOTE, few_words
+from reproduce.report.answer import advice, models_left_out
+from reproduce.report.cells import NOTE, display, few_words, table_notes
 from reproduce.report.formats import as_text, model_name
-from reproduce.report.tables import display, table_notes
 from reproduce.results.record import RunRecord, read_record
 from reproduce.run.pipeline import AnalysedRun, plan_line, table_specs
 from reproduce.study.schema import Study

@@ -31,7 +31,7 @@ from reproduce.metrics.suite import Ratings, model_table, task_draws, word_count
 from reproduce.metrics.tables import ACCURACY_TOLERANCE, COUNT_TOLERANCE, TableSpec
 from reproduce.models.base import Model
 from reproduce.models.registry import reported_models
-from reproduce.report.suite import suite_display, suite_key
+from reproduce.report.cells import suite_display, suite_key
 from reproduce.results.record import RunRecord
 from reproduce.study.schema import Study
 from reproduce.terms import MODEL_KEYS, OVERALL, Protocol, Scores, Split

@@ -19,7 +19,7 @@ from reproduce.metrics.tables import (
     TableSpec,
     View,
 )
-from reproduce.report.tables import TOP_WORDS, top_words
+from reproduce.report.cells import TOP_WORDS, top_words
 from reproduce.terms import DATASET_KEYS, MODEL_KEYS, RUN_KEYS, TRAJECTORY_KEYS
 
 

@@ -6,13 +6,11 @@ from pathlib import Path
 import pandas as pd
 
 from reproduce.io.tabular import write_csv
-from reproduce.report.figures.intervals import suite_figure
-from reproduce.report.figures.layout import figure_files, house_style
+from reproduce.report.cells import suite_cells, suite_key
 from reproduce.report.formats import model_looks, row_notes
-from reproduce.report.page.downloads import download
-from reproduce.report.page.figures import page_figure
-from reproduce.report.page.rendering import write_html
-from reproduce.report.suite import suite_cells, suite_key
+from reproduce.report.page import download, page_figure, write_html
+from reproduce.report.plot_style import figure_files, house_style
+from reproduce.report.plots import suite_figure
 from reproduce.report.tables import write_readable
 from reproduce.terms import OVERALL
 

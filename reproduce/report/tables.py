@@ -1,22 +1,18 @@
 """Tables for people: formatted for the terminal, Markdown and LaTeX, and in full as CSV."""
 
 import re
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from reproduce.io.files import atomic_path
 from reproduce.io.tabular import write_csv
-from reproduce.metrics.effects import METRICS
 from reproduce.metrics.tables import TableSpec
-from reproduce.report.formats import as_text, is_numeric, row_notes, with_interval
-from reproduce.report.latex import latex_table
-from reproduce.terms import RUN_KEYS, Tables
-
-TOP_WORDS = 6
-_LABELS = [*RUN_KEYS, "dataset", "effect", "model", "group", "variant"]
-_NUMBERS = ["positive", *METRICS, "accuracy", "sd_pearson", "n_trajectories"]
+from reproduce.report.cells import display, table_notes
+from reproduce.report.formats import is_numeric
+from reproduce.terms import Tables
 
 
 def write_tables(specs: Sequence[TableSpec], tables: Tables, folder: Path) -> None:
@@ -47,29 +43,6 @@ def write_readable(
             scratch.write_text("\n".join(lines) + "\n", encoding="utf-8", newline="\n")
 
 
-def table_notes(spec: TableSpec, frame: pd.DataFrame) -> list[str]:
-    """Return the key to `frame`, the table of `spec`, and then notes on its rows."""
-    return [spec.note if isinstance(spec.note, str) else spec.note(frame), *row_notes(frame)]
-
-
-def top_words(ranking: pd.DataFrame) -> pd.DataFrame:
-    """Return the first TOP_WORDS words of `ranking` as text, in one row for each set of models."""
-    pools = ranking[ranking["rank"] <= TOP_WORDS].groupby([*RUN_KEYS, "models"], sort=False)
-    return as_text(pools["descriptor"].agg(", ".join).reset_index(name="top_words"))
-
-
-def display(spec: TableSpec, frame: pd.DataFrame) -> pd.DataFrame:
-    """Return `frame`, the table of `spec`, with headings and cells as unescaped text."""
-    if spec.cells:
-        return spec.cells(frame)
-    if "positive" in frame:
-        frame = frame.assign(positive=frame["positive"].astype(str) + "/" + frame["n"].astype(str))
-    if "accuracy" in frame:
-        frame = frame.assign(accuracy=with_interval(frame, "accuracy", "low", "high"))
-    rare = [name for name in ("n_undefined", "note") if name in frame and frame[name].any()]
-    return as_text(frame[[column for column in (*_LABELS, *_NUMBERS, *rare) if column in frame]])
-
-
 def _escape_markdown(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", " ".join(text.split()))
 
@@ -93,3 +66,143 @@ def _markdown(shown: pd.DataFrame, title: str, note: str) -> list[str]:
 
 def _rows(shown: pd.DataFrame) -> list[list[str]]:
     return [list(shown.columns), *shown.to_numpy().tolist()]
+
+
+# Columns whose cells may be too long for one line, with their share of its width.
+WRAPPED = {"Models": 0.35, "Top words": 0.55, "Model": 0.2, "Data set": 0.15, "Group": 0.15}
+WRAPPED["Variant"] = 0.15
+MAX_UNWRAPPED = 11  # characters
+LINE_CHARACTERS = 80  # in the narrowest line of an article, at the tables' size
+MAX_LINES = 27  # in one float, which cannot break across pages
+BAND = ["Origin", "Protocol"]  # given once, above their rows
+NOTE = "Note"  # given on a line under its row
+_ESCAPES = str.maketrans(
+    {character: "\\" + character for character in "&%$#_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+    }
+)
+
+
+def latex_table(shown: pd.DataFrame, caption: str, key: str, name: str) -> list[str]:
+    """Return the lines of a table of the text cells `shown`, with `key` in small print under it.
+
+    Its label is tab:timbre-NAME. A table that is too long for a page goes on in further floats.
+    """
+    # Those numbers are the reproduced paper's, and would clash with the user's own.
+    caption = re.sub(r" \(Figure \d\)", "", re.sub(r"^Table \d: a", "A", caption))
+    label = rf"\label{{tab:timbre-{name.replace('_', '-')}}}"
+    first, *more = _pages(shown)
+    lines = _float(first, rf"\caption{{{_escape(caption)}}}{label}", key)
+    for page in more:
+        lines += _float(page, rf"\caption{{{_escape(caption.partition('. ')[0])}, continued.}}", "")
+    return lines
+
+
+def _pages(shown: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    widths = {name: int(share * LINE_CHARACTERS) for name, share in WRAPPED.items()}
+    start, used, stacks = 0, 0, _stacks_intervals(shown)
+    for place, row in enumerate(shown.to_dict("records")):
+        # A capital takes about the room of two letters.
+        texts = {
+            name: re.sub("[A-Z]", "xx", " ".join(_pieces(row[name])))
+            for name in widths
+            if name in row
+        }
+        long = (name for name in texts if len(row[name]) > MAX_UNWRAPPED)
+        wrapped = (len(textwrap.wrap(texts[name], widths[name])) for name in long)
+        height = max(1 + stacks, 1, *wrapped) + bool(row.get(NOTE))
+        if used and used + height > MAX_LINES:
+            yield shown[start:place]
+            start, used = place, 0
+        used += height
+    yield shown[start:]
+
+
+def _float(shown: pd.DataFrame, caption: str, key: str) -> list[str]:
+    names, stacks = [str(n) for n in shown if n not in (*BAND, NOTE)], _stacks_intervals(shown)
+    kinds, columns = zip(*(_column(name, shown[name], stacks) for name in names), strict=True)
+    rows = (" & ".join(row) + r" \\" for row in zip(*columns, strict=True))
+    # After a line break, LaTeX would read a leading [ or * as an option.
+    header, *body = (re.sub(r"^(?=[\[*])", "{}", row) for row in rows)
+
+    def across(text: str, side: str) -> list[str]:
+        shown_text = _escape(textwrap.shorten(text, LINE_CHARACTERS, placeholder="..."))
+        line = rf"\multicolumn{{{len(names)}}}{{@{{}}{side}@{{}}}}{{\emph{{{shown_text}}}}} \\"
+        return [line] if text else []
+
+    lines, before = [], None
+    for band, row, note in zip(_bands(shown), body, shown.get(NOTE, [""] * len(body)), strict=True):
+        lines += [r"\hline", *across(band, "l")] if band != before else []
+        lines += [row, *across(note, "r")]
+        before = band
+    return [
+        r"\begin{table*}[tp]",
+        r"\centering",
+        caption,
+        r"\smallskip\footnotesize\setlength{\tabcolsep}{3pt}",
+        rf"\begin{{tabular}}{{@{{}}{''.join(kinds)}@{{}}}}",
+        r"\hline",
+        header,
+        *lines,
+        r"\hline",
+        r"\end{tabular}",
+        *([rf"\par\smallskip{{\raggedright {_escape(key)}\par}}"] if key else []),
+        r"\end{table*}",
+    ]
+
+
+def _bands(shown: pd.DataFrame) -> list[str]:
+    if "Origin" not in shown:
+        return [""] * len(shown)
+    return [f"{origin.capitalize()}, {way} protocol" for origin, way in shown[BAND].to_numpy()]
+
+
+def _stacks_intervals(shown: pd.DataFrame) -> bool:
+    """Return whether several columns have intervals, which then go under their values."""
+    return sum(is_numeric(cells) and any(cells.str.endswith("]")) for _, cells in shown.items()) > 1
+
+
+def _column(heading: str, cells: "pd.Series[str]", stacks: bool) -> tuple[str, list[str]]:
+    """Return a column's kind, as `tabular` takes it, and its heading and cells."""
+    if is_numeric(cells):
+        words = [heading] if len(heading) <= len("Mean r") else heading.split()
+        return "r", [_stacked(list(map(_escape, words))), *(_number(c, stacks) for c in cells)]
+    if heading not in WRAPPED or max(map(len, cells)) <= MAX_UNWRAPPED:
+        return "l", [_escape(text) for text in (heading, *cells)]
+    # Without the array package, a ragged cell needs a box of its own.
+    width = rf"{WRAPPED[heading]}\linewidth"
+    boxes = (rf"\parbox[t]{{{width}}}{{\raggedright {_breakable(text)}\strut}}" for text in cells)
+    return "l", [_escape(heading), *boxes]
+
+
+def _pieces(text: str) -> list[str]:
+    """Split `text` where a line may break without a space: after separators, and in long names."""
+    marked = re.sub(r"(?<=[/_=:@-])(?=\w)", "\0", " ".join(text.split()))
+    marked = re.sub(r"[^ \0]{11,}", lambda run: "\0".join(textwrap.wrap(run[0], 5)), marked)
+    return marked.split("\0")
+
+
+def _breakable(text: str) -> str:
+    return r"\allowbreak{}".join(piece.translate(_ESCAPES) for piece in _pieces(text))
+
+
+def _number(text: str, stacks: bool) -> str:
+    number, _, interval = (_escape(part) for part in text.partition(" "))
+    if not (interval and stacks):
+        return f"{number} {interval}".strip()
+    return rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{number}\\{{\tiny {interval}}}\end{{tabular}}"
+
+
+def _stacked(lines: list[str]) -> str:
+    return lines[0] if len(lines) == 1 else r"\shortstack[r]{\strut " + r"\\".join(lines) + "}"
+
+
+def _escape(text: str) -> str:
+    escaped = " ".join(text.split()).translate(_ESCAPES)
+    return re.sub(r"^-(?=\d\.\d+$)", "$-$", escaped)

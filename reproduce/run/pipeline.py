@@ -20,7 +20,7 @@ from reproduce.models.base import Model
 from reproduce.models.registry import each_model, reported_models
 from reproduce.models.vectors_file import suite_only_error
 from reproduce.report.figures import FIGURES
-from reproduce.report.page.writing import write_page
+from reproduce.report.page import write_page
 from reproduce.report.tables import write_tables
 from reproduce.results.folder import check_writable, write_run
 from reproduce.results.record import FreshRun, NotRun, RunRecord

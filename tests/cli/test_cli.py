@@ -10,7 +10,7 @@ from reproduce.datasets.published import published_scores
 from reproduce.io import downloads
 from reproduce.io.tabular import read_csv
 from reproduce.models import registry
-from reproduce.report.tables import display
+from reproduce.report.cells import display
 from reproduce.results.record import read_record
 from reproduce.run.pipeline import main_tables
 from tests.helpers import ROOT, SMALL, Toy, call, snapshot, spec

@@ -4,7 +4,7 @@ import re
 
 from reproduce.datasets.sources import load_sources
 from reproduce.effects.words import WordSetting, paper_settings
-from reproduce.report.page.writing import write_page
+from reproduce.report.page import write_page
 from reproduce.run.pipeline import table_specs
 from tests.metrics.made_up import made_up_scores
 

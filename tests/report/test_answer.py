@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from reproduce.report.page.answer import answer
+from reproduce.report.answer import answer
 from reproduce.results.record import FreshRun, NotRun, RunRecord
 
 COLUMNS = ["model", "part", "accuracy", "low", "high", "n"]

@@ -4,10 +4,10 @@ import pytest
 from matplotlib.text import Text
 
 from reproduce.datasets.published import published_scores, published_tables
-from reproduce.report.figures import paper as figures
-from reproduce.report.figures.choices import figure4_words
-from reproduce.report.figures.layout import figure_files, house_style
+from reproduce.report import plots as figures
+from reproduce.report.figures import draw_figures, figure4_words
 from reproduce.report.formats import model_looks
+from reproduce.report.plot_style import figure_files, house_style
 from reproduce.results.scores import join_scores
 from reproduce.run.pipeline import all_tables
 from tests.metrics.made_up import made_up_scores
@@ -50,9 +50,9 @@ def test_figure4_takes_the_papers_words_then_the_top_ranked():
 def test_one_word_with_odd_names_gives_the_same_bytes_twice():
     scores = made_up_scores([r"_$\nope$"], words=["$x^$"], dataset="$_$")
     tables = all_tables(scores)
-    first = figures.draw_figures(tables)
+    first = draw_figures(tables)
     with matplotlib.rc_context({"font.size": 20}):
-        second = figures.draw_figures(tables)
+        second = draw_figures(tables)
         assert matplotlib.rcParams["font.size"] == 20
     # One word makes no profile, so there is no Figure 3.
     assert {name.partition(".")[0] for name in first} == {"figure2", "figure4", "intervals"}

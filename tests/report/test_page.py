@@ -18,11 +18,10 @@ from reproduce.io.audio import audio_file
 from reproduce.io.paths import without_folders
 from reproduce.io.tabular import csv_bytes
 from reproduce.models.weights import INSTALL
-from reproduce.report.figures import paper as figures
-from reproduce.report.page import grids, listening
-from reproduce.report.page.cards import MAX_CARDS_PER_EFFECT
-from reproduce.report.page.downloads import download
-from reproduce.report.page.sections import blocks
+from reproduce.report import cells, listening
+from reproduce.report import plots as figures
+from reproduce.report.cards import MAX_CARDS_PER_EFFECT
+from reproduce.report.page import blocks, download
 from reproduce.results.record import FreshRun, NotRun, RunRecord
 from reproduce.results.scores import join_scores
 from reproduce.run.pipeline import all_tables, table_specs
@@ -182,8 +181,8 @@ def test_many_words_and_models_are_capped_and_the_page_says_so(tmp_path):
     )
 
     rows = pd.DataFrame({"origin": "fresh", "protocol": "paper", "n": range(200)})
-    (band,) = grids.grid(rows).bands
-    assert (len(band.rows), band.left_out) == (grids.MAX_BAND_ROWS, 200 - grids.MAX_BAND_ROWS)
+    (band,) = cells.grid(rows).bands
+    assert (len(band.rows), band.left_out) == (cells.MAX_BAND_ROWS, 200 - cells.MAX_BAND_ROWS)
 
 
 def test_excerpts_find_a_late_sound_and_are_equally_loud_and_never_clipped(tmp_path):

@@ -2,7 +2,8 @@ import pandas as pd
 
 from reproduce.datasets.published import published_scores, published_tables
 from reproduce.io.tabular import read_csv
-from reproduce.report.tables import display, write_tables
+from reproduce.report.cells import display
+from reproduce.report.tables import write_tables
 from reproduce.results.scores import join_scores
 from reproduce.run.pipeline import main_tables, table_specs
 from tests.helpers import spec

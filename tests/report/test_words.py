@@ -11,9 +11,9 @@ import scipy.stats
 from reproduce.datasets.published import published_scores
 from reproduce.effects.words import paper_settings
 from reproduce.metrics.effects import deltas
-from reproduce.report.few_words import few_words
-from reproduce.report.page.cards import carded, cards
-from reproduce.report.page.words import word_table
+from reproduce.report.cards import carded, cards
+from reproduce.report.cells import few_words
+from reproduce.report.words import word_table
 from reproduce.results.scores import join_scores
 from reproduce.run.pipeline import main_tables
 from tests.helpers import call

@@ -31,7 +31,7 @@ PATCHES = {
     "datasets/sources.py": "import toys\nreal = load_sources\n"
     "def load_sources(name, *rest):\n"
     "    return [toys.download('piano')] if name == 'recordings' else real(name, *rest)",
-    "report/figures/paper.py": "def draw_figures(*arguments):\n    return {}",
+    "report/figures.py": "def draw_figures(*arguments):\n    return {}",
     "models/weights.py": "import os\ndef has_models_extra():\n    return 'TOY_EXTRA' in os.environ",
 }
 ENDS = {"environment", "metrics", "report"}
@@ -154,7 +154,7 @@ def test_from_a_base_install_to_a_clone_that_pulls(first, tmp_path):
 
     # A metric and a figure change.
     first.append("metrics/effects.py", "# changed")
-    first.append("report/figures/paper.py", "# changed")
+    first.append("report/figures.py", "# changed")
     run = first.repro()
     assert (run.stages, run.calls) == (ENDS, {})
 

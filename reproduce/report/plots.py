@@ -1,42 +1,35 @@
-"""The paper's Figures 2 to 4, with a panel for each origin, protocol and data set."""
+"""How each figure is drawn."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 
 import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from reproduce.metrics.groups import split_by_run
-from reproduce.report.figures import layout
-from reproduce.report.figures.choices import figure4_curves
-from reproduce.report.figures.intervals import intervals_figure, suite_figure
-from reproduce.report.figures.layout import distinct_labels, figure_files, figure_label, house_style
+from reproduce.metrics.groups import split_by_run, where
+from reproduce.report import plot_style
+from reproduce.report.figures import CONTRAST, figure4_curves, interval_rows
 from reproduce.report.formats import (
     Look,
     cell_text,
     drawing_order,
+    heading,
     model_looks,
     model_name,
     models_in,
     run_label,
 )
-from reproduce.terms import Tables
+from reproduce.report.plot_style import distinct_labels, figure_label
+from reproduce.terms import OVERALL, Tables
 
 MAX_WORDS, MAX_MODELS = 40, 6  # in a panel of Figure 2
 MAX_GROUPS = 8  # in a panel of Figure 3
 MAX_TICK_CHARACTERS = 20
-
-
-def draw_figures(tables: Tables) -> dict[str, bytes]:
-    """Return each of FIGURES that has something to show as PNG and PDF, by file name."""
-    files: dict[str, bytes] = {}
-    with house_style():
-        for name, figure in _figures(tables):
-            files |= figure_files(figure, name)
-    return files
 
 
 def _figures(tables: Tables) -> Iterator[tuple[str, Figure]]:
@@ -83,7 +76,7 @@ def _figure2(panels: dict[str, pd.DataFrame]) -> Figure:
     heights = [len(grid) for _, grid in grids]
     names = [[model_name(model) for model in grid.columns] for _, grid in grids]
     room_in = sum(0.35 + _slanted_in(each) for each in names)
-    figure = layout.blank(0.55 + room_in + layout.LINE_IN * sum(heights))
+    figure = plot_style.blank(0.55 + room_in + plot_style.LINE_IN * sum(heights))
     axes = figure.subplots(len(grids), squeeze=False, height_ratios=heights)[:, 0]
     colours = matplotlib.colormaps["RdBu_r"].with_extremes(bad="0.8")
     for ax, (title, grid), models in zip(axes, grids, names, strict=True):
@@ -91,8 +84,8 @@ def _figure2(panels: dict[str, pd.DataFrame]) -> Figure:
         centres = (np.arange(size + 1) - 0.5 for size in values.shape[::-1])
         mesh = ax.pcolormesh(*centres, values, cmap=colours, vmin=-1, vmax=1, ec="white", lw=0.5)
         ax.set_facecolor("0.8")
-        layout.name_panel(ax, title)
-        layout.name_rows(ax, distinct_labels(list(grid.index), MAX_TICK_CHARACTERS))
+        plot_style.name_panel(ax, title)
+        plot_style.name_rows(ax, distinct_labels(list(grid.index), MAX_TICK_CHARACTERS))
         _name_columns(ax, models, slanted=True)
         ax.tick_params(length=0)
         ax.spines[:].set_visible(False)
@@ -130,7 +123,7 @@ def _figure3(panels: dict[str, pd.DataFrame], looks: dict[str, Look]) -> Figure:
     groups = [sorted(set(rows["group"])) for rows in panels.values()]
     slanted = [len(each) * max(map(len, each)) > 36 for each in groups]
     room_in = sum(_slanted_in(each) * slants for each, slants in zip(groups, slanted, strict=True))
-    figure = layout.blank(0.1 + 1.6 * len(panels) + room_in)
+    figure = plot_style.blank(0.1 + 1.6 * len(panels) + room_in)
     axes = figure.subplots(len(panels), squeeze=False, sharey=True)[:, 0]
     for ax, (title, rows), names, slants in zip(axes, panels.items(), groups, slanted, strict=True):
         models = drawing_order(rows["model"])
@@ -140,12 +133,12 @@ def _figure3(panels: dict[str, pd.DataFrame], looks: dict[str, Look]) -> Figure:
             error = 1.96 * own["sd_pearson"] / np.sqrt(own["n"] - own["n_undefined"])
             colour, marker = looks[model]
             ax.errorbar(x, own["mean_pearson"], error, fmt=marker, color=colour, capsize=2)
-        ax.axhline(0, **layout.GUIDE)
+        ax.axhline(0, **plot_style.GUIDE)
         ax.set_xlim(-0.5, len(names) - 0.5)
         ax.set_ylabel("Mean profile r")
-        layout.name_panel(ax, title)
+        plot_style.name_panel(ax, title)
         _name_columns(ax, names, slants)
-    layout.add_legend(figure, looks, models_in(panels))
+    plot_style.add_legend(figure, looks, models_in(panels))
     return figure
 
 
@@ -154,7 +147,7 @@ def _figure4(curves: pd.DataFrame, looks: dict[str, Look]) -> Figure:
         run: list(rows.groupby(["descriptor", "effect"], sort=False))
         for run, rows in split_by_run(curves).items()
     }
-    figure = layout.blank(0.3 + 1.55 * len(runs))
+    figure = plot_style.blank(0.3 + 1.55 * len(runs))
     # One scale, so that a small rise looks small.
     shape = (len(runs), max(map(len, runs.values())))
     axes = figure.subplots(*shape, squeeze=False, sharex=True, sharey=True)
@@ -163,16 +156,16 @@ def _figure4(curves: pd.DataFrame, looks: dict[str, Look]) -> Figure:
             for model, own in rows.groupby("model"):
                 colour, marker = looks[str(model)]
                 ax.plot(own["strength"], own["delta"], color=colour, marker=marker, ms=3)
-            ax.axhline(0, **layout.GUIDE)
+            ax.axhline(0, **plot_style.GUIDE)
             ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
             ax.set_title(f"{figure_label(str(word), 14)} ({cell_text(effect, 'effect')})")
-        layout.name_panel(line[0], run_label(*run), line[0].get_title("left"))
+        plot_style.name_panel(line[0], run_label(*run), line[0].get_title("left"))
         line[0].set_ylabel("Change in similarity")
         for ax in line[len(panels) :]:
             ax.set_axis_off()
     for ax in axes[-1]:
         ax.set_xlabel("Effect strength")
-    layout.add_legend(figure, looks, curves["model"])
+    plot_style.add_legend(figure, looks, curves["model"])
     return figure
 
 
@@ -187,3 +180,88 @@ def _name_columns(ax: Axes, names: list[str], slanted: bool) -> None:
         ax.set_xticks(range(len(names)), labels, rotation=30, ha="right", rotation_mode="anchor")
     else:
         ax.set_xticks(range(len(names)), labels)
+
+
+OFFSETS = {"word": -0.18, "setting": 0.18}
+CHANCE = 0.5
+
+
+def intervals_figure(tables: Tables, looks: dict[str, Look]) -> Figure:
+    """Draw each model's mean r with its intervals, in a row for each origin and protocol.
+
+    `tables` must hold intervals and intervals_by_setting. If it holds contrasts, a second column
+    shows reverb minus EQ. `looks` has each model's colour and marker.
+    """
+    shown = interval_rows(tables)
+    means = where(shown, effect="all")
+    panels = {"Mean r,\nall effects": means}
+    if "contrasts" in tables:
+        panels["Mean r,\nreverb minus EQ"] = where(shown, effect=CONTRAST)
+    runs = {run: drawing_order(rows["model"]) for run, rows in split_by_run(means).items()}
+    labels = [plot_style.model_labels(models) for models in runs.values()]
+    heights = [len(each) * max(0.24, plot_style.row_height_in(each)) for each in labels]
+    figure = plot_style.blank(0.72 + 0.3 * len(runs) + sum(heights))
+    axes = figure.subplots(
+        len(runs), len(panels), squeeze=False, sharex="col", sharey="row", height_ratios=heights
+    )
+    for line, ((origin, protocol), models), names in zip(axes, runs.items(), labels, strict=True):
+        for ax, rows in zip(line, panels.values(), strict=True):
+            _draw(ax, where(rows, origin=origin, protocol=protocol), models, looks)
+            plot_style.name_rows(ax, names)
+        # The authors gave no intervals.
+        ours = "Our re-analysis of the authors' scores"
+        plot_style.name_panel(
+            line[0], ours if origin == "published" else run_label(origin, protocol)
+        )
+    for ax, label in zip(axes[-1], panels, strict=True):
+        ax.set_xlabel(label)
+    handles = [
+        Line2D([], [], color="0.3", marker="o", label="95%, by word"),
+        Line2D([], [], color="0.3", marker="o", mfc="white", ls="--", label="by setting"),
+    ]
+    if any(rows["note"].ne("").any() for rows in panels.values()):
+        handles.append(Line2D([], [], ls="", label="! unreliable"))
+    figure.legend(
+        handles=handles, loc="outside lower center", ncols=3, handlelength=2.4, columnspacing=0.5
+    )
+    return figure
+
+
+def _draw(ax: Axes, rows: pd.DataFrame, models: list[str], looks: dict[str, Look]) -> None:
+    for row in rows.dropna(subset="estimate").to_dict("records"):
+        colour, marker = looks[row["model"]]
+        y, by_word = models.index(row["model"]) + OFFSETS[row["unit"]], row["unit"] == "word"
+        ax.plot([row["low"], row["high"]], [y, y], "-" if by_word else "--", color=colour)
+        ax.plot(row["estimate"], y, marker, color=colour, mfc=colour if by_word else "white")
+    for model, own in rows[rows["note"] != ""].dropna(subset="estimate").groupby("model"):
+        place = (own[["estimate", "high"]].max().max(), models.index(str(model)))
+        ax.annotate("!", place, (2, 0), textcoords="offset points", va="center")
+    ax.axvline(0, **plot_style.GUIDE)
+
+
+def suite_figure(suite: pd.DataFrame, looks: dict[str, Look], ranks: Sequence[str] = ()) -> Figure:
+    """Draw the table `suite`: a panel for each task, and a row for each model in its order.
+
+    `ranks`, if given, has a text to put before each model's name.
+    """
+    models = list(suite["model"].unique())
+    tasks = sorted(set(suite["task"]), key=lambda task: (task != OVERALL, task))
+    labels = plot_style.model_labels(models)
+    labels = [rank + label for rank, label in zip(ranks, labels, strict=False)] or labels
+    lines = math.ceil(len(tasks) / 2)
+    figure = plot_style.blank(
+        0.45 + lines * (0.35 + plot_style.row_height_in(labels) * len(models))
+    )
+    axes = figure.subplots(lines, min(len(tasks), 2), squeeze=False, sharex=True, sharey=True)
+    for ax, task in zip(axes.flat, tasks, strict=False):
+        for row in suite[suite["task"] == task].to_dict("records"):
+            (colour, marker), y = looks[row["model"]], models.index(row["model"])
+            ax.plot([row["low"], row["high"]], [y, y], color=colour)
+            ax.plot(row["accuracy"], y, marker, color=colour)
+        ax.axvline(CHANCE, ls="--", **plot_style.GUIDE)
+        ax.set_title(heading(task), weight="bold" if task == OVERALL else "normal")
+        plot_style.name_rows(ax, labels)
+    for ax in axes.flat[len(tasks) :]:
+        ax.remove()
+    figure.supxlabel("Pairing accuracy, with 95% interval. Dashed: chance", size="medium")
+    return figure

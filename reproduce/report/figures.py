@@ -6,8 +6,21 @@ from reproduce.metrics.effect_intervals import names_by_unit
 from reproduce.metrics.groups import split_by_run, stacked, where
 from reproduce.terms import MODEL_KEYS, Tables
 
+FIGURES = ("intervals", "figure2", "figure3", "figure4", "suite")
 PAPER_WORDS = [("haunting", "reverb"), ("deep", "reverb")]
 CONTRAST = "reverb minus eq"
+
+
+def draw_figures(tables: Tables) -> dict[str, bytes]:
+    """Return each of FIGURES that has something to show as PNG and PDF, by file name."""
+    from reproduce.report.plot_style import figure_files, house_style
+    from reproduce.report.plots import _figures
+
+    files: dict[str, bytes] = {}
+    with house_style():
+        for name, figure in _figures(tables):
+            files |= figure_files(figure, name)
+    return files
 
 
 def interval_rows(tables: Tables) -> pd.DataFrame:

@@ -10,8 +10,8 @@ from matplotlib.colors import to_hex
 
 from reproduce.metrics.effects import POOL_KEYS, WORD_KEYS, word_by_model
 from reproduce.metrics.groups import Run, split_by_run
+from reproduce.report.answer import listed
 from reproduce.report.formats import cell_text, drawing_order
-from reproduce.report.page.answer import listed
 from reproduce.terms import BASELINE, MODEL_KEYS, Tables
 
 WORST = 5

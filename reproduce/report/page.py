@@ -1,37 +1,52 @@
 """report.html: a whole result in one file that opens offline."""
 
+import base64
+import gzip
 import json
+import struct
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from reproduce.effects.words import WordSetting, paper_settings
 from reproduce.io.audio import AudioFile
-from reproduce.io.files import DATA
+from reproduce.io.files import DATA, atomic_path
+from reproduce.io.tabular import csv_bytes
 from reproduce.metrics.claims import NOT_TESTED
 from reproduce.metrics.groups import Run, sort_runs, split_by_run
-from reproduce.metrics.tables import TableSpec
-from reproduce.report.advice import advice, models_left_out
+from reproduce.metrics.tables import TableSpec, View
+from reproduce.report import figures
+from reproduce.report.answer import advice, answer, models_left_out
+from reproduce.report.cells import Grid, display, grid, table_notes
+from reproduce.report.figures import FIGURES, figure4_curves, interval_rows
 from reproduce.report.formats import (
     PAPER,
     PAPER_TITLE,
     PAPER_URL,
+    Look,
     drawing_order,
     model_looks,
+    model_name,
     model_notes,
     models_in,
     row_notes,
 )
-from reproduce.report.page.answer import answer
-from reproduce.report.page.downloads import download
-from reproduce.report.page.figures import page_figures
-from reproduce.report.page.sections import blocks
-from reproduce.report.tables import display, table_notes
 from reproduce.results.record import RunRecord
 from reproduce.terms import PAPER_EXPERIMENTS, RUN_KEYS, Tables, unflagged
+
+MAX_PLAIN_BYTES = 250_000  # a larger file is compressed
+
+
+class Download(NamedTuple):
+    """A file's name, media type and content."""
+
+    name: str
+    kind: str
+    content: bytes
 
 
 def write_page(
@@ -46,9 +61,6 @@ def write_page(
 
     `settings` are those of the fresh scores. Whoever gets the page can hear `source` under each.
     """
-    # Imported late, so that what writes no page does not wait for Matplotlib, Jinja and PyAV.
-    from reproduce.report.figures.paper import draw_figures
-    from reproduce.report.page.rendering import write_html
 
     record = record.shareable()
     ran, left_out = _ran(record, tables), models_left_out(record)
@@ -57,7 +69,7 @@ def write_page(
         _words(record, tables, settings, source),
         blocks(specs, tables, record.published),
     )
-    for name, content in draw_figures(tables).items():
+    for name, content in figures.draw_figures(tables).items():
         (folder / "figures").mkdir(exist_ok=True)
         (folder / "figures" / name).write_bytes(content)
     write_html(
@@ -167,10 +179,9 @@ def _words(
     settings: Sequence[WordSetting],
     source: AudioFile,
 ) -> dict[str, Any] | None:
-    from reproduce.report.page.cards import carded, cards
-    from reproduce.report.page.listening import mp3_clips
-    from reproduce.report.page.rendering import as_base64
-    from reproduce.report.page.words import word_table
+    from reproduce.report.cards import carded, cards
+    from reproduce.report.listening import mp3_clips
+    from reproduce.report.words import word_table
 
     if "trajectories" not in tables:
         return None
@@ -191,3 +202,126 @@ def _words(
         "scored": source.sha256 in record.sources.values(),
         "clips": {key: as_base64(mp3) for key, mp3 in clips.items()},
     }
+
+
+SECTIONS = ("effects", "rated", "controls", "beyond")
+
+
+@dataclass(frozen=True)
+class Block:
+    """One heading of the page, with its table laid out."""
+
+    spec: View
+    grid: Grid | None = None  # None: not tested
+    notes: Sequence[str] = ()
+    numbers: Download | None = None
+
+
+def blocks(specs: Sequence[TableSpec], tables: Tables, published: bool) -> dict[str, list[Block]]:
+    """Return the blocks of each of SECTIONS: the views of `specs`, those that are open first.
+
+    `published` says that the run holds the authors' scores.
+    """
+    found: dict[str, list[Block]] = {name: [] for name in SECTIONS}
+    views = [(spec, view) for spec in specs for view in spec.views]
+    for spec, view in sorted(views, key=lambda each: not each[1].unfolded):
+        section = found[spec.section]
+        if spec.name not in tables:
+            section += [Block(view)] if view is spec.views[0] else []
+        elif not (frame := tables[spec.name].query(view.query or "origin == origin")).empty:
+            notes = [] if section else row_notes(frame)  # once in a section is enough
+            if published and "published" not in set(frame["origin"]):
+                notes.insert(0, "The authors' scores cannot test this.")
+            numbers = download(f"{view.anchor}-numbers", frame)
+            section.append(Block(view, grid(frame, view.wide), notes, numbers))
+    return found
+
+
+MAX_FIGURE_BYTES = 1_000_000
+CAPTIONS = {
+    "intervals": "A line that crosses zero leaves the direction of the result open.",
+    "figure2": "Red means that similarity follows the ratings, and blue that it runs against them.",
+    "figure3": "Each point is a model's mean correlation with the rated profiles of a group of "
+    "sounds, with 1.96 standard errors.",
+    "figure4": "A rising line means that more of the effect brings the audio closer to the word. "
+    "Lines are means over sources, and all panels have one scale.",
+    "suite": "A line that crosses the dashed one does not show that the model knows the words.",
+}
+
+
+@dataclass(frozen=True)
+class PageFigure:
+    """A figure's file, and what goes with it."""
+
+    file: str  # within the result folder
+    png: bytes | None  # None if it is too large for the page
+    size: tuple[int, int]  # in pixels
+    caption: str
+    numbers: Download
+
+
+def page_figures(folder: Path, tables: Tables) -> dict[str, PageFigure]:
+    """Return each figure that has been drawn into the result folder `folder`, by its name."""
+    return {
+        name: page_figure(folder, f"figures/{name}.png", name, _numbers(name, tables))
+        for name in FIGURES
+        if (folder / f"figures/{name}.png").is_file()
+    }
+
+
+def page_figure(folder: Path, file: str, kind: str, rows: pd.DataFrame) -> PageFigure:
+    """Return the PNG `file` of `folder`, which is the figure `kind` and shows `rows`."""
+    png = (folder / file).read_bytes()
+    return PageFigure(
+        file,
+        png if len(png) <= MAX_FIGURE_BYTES else None,
+        struct.unpack(">II", png[16:24]),
+        " ".join([CAPTIONS[kind], *row_notes(rows)]),
+        download(f"figure-{kind.removeprefix('figure')}-numbers", rows),
+    )
+
+
+def _numbers(name: str, tables: Tables) -> pd.DataFrame:
+    if name == "figure4":
+        return figure4_curves(tables)
+    if name == "intervals":
+        return interval_rows(tables)
+    return tables[{"figure2": "descriptors", "figure3": "profile_summary"}.get(name, name)]
+
+
+def download(name: str, rows: pd.DataFrame) -> Download:
+    """Return `rows`, unrounded, as the file NAME.csv, or NAME.csv.gz if they are many."""
+    content = csv_bytes(rows)
+    if len(content) <= MAX_PLAIN_BYTES:
+        return Download(f"{name}.csv", "text/csv", content)
+    return Download(f"{name}.csv.gz", "application/gzip", gzip.compress(content, 4, mtime=0))
+
+
+def write_html(path: Path, template: str, looks: dict[str, Look], **values: object) -> None:
+    """Write `template`, filled with `values`, to `path`. `looks` has the marks of its models."""
+    import jinja2
+
+    from reproduce.report import cards
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("reproduce.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"model_name": model_name, "marker_path": cards.marker_path}
+    environment.filters["base64"] = as_base64
+    environment.globals |= {
+        "looks": looks,
+        "places": {model: place for place, model in enumerate(looks)},
+        "charts": cards,
+    }
+    page = environment.get_template(template).render(values)
+    with atomic_path(path) as scratch:
+        scratch.write_text(page, encoding="utf-8", newline="\n")
+
+
+def as_base64(data: bytes) -> str:
+    """Return `data` as it stands in a data: address."""
+    return base64.b64encode(data).decode("ascii")

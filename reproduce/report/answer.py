@@ -1,5 +1,6 @@
 """The page's first screen: a few sentences that answer its title, computed from the run."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -8,9 +9,10 @@ import pandas as pd
 from reproduce.metrics.claims import NOT_TESTED, STRONG_R
 from reproduce.metrics.groups import split_by_run, where
 from reproduce.metrics.resampling import FEWEST_RELIABLE
+from reproduce.models.weights import INSTALL, has_models_extra
 from reproduce.report.formats import drawing_order, model_name, with_interval
 from reproduce.results.record import RunRecord
-from reproduce.terms import BASELINE, OVERALL, Tables
+from reproduce.terms import BASELINE, OVERALL, PAPER_MODELS, Tables
 
 MAX_NAMED, MAX_TESTS = 5, 3
 VERDICTS = ("supported", "inconclusive", "contradicted", NOT_TESTED)
@@ -140,3 +142,25 @@ def _accuracies(rows: pd.DataFrame) -> str:
     count = count if len(rows) > 1 else "That is" if above else "That is not"
     rough = ", though the interval is rough" * any(rows.get("note", ()))
     return f"pairing accuracy {values}. {count} clearly above chance{rough}."
+
+
+def models_left_out(record: RunRecord) -> list[str]:
+    """Return the paper's models that the run neither scored nor failed on, if they are missed.
+
+    They are in a run of the whole paper, and in one that scored nothing but the baseline.
+    """
+    scored = {run.model for run in record.fresh}
+    tried = scored | {gap.what for gap in record.not_run}
+    missed = scored and (record.published or tried == {BASELINE})
+    return [name for name in PAPER_MODELS if missed and name not in tried]
+
+
+def advice(record: RunRecord) -> str:
+    """Return how to repeat the run with its `models_left_out`, or "" if there are none."""
+    if not (missing := models_left_out(record)):
+        return ""
+    # All are named, since --model replaces the default ones and those of a study alike.
+    models = dict.fromkeys([*(record.study.get("models") or ()), *missing])
+    options = shlex.join(part for model in models for part in ("--model", model))
+    first = "Run" if has_models_extra() else f"{INSTALL}\nThen run"
+    return f"{first} again with these models, in the options or in your study: {options}"

@@ -1,1 +1,0 @@
-"""The page, report.html. Start reading at `writing.write_page`."""
