@@ -35,30 +35,6 @@ ACOUSTIC_REVISION = "ba5df980b435c4e52e660828d3fcf97e554d8c40d75c071a6cbc1fbd102
 NEGATIONS = {"not", "no", "non", "less"}
 
 
-@cache
-def lexicon() -> dict[str, NDArray[np.float64]]:
-    """Return each known word's (13,) unit vector of weights on the features, in SCALES' order."""
-    entries = yaml.safe_load((DATA / "lexicon.yaml").read_text(encoding="utf-8"))
-    vectors = {}
-    for words, weights in entries.items():
-        vector = np.zeros(len(SCALES))
-        for feature, weight in weights.items():
-            vector[list(SCALES).index(feature)] = weight
-        vectors.update(dict.fromkeys(words.split(), vector / np.linalg.norm(vector)))
-    return vectors
-
-
-def _direction(text: str) -> NDArray[np.float64]:
-    total, sign = np.zeros(len(SCALES)), 1
-    for word in re.findall(r"\w+", text.casefold()):
-        if word in NEGATIONS:
-            sign = -1
-        elif word in lexicon():
-            total += sign * lexicon()[word]
-            sign = 1
-    return total
-
-
 def covers(word: str) -> bool:
     """Return whether the acoustic model can embed a word or prompt.
 
@@ -136,15 +112,11 @@ class AcousticEncoder:
             If a clip is not mono, or holds NaN or infinite samples.
         """
         vectors = np.zeros((len(clips), len(SCALES) + 1), np.float32)
-        for vector, (_, features) in zip(
-            vectors, prefetch_map(timbre_features, clips), strict=True
-        ):
-            units = np.array(
-                [(features[name] - mid) / unit for name, (mid, unit) in SCALES.items()]
-            )
-            bounded = np.tanh(units / LIMIT) / np.sqrt(len(SCALES))
+        for row, (_, features) in enumerate(prefetch_map(timbre_features, clips)):
+            units = [(features[name] - typical) / unit for name, (typical, unit) in SCALES.items()]
+            bounded = np.tanh(np.array(units) / LIMIT) / np.sqrt(len(SCALES))
             # The last component fills the length to 1, so a cosine is a plain weighted sum.
-            vector[:] = [*bounded, np.sqrt(1 - bounded @ bounded)]
+            vectors[row] = [*bounded, np.sqrt(1 - bounded @ bounded)]
         return vectors
 
     def embed_text(self, texts: Sequence[str]) -> NDArray[np.float32]:
@@ -175,3 +147,28 @@ class AcousticEncoder:
             direction = _direction(text)
             vector[:-1] = direction / np.linalg.norm(direction)
         return vectors
+
+
+@cache
+def lexicon() -> dict[str, NDArray[np.float64]]:
+    """Return each known word's (13,) unit vector of weights on the features, in SCALES' order."""
+    entries = yaml.safe_load((DATA / "lexicon.yaml").read_text(encoding="utf-8"))
+    vectors = {}
+    for words, weights in entries.items():
+        vector = np.zeros(len(SCALES))
+        for feature, weight in weights.items():
+            vector[list(SCALES).index(feature)] = weight
+        vectors.update(dict.fromkeys(words.split(), vector / np.linalg.norm(vector)))
+    return vectors
+
+
+def _direction(text: str) -> NDArray[np.float64]:
+    """Return the sum of the weights of the text's lexicon words, with negated ones subtracted."""
+    total, sign = np.zeros(len(SCALES)), 1
+    for word in re.findall(r"\w+", text.casefold()):
+        if word in NEGATIONS:
+            sign = -1
+        elif word in lexicon():
+            total += sign * lexicon()[word]
+            sign = 1
+    return total

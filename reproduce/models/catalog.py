@@ -25,7 +25,7 @@ class CatalogEntry:
     colour: str  # in every figure; these four are from Okabe and Ito's colour-blind-safe palette
     marker: str  # a Matplotlib marker
     adapter: str  # a module of reproduce.models.libraries
-    revision: str  # stands for that module's output; see "Revisions" in docs/development.md
+    revision: str  # changes with that module's output; see "Revisions" in docs/development.md
     library: str  # as pip names it
     import_name: str
     library_version: str
@@ -36,8 +36,8 @@ class CatalogEntry:
     licence: str
     window_s: float  # the length of audio that the network takes at once
     non_commercial: bool = False
-    crops_at_random: bool = False
-    text_depends_on_batch: bool = False
+    crops_at_random: bool = False  # its library takes a random window of a longer clip
+    text_depends_on_batch: bool = False  # a text's vector changes with the texts beside it
 
 
 _TOKENIZER = ("config.json", "tokenizer.json", "tokenizer_config.json")

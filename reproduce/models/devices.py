@@ -1,12 +1,15 @@
 """Choosing the device that runs a model, and explaining why a GPU cannot be used."""
 
-import ctypes
+import shutil
 import sys
 import warnings
 from pathlib import Path
 
 from reproduce.errors import InputError, first_line
 from reproduce.models.weights import INSTALL
+
+# NVIDIA's and AMD's drivers make these on Linux. torch calls the cards of both cuda:N.
+DRIVER_FILES = (Path("/dev/nvidiactl"), Path("/dev/kfd"))
 
 
 def resolve_device(name: str) -> str:
@@ -19,7 +22,7 @@ def resolve_device(name: str) -> str:
 
 
 def check_device(name: str) -> None:
-    """Raise InputError now if the device `name` is unusable. "auto" never is, so loads no torch."""
+    """Raise InputError now if the device `name` is unusable. "auto" is always usable."""
     if name != "auto":
         resolve_device(name)
 
@@ -31,10 +34,9 @@ def describe_device(name: str) -> str:
     """
     if name == "auto" and "torch" not in sys.modules and not _has_gpu_driver():
         return "cpu"  # a fully cached run need not spend seconds on importing torch
-    device, passed_over = _choose(name)
-    remarks = [*filter(None, [_card(device)]), *passed_over]
-    if passed_over:
-        remarks.append("see docs/models.md")
+    device, remarks = _choose(name)
+    if device.startswith("cuda"):
+        remarks.insert(0, sys.modules["torch"].cuda.get_device_name(device))
     return f"{device} ({'; '.join(remarks)})" if remarks else device
 
 
@@ -47,20 +49,21 @@ def _choose(name: str) -> tuple[str, list[str]]:
     except ImportError as error:
         if name == "auto":
             return "cpu", []
-        raise InputError(
-            f"The device '{name}' needs torch, which `auto` does not. {INSTALL}"
-        ) from error
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # torch warns of every card, and we name the one at fault
+        message = f"The device '{name}' needs torch, which `auto` does not. {INSTALL}"
+        raise InputError(message) from error
+    # torch warns of every card, and we name the one at fault.
+    with warnings.catch_warnings(action="ignore"):
+        # With a driver but no device counted, list cuda:0 anyway: trying it reveals what is wrong.
+        gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count() or _has_gpu_driver())]
         if name == "auto":
-            return _first_that_computes()
+            return _first_that_computes(gpus)
         device = "cuda:0" if name == "cuda" else name
         if device == "mps":
             fault = None if torch.backends.mps.is_available() else "torch finds no Apple GPU"
-        elif device in _gpus():
+        elif device in gpus:
             fault = _fault(device)
         else:
-            fault = f"torch finds {', '.join(_gpus()) or 'no CUDA device'}"
+            fault = f"torch finds {', '.join(gpus) or 'no CUDA device'}"
     if fault:
         raise InputError(
             f"The device '{name}' is not available here: {fault}.\n"
@@ -69,30 +72,18 @@ def _choose(name: str) -> tuple[str, list[str]]:
     return device, []
 
 
-def _first_that_computes() -> tuple[str, list[str]]:
-    passed_over: list[str] = []
-    for device in _gpus():
-        fault = _fault(device)
-        if not fault:
-            return device, passed_over
-        label = f"{device}, {card}," if (card := _card(device)) else device
-        passed_over.append(f"{label} was passed over: {fault}")
-    return "cpu", passed_over
-
-
-def _gpus() -> list[str]:
-    import torch
-
-    # With a driver but no device counted, list cuda:0 anyway: trying it reveals what is wrong.
-    return [f"cuda:{index}" for index in range(torch.cuda.device_count() or _has_gpu_driver())]
+def _first_that_computes(gpus: list[str]) -> tuple[str, list[str]]:
+    remarks: list[str] = []
+    for device in gpus:
+        if not (fault := _fault(device)):
+            return device, remarks
+        remarks.append(f"{device} was passed over: {fault}; see docs/models.md")
+    return "cpu", remarks
 
 
 def _has_gpu_driver() -> bool:
-    try:
-        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        return Path("/dev/kfd").exists()  # AMD's, whose cards torch also calls cuda:N
-    return True
+    """Return whether a GPU's driver is installed. On Windows, nvidia-smi is the sign of one."""
+    return any(map(Path.exists, DRIVER_FILES)) or bool(shutil.which("nvidia-smi"))
 
 
 def _fault(device: str) -> str | None:
@@ -111,14 +102,3 @@ def _fault(device: str) -> str | None:
             major, minor = torch.cuda.get_device_capability(device)
             return f"this torch is {build} and lacks sm_{major}{minor}"
         return first_line(error).rstrip(".")
-
-
-def _card(device: str) -> str | None:
-    if not device.startswith("cuda"):
-        return None
-    import torch
-
-    try:
-        return str(torch.cuda.get_device_name(device))
-    except Exception:  # without a working driver it has no name
-        return None

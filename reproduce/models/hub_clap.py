@@ -1,17 +1,16 @@
 """`hf:REPO`, `hf:REPO@REVISION` and `hf:FOLDER`: a ClapModel, or a LoRA adapter of one."""
 
-from importlib import import_module, metadata
-from pathlib import Path
+from importlib import metadata
 from typing import Any
 
 from reproduce.errors import InputError, ReproduceError, UnavailableError
 from reproduce.io.files import digest, typed_path
-from reproduce.models import hub_files as layout
+from reproduce.models import hub_files
 from reproduce.models.base import Encoder, Model, failing_model
 from reproduce.models.devices import resolve_device
-from reproduce.models.hub_files import REPO_SPEC, Folder, Repository, require
+from reproduce.models.hub_files import REPO_SPEC, Folder, Repository, read_settings, require
 
-# Stands for libraries/transformers_clap.py and lora.py. See "Revisions" in docs/development.md.
+# Stands for libraries/transformers_clap.py. See "Revisions" in docs/development.md.
 HUB_CLAP_REVISION = "ba588171ce7f64799c9ceaf43894baaeae5b11ba74456c58a7356bcd35658ac9"
 DEFAULT_WINDOW_S = 10  # ClapFeatureExtractor's
 _SAVE_BOTH = "Call save_pretrained on both the model and its processor."
@@ -43,34 +42,30 @@ def hub_clap_model(spec: str, device: str) -> Model:
 
 
 def _model(name: str, source: Source, device: str) -> Model:
-    adapted = layout.has_adapter(source.path)
+    adapted = hub_files.has_adapter(source.path)
     base = _base_of_adapter(source) if adapted else source
-    if not (base.path / layout.CONFIG).is_file():
-        raise InputError(f"It has no {layout.CONFIG}. {_SAVE_BOTH}")
+    if not (base.path / hub_files.CONFIG).is_file():
+        raise InputError(f"It has no {hub_files.CONFIG}. {_SAVE_BOTH}")
     extractor = _extractor_settings(source, base)
-    tokenizer = source.path if layout.has_tokenizer(source.path) else base.path
+    tokenizer = source.path if hub_files.has_tokenizer(source.path) else base.path
 
     origin = dict(source.origin)
     if adapted:
-        # Also keeps the cache key apart from 0.1.0's, which holds the base model's vectors.
+        # Version 0.1.0 ignored adapters, so this also keeps us from reading what it cached.
         origin |= {"adapter": "LoRA"} | {f"base {key}": each for key, each in base.origin.items()}
     weights = digest(origin) if adapted else origin.get("sha256") or origin["revision"]
 
-    def files() -> tuple[list[Path], list[Path] | None]:
-        adapter = source.files(layout.adapter_files) if adapted else None
-        return base.files(layout.weight_files), adapter
-
     def load() -> Encoder:
         require("torch", "transformers", *(["peft"] if adapted else []))
-        library = import_module("reproduce.models.libraries.transformers_clap")
-        model_files, adapter_files = files()
-        clap = library.read_model(layout.read_settings(base.path / layout.CONFIG), model_files)
-        if adapter_files is not None:
-            settings = layout.read_settings(source.path / layout.ADAPTER_CONFIG)
-            lora = import_module("reproduce.models.libraries.lora")
-            clap = lora.merge_adapter(clap, settings, adapter_files)
-        encoder: Encoder = library.load(clap, extractor, tokenizer, resolve_device(device))
-        files()  # raises if a trainer saved to the folder again while we read it
+        from reproduce.models.libraries import transformers_clap as library
+
+        clap = library.read_model(base.path, base.files(hub_files.weight_files))
+        if adapted:
+            clap = library.merge_adapter(clap, source.path, source.files(hub_files.adapter_files))
+        encoder = library.TransformersEncoder(clap, resolve_device(device), extractor, tokenizer)
+        for each in {source, base}:
+            if isinstance(each, Folder):  # a trainer may have saved to it while we read
+                each.require_unchanged()
         return encoder
 
     versions = [found.version for found in metadata.distributions(name="transformers")][:1]
@@ -86,14 +81,14 @@ def _model(name: str, source: Source, device: str) -> Model:
 
 def _base_of_adapter(source: Source) -> Source:
     """Return the base model: the one saved beside the adapter, or else the one that it names."""
-    settings = layout.read_settings(source.path / layout.ADAPTER_CONFIG)
+    settings = read_settings(source.path / hub_files.ADAPTER_CONFIG)
     if not settings:
-        raise InputError(f"It has an adapter's weights but no {layout.ADAPTER_CONFIG}. Add it.")
+        raise InputError(f"It has an adapter's weights but no {hub_files.ADAPTER_CONFIG}. Add it.")
     if source.has_model:
         return source
     name = str(settings.get("base_model_name_or_path") or "")
     missing = (
-        f"It holds only an adapter, and its base model '{name}' is not at hand.\n"
+        f"It holds only an adapter, and its base model '{name}' was not found.\n"
         "Save the base model beside the adapter, or correct base_model_name_or_path."
     )
     base: Source
@@ -109,15 +104,26 @@ def _base_of_adapter(source: Source) -> Source:
         raise InputError(missing)
     if not base.has_model:
         raise InputError(missing)
-    if layout.has_adapter(base.path):
+    if hub_files.has_adapter(base.path):
         raise InputError(f"Its base model '{name}' has an adapter of its own. Merge that first.")
     return base
 
 
 def _extractor_settings(*sources: Source) -> dict[str, Any]:
+    """Return the first feature extractor's settings in `sources`, saved by transformers 4 or 5."""
     for source in sources:
-        if (settings := layout.extractor_settings(source.path)) is not None:
-            return settings
+        old_file = source.path / "preprocessor_config.json"
+        old = read_settings(old_file)
+        new = read_settings(source.path / "processor_config.json").get("feature_extractor")
+        if isinstance(new, dict):
+            if differing := [key for key in old if new.get(key, old[key]) != old[key]]:
+                raise InputError(
+                    f"{old_file.name} and processor_config.json disagree on {differing[0]}. "
+                    "Delete the one that is out of date."
+                )
+            return new
+        if old_file.is_file():
+            return old
     raise InputError(f"It has no preprocessor_config.json or processor_config.json. {_SAVE_BOTH}")
 
 

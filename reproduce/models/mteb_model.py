@@ -1,7 +1,7 @@
 """`mteb:NAME`: an audio-text model that the MTEB library wraps."""
 
 import difflib
-from importlib import import_module, metadata
+from importlib import metadata
 from typing import Any
 
 from reproduce.errors import InputError, UnavailableError, first_line
@@ -12,8 +12,8 @@ from reproduce.models.devices import resolve_device
 # Stands for libraries/mteb_wrapper.py. See "Revisions" in docs/development.md.
 MTEB_REVISION = "1"
 INSTALL_MTEB = 'In the checkout, run: pip install ".[mteb]"'
-# By wrapper or model. Given a longer clip, these drop its end, and with it a reverb's tail;
-# MuQ-MuLan fills its last window from the clip's start.
+# We cut longer clips into windows for these wrappers and models. They would drop the end, and with
+# it a reverb's tail, or (MuQ-MuLan) fill the last window from the clip's start.
 WINDOWS_S = {
     "ClapZeroShotWrapper": 10,
     "BioVITAWrapper": 10,
@@ -41,9 +41,9 @@ def mteb_model(name: str, device: str) -> Model:
     wrapper = getattr(meta.loader, "__name__", "")
 
     def load() -> Encoder:
-        adapter = import_module("reproduce.models.libraries.mteb_wrapper")
-        encoder: Encoder = adapter.load(meta, resolve_device(device))
-        return encoder
+        from reproduce.models.libraries import mteb_wrapper
+
+        return mteb_wrapper.load(meta, resolve_device(device))
 
     origin = {"mteb": metadata.version("mteb"), "wrapper": wrapper, "revision": str(meta.revision)}
     return Model(
@@ -59,17 +59,17 @@ def mteb_model(name: str, device: str) -> Model:
 
 def _find(name: str, metas: dict[str, Any]) -> Any:
     if name not in metas:
-        usable = sorted(each for each, meta in metas.items() if not _fault(meta))
+        usable = sorted(each for each, meta in metas.items() if not _why_unusable(meta))
         near = [each for each in usable if name and name.lower() in each.lower()]
         near = near or difflib.get_close_matches(name, usable)
         hint = "Did you mean " + ", ".join(near) + "?" if near else f"It has {', '.join(usable)}."
         raise InputError(f"MTEB has no audio-text model named '{name}'.\n{hint}")
-    if fault := _fault(metas[name]):
-        raise InputError(f"mteb:{name} {fault}. Choose a model that embeds both audio and text.")
+    if reason := _why_unusable(metas[name]):
+        raise InputError(f"mteb:{name} {reason}. Choose a model that embeds both audio and text.")
     return metas[name]
 
 
-def _fault(meta: Any) -> str | None:
+def _why_unusable(meta: Any) -> str | None:
     if missing := [side for side in ("audio", "text") if side not in meta.modalities]:
         return f"takes no {' or '.join(missing)}"
     if "dense" not in meta.model_type:

@@ -19,7 +19,6 @@ INSTALL = (
         *sys.version_info
     )
 )
-INSTALL_HF = 'In the checkout, run: pip install ".[hf]"'
 
 
 @dataclass(frozen=True)

@@ -34,19 +34,13 @@ def machine(monkeypatch):
                 raise RuntimeError(error)
             return SimpleNamespace(add=lambda one: SimpleNamespace(item=lambda: 2))
 
-        def get_device_name(device):
-            name, error = by_device[device]
-            if not name:
-                raise RuntimeError(error)
-            return name
-
         torch = SimpleNamespace(
             ones=ones,
             version=SimpleNamespace(cuda=cuda, hip=None),
             backends=SimpleNamespace(mps=SimpleNamespace(is_available=lambda: False)),
             cuda=SimpleNamespace(
                 device_count=lambda: len(cards) * counted,
-                get_device_name=get_device_name,
+                get_device_name=lambda device: by_device[device][0],
                 get_device_capability=lambda device: (12, 0),
             ),
         )
@@ -69,31 +63,30 @@ def test_only_the_device_asked_for_is_probed(machine, name, chosen):
 
 
 @pytest.mark.parametrize(
-    ("card", "settings", "label", "reason"),
+    ("card", "settings", "reason"),
     [
-        (BLACKWELL, {}, "cuda:0, NVIDIA RTX 5090,", LACKS),
-        (OLD_DRIVER, {}, "cuda:0", TOO_OLD),
-        (OLD_DRIVER, {"counted": False}, "cuda:0", TOO_OLD),
-        (FULL, {}, "cuda:0, NVIDIA A10,", "RuntimeError: CUDA error: out of memory"),
+        (BLACKWELL, {}, LACKS),
+        (OLD_DRIVER, {}, TOO_OLD),
+        (OLD_DRIVER, {"counted": False}, TOO_OLD),
+        (FULL, {}, "RuntimeError: CUDA error: out of memory"),
         (
             (None, "Torch not compiled with CUDA enabled"),
             {"counted": False, "cuda": None},
-            "cuda:0",
             "this torch is built without CUDA",
         ),
     ],
 )
-def test_a_gpu_that_cannot_compute_has_one_reason(machine, card, settings, label, reason):
+def test_a_gpu_that_cannot_compute_has_one_reason(machine, card, settings, reason):
     machine(card, **settings)
     assert resolve_device("auto") == "cpu"
-    assert describe_device("auto") == f"cpu ({label} was passed over: {reason}; see docs/models.md)"
+    assert describe_device("auto") == f"cpu (cuda:0 was passed over: {reason}; see docs/models.md)"
     with pytest.raises(InputError, match=f"not available here: {reason}"):
         resolve_device("cuda")
 
 
 def test_auto_stops_at_the_first_gpu_that_computes(machine):
     probed = machine(BLACKWELL, GOOD, GOOD)
-    assert describe_device("auto").startswith("cuda:1 (NVIDIA H100; cuda:0, NVIDIA RTX 5090, was")
+    assert describe_device("auto").startswith("cuda:1 (NVIDIA H100; cuda:0 was passed over")
     assert probed == ["cuda:0", "cuda:1"]
 
 
@@ -106,6 +99,18 @@ def test_an_absent_device_is_refused_and_none_is_probed(machine, cards, name, fo
     with pytest.raises(InputError, match=f"torch finds {found}"):
         resolve_device(name)
     assert not probed
+
+
+def test_without_a_gpu_driver_the_plan_imports_no_torch(monkeypatch, tmp_path):
+    (tmp_path / "torch.py").write_text("raise RuntimeError('torch was imported')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "torch", raising=False)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(devices, "DRIVER_FILES", [tmp_path / "driver"])
+    assert describe_device("auto") == "cpu"
+    (tmp_path / "driver").touch()
+    with pytest.raises(RuntimeError, match="torch was imported"):
+        describe_device("auto")
 
 
 def test_without_torch_auto_is_the_cpu(machine, monkeypatch):

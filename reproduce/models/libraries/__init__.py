@@ -1,1 +1,1 @@
-"""One adapter for each model library. Each is imported only when its model is loaded."""
+"""One adapter for each model library. They import torch, so each is imported only when used."""

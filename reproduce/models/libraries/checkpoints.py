@@ -1,24 +1,28 @@
-"""Reading a checkpoint, and loading all of it or none."""
+"""Getting a checkpoint's tensors into a network: all of them, or none."""
 
 import inspect
 import logging
 import pickle
 import re
+import warnings
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import safetensors.torch
 import torch
 
 from reproduce.errors import UnavailableError, first_line
+from reproduce.io.user_code import seeded
 from reproduce.models.weights import ModelFiles
 
 # Training code saves its scores as NumPy scalars, under the module names of NumPy 1 or 2.
 _SCALAR = np.float64(0).__reduce__()[0]
-_HARMLESS: list[Any] = [
+_SAFE_GLOBALS: list[Any] = [
     (_SCALAR, "numpy.core.multiarray.scalar"),
     (_SCALAR, "numpy._core.multiarray.scalar"),
     np.dtype,
@@ -29,6 +33,10 @@ _NO_EFFECT = re.compile(
     r"\.(position_ids|attn\.bias|attn\.masked_bias|attn_mask|relative_position_index"
     r"|num_batches_tracked)$"
 )
+# What DDP, torch.compile, FSDP and activation checkpointing put into a name, at any depth.
+_WRAPPERS = re.compile(r"(?<![^.])(module|_orig_mod|_(fsdp|checkpoint)_wrapped_module)\.")
+# Where training code keeps the main weights, when it also saves a copy such as a moving average.
+_USUAL_KEYS = ("state_dict", "model", "model_state_dict")
 
 
 def read_checkpoint(files: ModelFiles, landmark: str) -> dict[str, Any]:
@@ -43,12 +51,12 @@ def read_file(path: Path, pinned: bool = False) -> dict[str, Any]:
     but before torch 2.10 a crafted file can still run code (CVE-2026-24747), so a caller must
     pass only a pickle that the user chose or trusts.
     """
-    try:
+    with refused_on_error(f"{path.name} is not a checkpoint", "Copy or save it again."):
         if path.suffix == ".safetensors":
             return dict(safetensors.torch.load_file(path))
         options: dict[str, Any] = {"map_location": "cpu", "mmap": zipfile.is_zipfile(path)}
         try:
-            with torch.serialization.safe_globals(_HARMLESS):
+            with torch.serialization.safe_globals(_SAFE_GLOBALS):
                 return dict(torch.load(path, weights_only=True, **options))
         except pickle.UnpicklingError as error:
             if not pinned:
@@ -57,22 +65,6 @@ def read_file(path: Path, pinned: bool = False) -> dict[str, Any]:
                     "Save the state dict alone: torch.save(model.state_dict(), path)."
                 ) from error
             return dict(torch.load(path, weights_only=False, **options))
-    except UnavailableError:
-        raise
-    except Exception as error:  # a damaged file can fail in any way
-        raise UnavailableError(
-            f"{path.name} is not a checkpoint ({first_line(error)}).\nCopy or save it again."
-        ) from error
-
-
-def declared(kind: type, settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Return only the `settings` that transformers' class `kind` names as its arguments.
-
-    transformers makes an attribute of any other, and some of those, such as
-    `_attn_implementation_internal`, name code for it to download and run.
-    """
-    names = inspect.signature(kind).parameters
-    return {key: value for key, value in settings.items() if key in names}
 
 
 def load_weights(module: torch.nn.Module, state: Mapping[str, Any], files: ModelFiles) -> None:
@@ -102,25 +94,94 @@ def load_weights(module: torch.nn.Module, state: Mapping[str, Any], files: Model
     module.eval().requires_grad_(False)
 
 
-# What DDP, torch.compile, FSDP and activation checkpointing put into a name, at any depth.
-_WRAPPERS = re.compile(r"(?<![^.])(module|_orig_mod|_(fsdp|checkpoint)_wrapped_module)\.")
-# Where training code keeps the weights proper, when it has other copies beside them.
-_USUAL = ("state_dict", "model", "model_state_dict")
+def load_transformer(kind: Any, config: Any, files: Sequence[Path], unused: str) -> Any:
+    """Return a float32 network of transformers' class `kind`, with the tensors in `files`.
+
+    Raises ValueError if a weight is missing, unless its name starts with `unused`. transformers is
+    given no folder, so it opens no file and applies no adapter of its own accord.
+    """
+    if not files:
+        raise ValueError("it has no model.safetensors")
+    state = {key: tensor for path in files for key, tensor in read_file(path).items()}
+    with quiet_construction():
+        network, report = kind.from_pretrained(
+            None, config=config, state_dict=state, dtype=torch.float32, output_loading_info=True
+        )
+    if any("lora_" in name for name in report["unexpected_keys"]):
+        raise ValueError("its weights hold a LoRA adapter that is not merged")
+    # transformers would fill these with random numbers. Other buffers are constants.
+    parameters = dict(network.named_parameters())
+    learned = [name for name in report["missing_keys"] if name in parameters or ".running_" in name]
+    if missing := sorted(name for name in learned if not name.startswith(unused)):
+        raise ValueError(f"its weights lack {len(missing)} tensor(s), such as {missing[0]}")
+    return network
+
+
+def declared(kind: type, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Return only the `settings` that transformers' class `kind` names as its arguments.
+
+    transformers makes an attribute of any other, and some of those, such as
+    `_attn_implementation_internal`, name code for it to download and run.
+    """
+    names = inspect.signature(kind).parameters
+    return {key: value for key, value in settings.items() if key in names}
+
+
+@contextmanager
+def quiet_construction() -> Iterator[None]:
+    """Hide warnings while a network is built, then restore the warning filters and random state."""
+    with warnings.catch_warnings(action="ignore"), seeded(0):
+        yield
+
+
+@contextmanager
+def untrained_backbone(folder: Path, model_class: str, tokenizer_class: str) -> Iterator[Any]:
+    """Let a library build its network without downloading or initialising any weights.
+
+    Within the block, `from_pretrained` of the two named classes of transformers gives an untrained
+    text network and its tokenizer. Both come from the files in `folder`, and are also yielded.
+    Import the library first, or it could keep torch's initialisers in their disabled form.
+    """
+    import transformers
+    from transformers.modeling_utils import no_init_weights
+
+    models, tokenizers = getattr(transformers, model_class), getattr(transformers, tokenizer_class)
+    config = transformers.AutoConfig.from_pretrained(folder)
+    tokenizer = tokenizers.from_pretrained(folder, local_files_only=True)
+    with no_init_weights():
+        backbone = transformers.MODEL_MAPPING[type(config)](config)
+        with (
+            mock.patch.object(models, "from_pretrained", return_value=backbone),
+            mock.patch.object(tokenizers, "from_pretrained", return_value=tokenizer),
+        ):
+            yield backbone, tokenizer
+
+
+@contextmanager
+def refused_on_error(problem: str, advice: str) -> Iterator[None]:
+    """Turn any error into an UnavailableError that quotes it, as a bad file can fail in any way."""
+    try:
+        yield
+    except UnavailableError:
+        raise
+    except Exception as error:
+        cause = first_line(error).removeprefix("ValueError: ")
+        raise UnavailableError(f"{problem} ({cause}).\n{advice}") from error
 
 
 def network_state(checkpoint: Mapping[Any, Any], landmark: str, file: str) -> dict[str, Any]:
     """Return the tensors of the network that has one named `landmark`, under its own names.
 
-    Whatever stands before `landmark` is the prefix. If there is no landmark nothing is returned,
-    and the caller says what is lacking. `file` names the checkpoint in messages.
+    A wrapper's prefix is whatever stands before `landmark`, and is removed. If no tensor has that
+    name, the result is empty. `file` names the checkpoint in messages.
     """
     found = [
         (place, key, state)
         for place, state in _dictionaries(checkpoint)
         for key in state
-        if f".{_plain(key)}".endswith(f".{landmark}")
+        if f".{_unwrapped(key)}".endswith(f".{landmark}")
     ]
-    found = [each for each in found if each[0] in _USUAL] or found
+    found = [each for each in found if each[0] in _USUAL_KEYS] or found
     if len(found) > 1:
         first, second = (f"{place}/{key}".strip("/") for place, key, _ in found[:2])
         raise UnavailableError(
@@ -130,8 +191,8 @@ def network_state(checkpoint: Mapping[Any, Any], landmark: str, file: str) -> di
     if not found:
         return {}
     [(_, key, state)] = found
-    prefix = _plain(key).removesuffix(landmark)
-    named = {_plain(key): value for key, value in state.items()}
+    prefix = _unwrapped(key).removesuffix(landmark)
+    named = {_unwrapped(key): value for key, value in state.items()}
     if outside := [key for key in named if not key.startswith(prefix)]:
         logging.getLogger(__name__).warning(
             f"{file}: {len(outside)} tensor(s) outside '{prefix}' are not run ({outside[0]})."
@@ -148,5 +209,5 @@ def _dictionaries(
             yield from _dictionaries(value, f"{place}/{key}".strip("/"))
 
 
-def _plain(key: object) -> str:
+def _unwrapped(key: object) -> str:
     return _WRAPPERS.sub("", str(key))

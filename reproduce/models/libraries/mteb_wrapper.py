@@ -17,20 +17,15 @@ from tqdm import tqdm
 from reproduce.errors import UnavailableError, first_line
 from reproduce.io.user_code import seeded
 from reproduce.models.base import Encoder
-from reproduce.models.libraries.runtime import (
-    Array,
-    BatchedEncoder,
-    exact_inference,
-    quiet_construction,
-    to_array,
-)
+from reproduce.models.libraries.checkpoints import quiet_construction
+from reproduce.models.libraries.runtime import Array, BatchedEncoder, exact_inference, to_array
 
 RATE_ATTRIBUTES = ("sampling_rate", "target_sampling_rate", "AUDIO_SAMPLING_RATE")
 # For a wrapper that states no rate. Each clip carries its rate, from which the wrapper resamples.
 DEFAULT_RATE_HZ = 44_100
-# Their source shows that a clip's vector ignores its batch, as they prepare each clip alone.
+# Wrappers that may get batches: they prepare each clip alone, so its vector ignores the others.
 STACKING_WRAPPERS = ("ClapZeroShotWrapper",)
-# Wrappers choose by the task: PE-AV its text head for audio, and others their instruction.
+# Wrappers read the task: PE-AV picks its text head by it, and others take their instruction.
 TASK = TaskMetadata(
     name="TimbreRetrieval",
     description="Matching words for timbre to sounds.",
@@ -42,6 +37,26 @@ TASK = TaskMetadata(
     eval_langs=["eng-Latn"],
     main_score="accuracy",
 )
+
+
+def load(meta: Any, device: str) -> Encoder:
+    """Return the encoder of MTEB's `ModelMeta` on `device`, or raise UnavailableError."""
+    try:
+        with quiet_construction():
+            # The MS-CLAP wrapper moves its input to a GPU only if that is called "cuda".
+            wrapper = meta.load_model(device="cuda" if device == "cuda:0" else device)
+    except ImportError as error:
+        # MTEB's second line has the command that installs it.
+        cause = " ".join(str(error).strip().splitlines()[:2])
+        raise UnavailableError(f"Its wrapper needs another package. {cause}") from error
+    except OSError as error:
+        raise UnavailableError(
+            f"Cannot download or read {meta.name} ({first_line(error)})\n"
+            "Check that the Hugging Face hub can be reached, and that you have access to the model."
+        ) from error
+    except Exception as error:  # each wrapper's library has errors of its own
+        raise UnavailableError(f"MTEB cannot load it ({first_line(error)})") from error
+    return MtebEncoder(wrapper, device)
 
 
 class MtebEncoder:
@@ -80,26 +95,6 @@ class MtebEncoder:
                 show_progress_bar=False,
             )
         return to_array(torch.as_tensor(vectors).detach().float())
-
-
-def load(meta: Any, device: str) -> Encoder:
-    """Return the encoder of MTEB's `ModelMeta` on `device`, or raise UnavailableError."""
-    try:
-        with quiet_construction():
-            # The MS-CLAP wrapper moves its input to a GPU only if that is called "cuda".
-            wrapper = meta.load_model(device="cuda" if device == "cuda:0" else device)
-    except ImportError as error:
-        # MTEB's second line has the command that installs it.
-        cause = " ".join(str(error).strip().splitlines()[:2])
-        raise UnavailableError(f"Its wrapper needs another package. {cause}") from error
-    except OSError as error:
-        raise UnavailableError(
-            f"Cannot download or read {meta.name} ({first_line(error)})\n"
-            "Check that the Hugging Face hub can be reached, and that you have access to the model."
-        ) from error
-    except Exception as error:  # each wrapper's library has errors of its own
-        raise UnavailableError(f"MTEB cannot load it ({first_line(error)})") from error
-    return MtebEncoder(wrapper, device)
 
 
 def _as_columns(rows: list[dict[str, Any]]) -> dict[str, list[Any]]:

@@ -1,13 +1,11 @@
 """MuQ-MuLan, through the `muq` library."""
 
-import json
 import math
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import fields
 from functools import partial
 from itertools import groupby
-from pathlib import Path
 from typing import Any
 from unittest import mock
 
@@ -15,97 +13,47 @@ import librosa
 import numpy as np
 import torch
 
-from reproduce.io.audio import Audio
-from reproduce.io.user_code import seeded
-from reproduce.models.base import LibraryEncoder
 from reproduce.models.catalog import MULAN, MUQ, XLM_ROBERTA
-from reproduce.models.libraries.checkpoints import load_weights, read_checkpoint
-from reproduce.models.libraries.mulan_fast import FastAudio
-from reproduce.models.libraries.runtime import (
-    Array,
-    BatchedEncoder,
-    FastPath,
-    exact_inference,
-    librosa_mono,
-    quiet_construction,
-    to_array,
-)
+from reproduce.models.hub_files import CONFIG, read_settings
+from reproduce.models.libraries import checkpoints
+from reproduce.models.libraries.mulan_fast import FastAudio, FastPath
+from reproduce.models.libraries.runtime import Array, CatalogEncoder
 from reproduce.models.weights import ModelFiles
 
 # The library repeats a short clip once, and its STFT needs over 1,024 samples to reflect.
 SHORTEST_SAMPLES = 513
 # Inference never runs these, and the names of their weight-normed tensors vary with torch.
-UNUSED = ("mulan.audio.model.model.rvq", "mulan.audio.model.model.conformer.pos_conv_embed")
+UNUSED = ("audio.model.model.rvq.", "audio.model.model.conformer.pos_conv_embed.")
 
 
-def load(files: ModelFiles, device: str) -> LibraryEncoder:
+def load(files: ModelFiles, device: str) -> CatalogEncoder:
     """Return MuQ-MuLan with the weights in `files`, on the torch device `device`."""
-    with quiet_construction():
-        network = _build(files)
-    for name in UNUSED:
-        parent, _, child = name.rpartition(".")
-        setattr(network.get_submodule(parent), child, None)
-    _map_weights(network, files)
-    # It caches its result for the last length, which two workers could mix up.
-    if positions := network.mulan.audio.model.model.conformer.embed_positions:
-        positions.forward = partial(_holding, threading.Lock(), positions.forward)
+    network = _build(files)
+    muq = network.mulan.audio.model.model
+    muq.rvq = muq.conformer.pos_conv_embed = None  # see UNUSED
+    _load_weights(network, files)
+    # This layer caches its result for the last length, which two workers could mix up.
+    if positions := muq.conformer.embed_positions:
+        positions.forward = partial(_with_lock, threading.Lock(), positions.forward)
     return MulanEncoder(network.to(device), device, files)
 
 
-def _holding(lock: threading.Lock, function: Callable[..., Any], *args: Any) -> Any:
-    with lock:
-        return function(*args)
+class MulanEncoder(CatalogEncoder):
+    """The library's `MuQMuLan` as an encoder. On the CPU, audio takes the paths of `FastAudio`.
 
-
-def _map_weights(network: Any, files: ModelFiles) -> None:
-    # The library's class is itself a wrapper, which a training script may have left out.
-    inner = read_checkpoint(files, "audio_to_latents.weight")
-    state = {f"mulan.{key}": tensor for key, tensor in inner.items()}
-    unused = tuple(f"{name}." for name in UNUSED)
-    load_weights(network, {k: v for k, v in state.items() if not k.startswith(unused)}, files)
-
-
-def _build(files: ModelFiles) -> Any:
-    from muq import MuQ, MuQConfig, MuQMuLan
-    from transformers import AutoTokenizer, XLMRobertaConfig, XLMRobertaModel
-    from transformers.modeling_utils import no_init_weights
-
-    def config(folder: Path) -> Any:
-        return json.loads((folder / "config.json").read_bytes())
-
-    # Like the hub's loader, ignore settings that this version of the library does not know.
-    known = {field.name for field in fields(MuQConfig)}
-    audio_config = {k: v for k, v in config(files.folders[MUQ]).items() if k in known}
-    text_config = XLMRobertaConfig.from_dict(config(files.folders[XLM_ROBERTA]))
-    with no_init_weights():
-        audio, text = MuQ(MuQConfig(**audio_config)), XLMRobertaModel(text_config)
-        with (
-            mock.patch.object(MuQ, "from_pretrained", return_value=audio),
-            mock.patch.object(XLMRobertaModel, "from_pretrained", return_value=text),
-        ):
-            network = MuQMuLan(config(files.folders[MULAN]))
-    # The library fails on a text with more tokens than positions, of which two are reserved.
-    network.mulan.text._tokenizer = partial(
-        AutoTokenizer.from_pretrained(files.folders[XLM_ROBERTA], local_files_only=True),
-        truncation=True,
-        max_length=text_config.max_position_embeddings - 2,
-    )
-    return network
-
-
-class MulanEncoder(BatchedEncoder):
-    """MuQ-MuLan as a `LibraryEncoder`. On the CPU, audio takes the fast paths of `FastAudio`."""
+    A clip's vector is the mean over its 10 s windows. A text's depends on the others of its batch.
+    """
 
     clips_per_pass = 8
-    most_workers = 2  # with its weights, a run is then close to 4 GB
+    max_workers = 2  # with its weights, a run is then close to 4 GB
 
     def __init__(self, network: Any, device: str, files: ModelFiles) -> None:
-        super().__init__(device)
+        super().__init__(network, device)
         self.sample_rate = int(network.sr)
-        self._network, self._files = network, files
-        self._resident_side: str | None = None
+        self._files = files
+        self._side_in_memory: str | None = None
         self._fast = FastAudio(network)
-        self._routes = {
+        self._paths = {
             "separate windows": FastPath(self._fast.separate_windows, network),
             "overlapping windows": FastPath(self._fast.overlapping_windows, network),
         }
@@ -114,44 +62,19 @@ class MulanEncoder(BatchedEncoder):
     def notes(self) -> dict[str, str]:
         """Return the device, and whether each fast path was used, for run.json."""
         states = {None: "not used", True: "used", False: "failed its check"}
-        routes = {f"fast path, {name}": states[path.agrees] for name, path in self._routes.items()}
-        return {"device": self._device, **routes}
+        paths = {f"fast path, {name}": states[path.agrees] for name, path in self._paths.items()}
+        return {"device": self._device, **paths}
 
-    def embed_audio(self, clips: Sequence[Array]) -> Array:
-        """Return (clips, dimensions) vectors of mono clips, each averaged over 10 s windows."""
-        self._turn_to("audio")
-        return self._embed_batch(self._forward, self._wavs, clips)
-
-    def embed_recordings(self, recordings: Sequence[Audio], crop_seeds: Sequence[int]) -> Array:
-        """Return (recordings, dimensions): what `embed_file` gives for a file of each."""
-        self._turn_to("audio")
-        return self._embed_batch(
-            self._forward, lambda each: self._wavs(librosa_mono(each, self.sample_rate)), recordings
-        )
-
-    def embed_file(self, path: Path, crop_seed: int) -> Array:
-        """Return the whole file's (1, dimensions) vector, without any fast path."""
-        self._turn_to("audio")
-        samples, _ = librosa.load(path, sr=self.sample_rate, mono=True)
-        with exact_inference(), seeded(crop_seed):
-            return to_array(self._network(wavs=torch.tensor(samples[None], device=self._device)))
-
-    def embed_text(self, texts: Sequence[str]) -> Array:
-        """Return (texts, dimensions) vectors. Each depends on the other texts of the batch."""
-        self._turn_to("text")
-        with exact_inference():
-            return to_array(self._network(texts=list(texts)))
-
-    def _wavs(self, clip: Array) -> torch.Tensor:
+    def _prepare(self, clip: Array) -> torch.Tensor:
         samples = np.tile(clip, math.ceil(SHORTEST_SAMPLES / len(clip)))
         return torch.tensor(samples[None], dtype=torch.float32)
 
-    def _forward(self, clips: list[torch.Tensor]) -> torch.Tensor:
+    def _forward(self, inputs: list[torch.Tensor]) -> torch.Tensor:
         if self.stacks:
-            return self._stacked(clips)
-        [wavs] = clips
+            return self._stacked(inputs)
+        [wavs] = inputs
         overlaps = self._fast.can_overlap(wavs.shape[1])
-        return self._routes["overlapping windows" if overlaps else "separate windows"](wavs)
+        return self._paths["overlapping windows" if overlaps else "separate windows"](wavs)
 
     def _stacked(self, clips: list[torch.Tensor]) -> torch.Tensor:
         """Embed the clips' windows together, which the library would do one after another."""
@@ -162,8 +85,54 @@ class MulanEncoder(BatchedEncoder):
         latents = torch.cat(list(map(self._network.mulan.get_audio_latents, passes)))
         return torch.stack([each.mean(dim=0) for each in latents.split(list(map(len, windows)))])
 
-    def _turn_to(self, side: str) -> None:
-        """Free the weights that the other side has read, by mapping the checkpoint again."""
-        if self._resident_side not in (None, side) and self._device == "cpu":
-            _map_weights(self._network, self._files)
-        self._resident_side = side
+    def _text_vectors(self, texts: list[str]) -> torch.Tensor:
+        self._keep_in_memory("text")
+        return self._network(texts=texts)
+
+    def _file_vector(self, path: str) -> torch.Tensor:
+        self._keep_in_memory("audio")
+        samples, _ = librosa.load(path, sr=self.sample_rate, mono=True)
+        return self._network(wavs=torch.tensor(samples[None], device=self._device))
+
+    def _embed_batch(self, *arguments: Any) -> Array:
+        self._keep_in_memory("audio")
+        return super()._embed_batch(*arguments)
+
+    def _keep_in_memory(self, side: str) -> None:
+        """Free the weights that the other side has read, by memory-mapping the checkpoint again."""
+        if self._side_in_memory not in (None, side) and self._device == "cpu":
+            _load_weights(self._network, self._files)
+        self._side_in_memory = side
+
+
+@checkpoints.quiet_construction()
+def _build(files: ModelFiles) -> Any:
+    """Build the library's model without downloading or initialising weights."""
+    from muq import MuQ, MuQConfig, MuQMuLan
+
+    # Like the hub's loader, ignore settings that this version of the library does not know.
+    known = {field.name for field in fields(MuQConfig)}
+    settings = {k: v for k, v in read_settings(files.folders[MUQ] / CONFIG).items() if k in known}
+    folder = files.folders[XLM_ROBERTA]
+    with (
+        checkpoints.untrained_backbone(folder, "XLMRobertaModel", "AutoTokenizer") as text_side,
+        mock.patch.object(MuQ, "from_pretrained", return_value=MuQ(MuQConfig(**settings))),
+    ):
+        network = MuQMuLan(read_settings(files.folders[MULAN] / CONFIG))
+    backbone, tokenizer = text_side
+    # The library fails on a text with more tokens than positions, of which two are reserved.
+    max_tokens = backbone.config.max_position_embeddings - 2
+    network.mulan.text._tokenizer = partial(tokenizer, truncation=True, max_length=max_tokens)
+    return network
+
+
+def _load_weights(network: Any, files: ModelFiles) -> None:
+    # The library's class is itself a wrapper, which a training script may have left out.
+    inner = checkpoints.read_checkpoint(files, "audio_to_latents.weight")
+    state = {f"mulan.{key}": tensor for key, tensor in inner.items() if not key.startswith(UNUSED)}
+    checkpoints.load_weights(network, state, files)
+
+
+def _with_lock(lock: threading.Lock, function: Callable[..., Any], *args: Any) -> Any:
+    with lock:
+        return function(*args)

@@ -1,13 +1,15 @@
 """MuQ-MuLan's audio embedding with less arithmetic in its convolution stem.
 
-The stem turns every four mel frames into a token. Both routes take and return what the
+The stem turns every four mel frames into a token. Both fast paths take and return what the
 library's forward pass does: (1, samples) and (1, dimensions).
 
 See Lavin and Gray, "Fast Algorithms for Convolutional Neural Networks" (2016). A 4x4 tile of
 outputs takes 36 products in place of 144, or 81 at stride 2. Arrays are (bands, frames, channels).
 """
 
+import logging
 import math
+import threading
 from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any
@@ -22,35 +24,48 @@ STEM_REACH_TOKENS = 3  # a token sees 9 mel frames to either side
 REACH_TOKENS = 4  # and through the STFT, 9 * 240 + 1,024 samples
 # With AVX2 alone, oneDNN is no faster than the BLAS, and far slower on the widest layers.
 PREFERS_ONEDNN = torch.backends.cpu.get_cpu_capability() == "AVX512"
+# Error relative to the vector's length. Rounding gives about 1e-6, and an effect about 1e-2.
+TOLERANCE = 1e-4
+TILE = 4  # Winograd's method computes 4x4 outputs at a time
+POINTS = (0.0, 1.0, -1.0, 2.0, -0.5)  # interpolation points with little rounding error
+TILES_PER_PRODUCT = 192  # enough for an efficient matrix product, in buffers that stay small
+
+Matrices = tuple[torch.Tensor, torch.Tensor, torch.Tensor]  # for inputs, weights and outputs
+Layer = Callable[[torch.Tensor], torch.Tensor]
 
 
-def linear(x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:
-    """Return `functional.linear(x, weight, bias)`, with AVX-512 as a 1x1 convolution.
+class FastPath:
+    """A function that calls `fast` if that agrees with `reference` on the first input.
 
-    That goes to oneDNN, which can be twice as fast as torch's BLAS on AMD processors.
+    Otherwise it logs a warning and calls `reference` from then on. `agrees` holds the outcome of
+    the check, and is None before the first call. Calls on other threads wait for it.
     """
-    if not PREFERS_ONEDNN:
-        return functional.linear(x, weight, bias)
-    image = x.reshape(1, 1, -1, x.shape[-1]).permute(0, 3, 1, 2)
-    # By name, because on one thread `conv2d` would choose the BLAS.
-    rows = torch.mkldnn_convolution(image, weight[..., None, None], bias, (0, 0), (1, 1), (1, 1), 1)
-    return rows.permute(0, 2, 3, 1).reshape(*x.shape[:-1], -1)
 
+    def __init__(self, fast: Layer, reference: Layer) -> None:
+        self._fast, self._reference = fast, reference
+        self.agrees: bool | None = None
+        self._checking = threading.Lock()
 
-def _conv1d(
-    x: torch.Tensor, weight: torch.Tensor, bias: Any, stride: Any, padding: Any, *rest: Any
-) -> torch.Tensor:
-    """Convolve with channels last in memory, as the conformer has them. `conv1d` would copy."""
-    if weight.shape[-1] == 1:
-        return linear(x.mT, weight[..., 0], bias).mT
-    image = x[..., None].contiguous(memory_format=torch.channels_last)
-    return functional.conv2d(image, weight[..., None], bias, stride, (*padding, 0), *rest)[..., 0]
+    def __call__(self, wavs: torch.Tensor) -> torch.Tensor:
+        with self._checking:
+            if self.agrees is None:
+                return self._check(wavs)
+        return self._fast(wavs) if self.agrees else self._reference(wavs)
 
-
-class _FasterKernels(TorchFunctionMode):  # type: ignore[misc]
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        faster: dict[Any, Any] = {functional.linear: linear, functional.conv1d: _conv1d}
-        return faster.get(func, func)(*args, **(kwargs or {}))
+    def _check(self, wavs: torch.Tensor) -> torch.Tensor:
+        expected = self._reference(wavs)
+        try:
+            found = self._fast(wavs)
+            error = (found - expected).norm() / expected.norm()
+            self.agrees = found.shape == expected.shape and bool(error <= TOLERANCE)
+        except MemoryError:  # no fault of the path, so a smaller batch checks it again
+            raise
+        except Exception:  # the real network may differ from the one that we know
+            self.agrees = False
+        if self.agrees:
+            return found
+        logging.getLogger(__name__).warning("A fast path failed its check; using the library's.")
+        return expected
 
 
 class FastAudio:
@@ -119,14 +134,38 @@ class FastAudio:
         return mulan._norm_latents(mulan.audio_to_latents(hidden.mean(dim=-2)))
 
 
-TILE = 4
-POINTS = (0.0, 1.0, -1.0, 2.0, -0.5)  # interpolation points with little rounding error
-TILES_PER_PRODUCT = 192  # enough for an efficient matrix product, in buffers that stay small
+def linear(x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:
+    """Return `functional.linear(x, weight, bias)`, with AVX-512 as a 1x1 convolution.
 
-Matrices = tuple[torch.Tensor, torch.Tensor, torch.Tensor]  # for inputs, weights and outputs
+    That goes to oneDNN, which can be twice as fast as torch's BLAS on AMD processors.
+    """
+    if not PREFERS_ONEDNN:
+        return functional.linear(x, weight, bias)
+    image = x.reshape(1, 1, -1, x.shape[-1]).permute(0, 3, 1, 2)
+    # By name, because on one thread `conv2d` would choose the BLAS.
+    rows = torch.mkldnn_convolution(image, weight[..., None, None], bias, (0, 0), (1, 1), (1, 1), 1)
+    return rows.permute(0, 2, 3, 1).reshape(*x.shape[:-1], -1)
 
 
-def convolution(conv: Any, norm: Any) -> Callable[[torch.Tensor], torch.Tensor]:
+def _conv1d(
+    x: torch.Tensor, weight: torch.Tensor, bias: Any, stride: Any, padding: Any, *rest: Any
+) -> torch.Tensor:
+    """Convolve with channels last in memory, as the conformer has them. `conv1d` would copy."""
+    if weight.shape[-1] == 1:
+        return linear(x.mT, weight[..., 0], bias).mT
+    image = x[..., None].contiguous(memory_format=torch.channels_last)
+    return functional.conv2d(image, weight[..., None], bias, stride, (*padding, 0), *rest)[..., 0]
+
+
+class _FasterKernels(TorchFunctionMode):  # type: ignore[misc]
+    """Replaces torch's `linear` and `conv1d` by ours, on the thread that enters it."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        faster: dict[Any, Any] = {functional.linear: linear, functional.conv1d: _conv1d}
+        return faster.get(func, func)(*args, **(kwargs or {}))
+
+
+def convolution(conv: Any, norm: Any) -> Layer:
     """Return a function of (bands, frames, channels) that equals `norm(conv(x))` in eval mode.
 
     `conv` is a padded 3x3 Conv2d of stride 1 or 2, and `norm` is the BatchNorm2d that follows it.
