@@ -11,10 +11,12 @@ import shutil
 from importlib import import_module
 from pathlib import Path
 
-from reproduce.models.catalog import CATALOG
+from reproduce.models.catalog import CATALOG, GPT2, ROBERTA
 from reproduce.models.weights import download
 
 NO_REVISION = "0" * 40
+# Unless a stand-in is full size, its text backbone has these settings in place of twelve layers.
+SHALLOW = {ROBERTA: {"num_hidden_layers": 2}, GPT2: {"n_layer": 1}}
 
 
 def snapshot_folder(cache, files):
@@ -38,6 +40,8 @@ def write_standin(cache, name, full_size=False):
     """
     entry, module = CATALOG[name], standin_module(name)
     configs = module.configs(full_size) if hasattr(module, "configs") else {}
+    for files in () if full_size else SHALLOW.keys() & entry.support:
+        configs[files] = json.loads((download(files) / "config.json").read_bytes()) | SHALLOW[files]
     folders = {files: snapshot_folder(cache, files) for files in entry.support}
     for files, folder in folders.items():
         for file in files.names:

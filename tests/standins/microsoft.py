@@ -20,7 +20,8 @@ def write(checkpoint, folders):
         state = _wrapper(no_weights, folders).clap.state_dict()
         state["audio_encoder.base.htsat.bn0.running_mean"].uniform_(-30, -10)
         state["audio_encoder.base.htsat.bn0.running_var"].uniform_(200, 500)
-    for layer in range(12):  # the masks that GPT-2 used to save
+    layers = AutoConfig.from_pretrained(folders[GPT2]).n_layer
+    for layer in range(layers):  # the masks that GPT-2 used to save
         prefix = f"caption_encoder.base.h.{layer}.attn"
         state[f"{prefix}.bias"] = torch.ones(1, 1, 1024, 1024).tril()
         state[f"{prefix}.masked_bias"] = torch.tensor(-1e4)

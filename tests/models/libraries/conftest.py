@@ -58,10 +58,16 @@ class Standin:
 
 @pytest.fixture(scope="session")
 def standin(tmp_path_factory):
-    """`standin("ms-clap")` writes that model's files once."""
+    """`standin("ms-clap")` writes that model's files once, with a shallow text backbone."""
     hub = tmp_path_factory.mktemp("hub")
     yield cache(lambda name: Standin(name, hub, *write_standin(hub, name)))
     shutil.rmtree(hub)
+
+
+@pytest.fixture
+def full_size_standin(large_files):
+    """As `standin`, but with the real model's sizes, and only for one test."""
+    return lambda name: Standin(name, large_files, *write_standin(large_files, name, True))
 
 
 @pytest.fixture

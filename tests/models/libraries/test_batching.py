@@ -8,31 +8,39 @@ import numpy as np
 import pytest
 import torch
 
-from reproduce.models.libraries.runtime import BatchedEncoder, FastPath
+from reproduce.models.libraries.mulan_fast import FastPath
+from reproduce.models.libraries.runtime import BatchedEncoder
 from tests.models.libraries.parity import cores
 
 PATIENCE_S = 60  # reached only if a test fails
 
 
+class Stub(BatchedEncoder):
+    max_workers = 4
+
+    def __init__(self, prepare=int, device="cpu", forward=torch.tensor):
+        super().__init__(None, device)
+        self._prepare, self._forward = prepare, forward
+
+
 def embed(prepare, items, device="cpu", forward=torch.tensor):
-    return BatchedEncoder(device)._embed_batch(forward, prepare, items)
+    return Stub(prepare, device, forward).embed_audio(items)
 
 
 @pytest.mark.parametrize(
     ("count", "workers", "threads"), [(1, 1, 1), (2, 2, 1), (4, 4, 1), (6, 3, 2), (64, 4, 16)]
 )
 def test_the_cores_are_shared_among_a_bounded_number_of_workers(count, workers, threads):
-    encoder, meeting = BatchedEncoder("cpu"), threading.Barrier(workers, timeout=PATIENCE_S)
-    encoder.most_workers = 4
+    meeting = threading.Barrier(workers, timeout=PATIENCE_S)
 
     def prepare(item):
         meeting.wait()
         return [item, torch.get_num_threads(), torch.is_grad_enabled()]
 
     with cores(count):
-        assert encoder.batch_size == workers
-        rows = encoder._embed_batch(torch.tensor, prepare, range(workers))
-        lone = encoder._embed_batch(torch.tensor, lambda _: [torch.get_num_threads()], [0])
+        assert Stub().batch_size == workers
+        rows = embed(prepare, range(workers))
+        lone = embed(lambda _: [torch.get_num_threads()], [0])
         with ThreadPoolExecutor(1) as later:
             assert torch.get_num_threads() == later.submit(torch.get_num_threads).result() == count
     assert rows.tolist() == [[item, threads, False] for item in range(workers)]
@@ -42,10 +50,10 @@ def test_the_cores_are_shared_among_a_bounded_number_of_workers(count, workers, 
 def test_either_torchs_threads_or_the_number_of_workers_limits_a_batch(monkeypatch):
     with cores(1):
         monkeypatch.setenv("REPRODUCE_WORKERS", "4")
-        assert BatchedEncoder("cpu").batch_size == 1
+        assert Stub().batch_size == 1
     with cores(4):
         monkeypatch.setenv("REPRODUCE_WORKERS", "1")
-        assert BatchedEncoder("cpu").batch_size == 1
+        assert Stub().batch_size == 1
 
 
 @pytest.mark.parametrize(("device", "clips_per_pass"), [("cpu", 1), ("cuda:0", 3), ("mps", 3)])

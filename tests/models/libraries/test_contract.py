@@ -65,9 +65,9 @@ def test_the_health_check_passes(model):
 
 
 def test_controlled_ignores_order_channel_layout_and_seed(model, guitar):
-    left, right = guitar.samples[:, : 8 * 44_100]
+    left, right = guitar.samples[:, : 3 * 44_100]
     mono = (left + right)[None] / 2
-    first, _ = embed(model, "controlled", np.stack([left, right]), left[None, :9000])
+    [first] = embed(model, "controlled", np.stack([left, right]))
     _, swapped, mixed = embed(
         model, "controlled", right[None, :5000], np.stack([right, left]), mono, seed=7
     )
@@ -75,15 +75,14 @@ def test_controlled_ignores_order_channel_layout_and_seed(model, guitar):
     np.testing.assert_array_equal(mixed, first)
 
 
-@pytest.mark.parametrize("method", ["embed_audio", "embed_recordings"])
-def test_a_batch_changes_no_audio_embedding(model, method, monkeypatch):
+def test_a_batch_changes_no_audio_embedding(model, monkeypatch):
     encoder, passes = model.load(), []
+    embed = encoder.embed_audio
     arguments = [[sweep(seconds, encoder.sample_rate).samples[0] for seconds in (6, 5.2)]]
-    if method == "embed_recordings":
-        if not model.has_file_call:
-            return
+    if model.has_file_call:  # it shares the batching of `embed_audio`, and also crops
+        embed = encoder.embed_recordings
         arguments = [[sweep(11, 44_100, 2), sweep(10.5, 32_000)], [1, 2]]
-    embed, state = getattr(encoder, method), random_state()
+    state = random_state()
     alone = np.concatenate([embed(*([each[n]] for each in arguments)) for n in (0, 1)])
     assert error(alone[:1], alone[1:]) > DIFFERENT
     if not isinstance(encoder, BatchedEncoder):
@@ -117,6 +116,8 @@ def test_controlled_text_ignores_its_neighbours(model):
     np.testing.assert_array_equal(beside[1], embedder.texts(["warm"], "controlled")[0])
 
 
+# The other models are shown to repeat a vector exactly above, with fewer forward passes.
+@pytest.mark.parametrize("model", ["acoustic", "muq-mulan", "hf:fused"], indirect=True)
 def test_a_clip_identical_to_its_source_has_a_delta_of_exactly_zero(model):
     flat = WordSetting("eq", "warm", (0.0,) * 40)
     sources, study = load_sources("bundled")[:1], Study(strengths=(0.5, 1))

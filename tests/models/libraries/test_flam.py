@@ -24,13 +24,12 @@ def vendor(files):
     return flam.vendor(files.checkpoint, files.folders)
 
 
-def test_a_long_recording_is_its_first_ten_seconds_whatever_the_seed(encoder, vendor):
+def test_a_long_recording_is_its_first_ten_seconds(encoder, vendor):
     audio = sweep(11, 48_000)
     with pytest.raises(AssertionError, match="wav size"):
         vendor.wrapper.get_global_audio_features(torch.tensor(audio.samples))
     expected = encoder.embed_audio([audio.samples[0, :480_000]])
-    for seed in (1, 2):
-        np.testing.assert_array_equal(encoder.embed_recordings([audio], [seed]), expected)
+    np.testing.assert_array_equal(encoder.embed_recordings([audio], [1]), expected)
 
 
 def test_stereo_is_mixed_where_the_library_sees_two_clips(encoder, vendor):

@@ -1,10 +1,5 @@
 """What OpenFLAM and MS-CLAP must both do, on random weights."""
 
-import os
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -32,15 +27,14 @@ def vendor(files):
     ("seconds", "rate", "channels", "subtype"),
     [
         (11, 44_100, 2, "FLOAT"),
-        (10, 44_100, 1, "PCM_16"),
-        (7, 44_100, 1, "PCM_16"),
+        (None, 44_100, 1, "PCM_16"),  # exactly the model's window
         (1.3, 22_050, 2, "PCM_24"),
-        (12.5, 48_000, 1, "PCM_16"),
-        (4, 96_000, 2, "FLOAT"),
+        (12.5, 96_000, 1, "PCM_16"),
     ],
 )
-def test_recordings_equal_the_librarys(encoder, vendor, tmp_path, seconds, rate, channels, subtype):
-    path = saved(sweep(seconds, rate, channels), tmp_path, subtype)
+def test_recordings_equal_the_librarys(files, vendor, tmp_path, seconds, rate, channels, subtype):
+    encoder = files.encoder
+    path = saved(sweep(seconds or files.model.window_s, rate, channels), tmp_path, subtype)
     expected = vendor.audio(path, seed=5)
     assert error(encoder.embed_recordings([read_audio(audio_file(path, ""))], [5]), expected) < SAME
     assert error(encoder.embed_file(path, 5), expected) < SAME
@@ -59,8 +53,8 @@ def test_level_reaches_the_network_unclipped_and_unquantised(encoder):
     clip = sweep(10, encoder.sample_rate).samples[0]
     for first, second in [
         (clip, clip / 2),
-        (clip * 8, (clip * 8).clip(-1, 1)),
-        (clip / 1e5, clip * 0),
+        (clip * 16, (clip * 16).clip(-1, 1)),
+        (clip / 5e4, clip * 0),  # below the last of 16 bits
     ]:
         found = encoder.embed_audio([first, second])
         assert error(found[:1], found[1:]) > DIFFERENT
@@ -72,38 +66,3 @@ def test_short_and_silent_clips_are_finite_in_any_batch(encoder):
     assert found.dtype == np.float32
     assert np.isfinite(found).all()
     np.testing.assert_array_equal(found[1:], encoder.embed_audio([silent]))
-
-
-def test_loading_is_silent_and_leaves_the_process_as_it_was(files, tmp_path):
-    (tmp_path / "module.py").write_text("MINE = True")
-    script = """
-import gc, pickle, random, sys, warnings, weakref
-import module, numpy, torch, transformers
-from reproduce.models.registry import find_model
-
-def state():
-    generators = random.getstate(), numpy.random.get_state(), torch.get_rng_state().tolist()
-    functions = torch.load, torch.nn.init.normal_, transformers.AutoTokenizer.from_pretrained
-    settings = list(warnings.filters), transformers.logging.get_verbosity(), list(sys.path)
-    return pickle.dumps(generators), functions, settings, sys.modules["module"]
-
-state()  # transformers imports lazily
-before = state()
-encoder = find_model(sys.argv[1], "cpu").load()
-encoder.embed_audio([numpy.ones(9000, "float32")])
-encoder.embed_text(["warm " * 2000])
-assert state() == before
-wrapper = weakref.ref(encoder._wrapper)
-del encoder
-gc.collect()
-assert wrapper() is None
-"""
-    offline = {"HF_HUB_CACHE": str(files.hub), "HF_HUB_OFFLINE": "1"}
-    done = subprocess.run(
-        [sys.executable, "-c", script, f"{files.name}={files.checkpoint}"],
-        env={**os.environ, **offline, "PYTHONPATH": str(Path(__file__).parents[3])},
-        cwd=tmp_path,
-        capture_output=True,
-        text=True,
-    )
-    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")

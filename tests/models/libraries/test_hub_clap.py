@@ -67,7 +67,7 @@ def test_the_window_is_the_extractors_and_long_texts_are_cut(tmp_path):
 
 def test_half_precision_weights_run_in_float32(folder):
     transformers.ClapModel.from_pretrained(folder).half().save_pretrained(folder)
-    assert {each.dtype for each in load(folder)._clap.parameters()} == {torch.float32}
+    assert {each.dtype for each in load(folder)._network.parameters()} == {torch.float32}
 
 
 def test_missing_weights_are_refused(folder):
@@ -85,7 +85,7 @@ def test_a_pickle_that_holds_other_objects_is_refused(folder):
 
     (folder / "model.safetensors").unlink()
     torch.save({"weight": Intruder()}, folder / "pytorch_model.bin")
-    with pytest.raises(UnavailableError, match="cannot be loaded"):
+    with pytest.raises(UnavailableError, match="holds more than weights"):
         load(folder)
     assert not (folder / "ran").exists()
 
@@ -161,27 +161,32 @@ def in_a_new_process(settings, spec, expression):
     return json.loads(done.stdout) if done.returncode == 0 else done.stderr.decode()
 
 
-def test_a_repository_is_pinned_followed_and_usable_offline(clap_hub, folder, tmp_path):
+def test_a_repository_is_pinned_followed_and_usable_offline(
+    clap_hub, folder, tmp_path, monkeypatch
+):
     first, second = "a" * 40, "b" * 40
     commits = clap_hub.repos["lab/clap"] = {}
-    settings = clap_hub.settings | {"REPRODUCE_TRUST_PICKLES": "lab/clap"}
-    expected = load(folder).embed_text(["warm"]).tolist()
+    expected = pytest.approx(load(folder).embed_text(["warm"])[0], abs=1e-6)
     commits[first] = shutil.copytree(folder, tmp_path / "pickled")
     torch.save(load_file(folder / "model.safetensors"), commits[first] / "pytorch_model.bin")
     (commits[first] / "model.safetensors").unlink()
+    monkeypatch.setenv("REPRODUCE_TRUST_PICKLES", "lab/clap")
+    assert load("lab/clap").embed_text(["warm"])[0] == expected
     embed = "model.load().embed_text(['warm']).tolist()"
-    for offline in "01":
-        found = in_a_new_process(settings | {"HF_HUB_OFFLINE": offline}, "hf:lab/clap", embed)
-        assert found == [pytest.approx(expected[0], abs=1e-6)]
+    offline = in_a_new_process(clap_hub.settings | {"HF_HUB_OFFLINE": "1"}, "hf:lab/clap", embed)
+    assert offline == [expected]
 
     commits[second] = folder
+    old = hub_clap_model(f"lab/clap@{first}", "cpu")
+    assert (old.name, old.provenance["revision"]) == (f"hf:lab/clap@{first}", first)
     facts = "[model.name, model.provenance['revision'], 'torch' in sys.modules, model.fingerprint]"
-    old = in_a_new_process(settings, f"hf:lab/clap@{first}", facts)
-    new = in_a_new_process(settings, "hf:lab/clap", facts)
-    assert old[:3] == [f"hf:lab/clap@{first}", first, False]
-    assert new[:3] == ["hf:lab/clap", second, False]
-    assert old[3] != new[3]
+    *new, fingerprint = in_a_new_process(clap_hub.settings, "hf:lab/clap", facts)
+    assert new == ["hf:lab/clap", second, False]
+    assert fingerprint != old.fingerprint
 
-    assert in_a_new_process(settings, "hf:lab/absent", "model.name") == "hf:lab/absent"
-    failure = in_a_new_process(settings, "hf:lab/absent", "model.load()")
-    assert "UnavailableError: Cannot download lab/absent" in failure
+
+def test_an_absent_repository_fails_only_at_load(clap_hub):
+    model = hub_clap_model("lab/absent", "cpu")
+    assert model.name == "hf:lab/absent"
+    with pytest.raises(UnavailableError, match="Cannot download lab/absent"):
+        model.load()

@@ -125,7 +125,7 @@ def test_an_adapters_base_earns_its_own_trust(clap_hub, tmp_path, monkeypatch, u
     cases = [
         ("lab/base", None, f"{TRUST}=lab/base"),
         ("laion/base", "c" * 40, f"{TRUST}=laion/base"),  # it could be a pull request's commit
-        (str(base), None, "not at hand"),
+        (str(base), None, "was not found"),
     ]
     for digit, (name, revision, refusal) in enumerate(cases):
         edit_json(alone / "adapter_config.json", base_model_name_or_path=name, revision=revision)
@@ -171,7 +171,7 @@ def test_no_settings_choose_code(clap_hub, tmp_path, monkeypatch):
     clap_hub.add("lab/clap", folder)
     for spec in (folder, "lab/clap"):
         assert_runs(spec)
-        used = load(spec)._clap.config
+        used = load(spec)._network.config
         for each in (used, used.text_config, used.audio_config):
             assert "planted" not in str(
                 [v for v in vars(each).values() if isinstance(v, str | dict)]

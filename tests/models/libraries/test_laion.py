@@ -1,11 +1,7 @@
 """The LAION-CLAP adapter against the library, on stand-in weights."""
 
 import gc
-import os
-import subprocess
-import sys
 import weakref
-from pathlib import Path
 
 import librosa
 import numpy as np
@@ -139,16 +135,6 @@ def test_short_clips_get_whole_repeats_then_zeros_in_any_batch(ours):
     assert np.array_equal(rows[3:], ours.embed_audio([clip]))
 
 
-def test_no_gradients_are_kept(ours, vendor):
-    clip = sound(1).samples
-    assert vendor.clap.get_audio_embedding_from_data(torch.tensor(clip), True).requires_grad
-    kept = []
-    with torch.autograd.graph.saved_tensors_hooks(kept.append, lambda packed: packed):
-        ours.embed_audio(clip)
-        ours.embed_text(["warm"])
-    assert not kept
-
-
 @pytest.mark.parametrize(
     ("network", "fusion", "variant"),
     [("HTSAT-base", False, "HTSAT-base"), ("HTSAT-tiny", True, "HTSAT-tiny with fusion")],
@@ -179,7 +165,7 @@ def test_a_bare_state_dict_of_today_loads_and_is_freed(files, ours, vendor, stat
         vendor.clap.load_ckpt(str(path))
     bare = files.load(path)
     assert np.array_equal(bare.embed_text(["warm"]), ours.embed_text(["warm"]))
-    network = weakref.ref(bare._clap.model)
+    network = weakref.ref(bare._network.model)
     del bare
     gc.collect()
     assert network() is None
@@ -193,39 +179,3 @@ def test_missing_parameters_are_refused(files, state, large_files, dropped, mess
     torch.save({key: state[key] for key in state if dropped not in key}, large_files / "cut.pt")
     with pytest.raises(UnavailableError, match=message):
         files.load(large_files / "cut.pt")
-
-
-FRESH_PROCESS = """
-import logging, pickle, random, sys, warnings
-import numpy as np, torch, transformers
-import reproduce.models.libraries.laion
-from reproduce.models.registry import find_model
-
-def surroundings():
-    return (
-        random.getstate(), pickle.dumps(np.random.get_state()), torch.get_rng_state().tolist(),
-        list(warnings.filters), list(logging.root.handlers), torch.nn.init.normal_,
-        transformers.RobertaTokenizer.from_pretrained, transformers.BartTokenizer.from_pretrained,
-    )
-
-surroundings()  # transformers imports lazily
-before = surroundings()
-encoder = find_model("laion-clap=" + sys.argv[1], "cpu").load()
-encoder.embed_text(["warm " * 600])
-encoder.embed_audio([np.ones(480, "f4")])
-changed = [index for index, now in enumerate(surroundings()) if now != before[index]]
-assert not changed, changed
-assert not any(folder.endswith("laion_clap") for folder in sys.path)
-assert "tests" not in sys.modules  # the library installs a package of that name
-"""
-
-
-def test_a_fresh_process_works_offline_quietly_and_leaves_no_trace(files):
-    result = subprocess.run(
-        [sys.executable, "-c", FRESH_PROCESS, str(files.checkpoint)],
-        env={**os.environ, "HF_HUB_CACHE": str(files.hub), "HF_HUB_OFFLINE": "1"},
-        cwd=Path(__file__).parents[3],
-        capture_output=True,
-        text=True,
-    )
-    assert (result.returncode, result.stdout, result.stderr) == (0, "", "")

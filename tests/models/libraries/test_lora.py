@@ -97,9 +97,9 @@ def test_an_adapter_alone_runs_on_the_commit_that_it_names(alone, base, clap_hub
 
 
 @pytest.mark.parametrize("name", ["base", None, "/absent/base", "lab/absent"])
-def test_an_adapter_whose_base_is_not_at_hand_is_refused(alone, clap_hub, name):
+def test_an_adapter_whose_base_is_not_found_is_refused(alone, clap_hub, name):
     edit_json(alone / CONFIG, base_model_name_or_path=name)
-    with pytest.raises(InputError, match=r"only an adapter, and its base model .* is not at hand"):
+    with pytest.raises(InputError, match=r"only an adapter, and its base model .* was not found"):
         model(alone)
 
 
@@ -162,6 +162,6 @@ def test_other_kinds_of_lora_equal_the_model_that_was_trained(base, tmp_path, se
     trained.save_pretrained(tmp_path / "tuned")
     reference = model(base).load()
     untuned = probe(reference)
-    reference._clap = trained.eval()
+    reference._network = trained.eval()
     assert np.abs(probe(reference) - untuned).max() > DIFFERENT
     np.testing.assert_allclose(probe(model(tmp_path / "tuned").load()), probe(reference), 0, SAME)

@@ -188,18 +188,19 @@ def test_results_do_not_depend_on_which_clip_was_checked(files):
     assert error(forwards[0], forwards[2]) > 1e-2
 
 
-@pytest.mark.parametrize(("duration_s", "route"), [(11, OVERLAPPING), (3, SEPARATE)])
 @pytest.mark.parametrize("fault", ["disagrees", "raises"])
-def test_a_faulty_fast_path_is_dropped(files, vendor, wav, monkeypatch, duration_s, route, fault):
+def test_a_faulty_fast_path_is_dropped(files, vendor, wav, monkeypatch, fault):
+    convolution = mulan_fast.convolution
+
     def faulty(conv, norm):
-        right = mulan_fast.convolution(conv, norm)
+        right = convolution(conv, norm)
         return lambda x: 1.01 * right(x) if fault == "disagrees" else right(x[0])
 
     monkeypatch.setattr(mulan_fast, "convolution", faulty)
     encoder = files.load()
-    for audio in (sound(duration_s), sound(duration_s, noise=0.1)):
+    for audio in (sound(11), sound(11, noise=0.1), sound(3), sound(3, noise=0.1)):
         assert error(encoder.embed_recordings([audio], [0]), vendor.audio(wav(audio))) < ROUNDING
-    assert encoder.notes[route] == "failed its check"
+    assert encoder.notes[OVERLAPPING] == encoder.notes[SEPARATE] == "failed its check"
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (7, 13), (64, 101)])

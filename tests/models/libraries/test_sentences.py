@@ -10,8 +10,7 @@ import torch
 
 from reproduce.errors import InputError, UnavailableError
 from reproduce.io.tabular import read_csv
-from reproduce.models.libraries.sentences import MODEL_TYPES
-from reproduce.models.text_models import SENTENCES_REVISION, find_text_model
+from reproduce.models.text_models import MODEL_TYPES, SENTENCES_REVISION, find_text_model
 from reproduce.models.tuned_file import read_tuned
 from tests import probes
 from tests.helpers import ROOT, call
@@ -122,7 +121,7 @@ def test_a_tuned_file_keeps_its_text_models_commit(capsys, clap_hub, small_train
     assert read_tuned(Path("out/t.npz")).record.text_model.revision == "a" * 40
     assert len({Path(f"{seed}/scores/suite.csv.gz").read_bytes() for seed in range(2)}) == 1
     # Once its vectors are cached, the text model is not loaded.
-    monkeypatch.setattr("reproduce.models.libraries.sentences.load", None)
+    monkeypatch.setattr("reproduce.models.text_models._read_network", None)
     assert call(capsys, *SUITE).status == 0
 
 

@@ -23,8 +23,8 @@ pytestmark = pytest.mark.usefixtures("small_training")
 
 
 # Tuning sees only the contract, which all four keep. MuQ-MuLan's texts also depend on their batch.
-@pytest.mark.parametrize("name", ["laion-clap", "muq-mulan"])
-def test_an_adapter_tunes_and_runs(capsys, standin, monkeypatch, name):
+def test_an_adapter_tunes_and_runs(capsys, standin, monkeypatch):
+    name = "muq-mulan"
     found = standin(name)
     encoder = found.encoder
     monkeypatch.setattr(

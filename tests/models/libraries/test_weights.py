@@ -90,15 +90,15 @@ def test_with_the_weights_refused_the_rest_finishes(hub, capsys, tmp_path):
 
 
 def test_a_users_checkpoint_runs_under_its_hash_and_is_never_golden(standin, capsys, tmp_path):
-    own = standin("ms-clap")
-    real = CATALOG["ms-clap"]
+    own = standin("muq-mulan")
+    real = CATALOG[own.name]
     (tmp_path / "study.yaml").write_text("sources: bundled\nwords: bright\nstrengths: [0.5, 1]")
     arguments = ["effects", "--study", tmp_path / "study.yaml", "--protocol", "paper"]
-    arguments += ["--model", f"ms-clap={own.checkpoint}", "--out", tmp_path / "out"]
+    arguments += ["--model", f"{own.name}={own.checkpoint}", "--out", tmp_path / "out"]
     with own.pinned():
-        CATALOG["ms-clap"] = real
+        CATALOG[own.name] = real
         assert call(capsys, *arguments).status == 0
-    label = f"ms-clap@{file_sha256(own.checkpoint)[:12]}"
+    label = f"{own.name}@{file_sha256(own.checkpoint)[:12]}"
     assert read_csv(tmp_path / "out/tables/table1.csv")["model"].tolist() == [label]
     assert read_record(tmp_path / "out").models[label]["device"] == resolve_device("auto")
     assert call(capsys, "verify", tmp_path / "out", "--update").status == 2
