@@ -11,7 +11,7 @@ from reproduce.datasets.sources import load_sources
 from reproduce.effects.base import excerpt
 from reproduce.effects.words import WordSetting
 from reproduce.embedding.embedder import Clip, Embedder
-from reproduce.experiments.effects import effect_stimuli
+from reproduce.experiments.effects import EXPERIMENT, effect_task
 from reproduce.io.audio import Audio
 from reproduce.io.user_code import random_state
 from reproduce.models.catalog import CATALOG
@@ -121,8 +121,8 @@ def test_controlled_text_ignores_its_neighbours(model):
 def test_a_clip_identical_to_its_source_has_a_delta_of_exactly_zero(model):
     flat = WordSetting("eq", "warm", (0.0,) * 40)
     sources, study = load_sources("bundled")[:1], Study(strengths=(0.5, 1))
-    stimuli = effect_stimuli("bundled", sources, [flat], study)
-    dry, _, wet = stimuli.score(Embedder(model, None, 0), "controlled")["effects"]["similarity"]
+    task = effect_task("bundled", sources, [flat], study, "controlled")
+    dry, _, wet = EXPERIMENT.score(task, Embedder(model, None, 0), study)["effects"]["similarity"]
     assert wet - dry == 0
 
 
