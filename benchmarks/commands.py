@@ -1,4 +1,4 @@
-"""Every other command, on a small input and on one ten times as large, beside 0.1.0 if it has it.
+"""Every command, on a small input and on one ten times as large.
 
 Name some jobs to time only those.
 """
@@ -14,14 +14,13 @@ import numpy as np
 import pandas as pd
 import soundfile
 
-from benchmarks.harness import SUBJECTS, within
-from benchmarks.timing import CHECKOUT, Timed, Version, both_versions
+from benchmarks.timing import CHECKOUT, SUBJECTS, Timed, Workspace
 from reproduce.datasets.sources import load_sources
 from reproduce.io.audio import read_audio
 
 SCALES = (1, 10)
 WORDS = "soft,heavy,sharp,clear,deep,hall"
-Job = Callable[[Version, int], Iterator[tuple[str, Timed]]]
+Job = Callable[[Workspace, int], Iterator[tuple[str, Timed]]]
 
 
 def write_sounds(folder: Path, count: int, duration_s: int) -> list[str]:
@@ -36,96 +35,104 @@ def write_sounds(folder: Path, count: int, duration_s: int) -> list[str]:
     return [f"{folder.name}/{index}.wav" for index in range(count)]
 
 
-def effects(version: Version, scale: int) -> Iterator[tuple[str, Timed]]:
+def effects(space: Workspace, scale: int) -> Iterator[tuple[str, Timed]]:
     """Two or twenty sources."""
-    write_sounds(version.folder / f"sources{scale}", 2 * scale, 11)
+    write_sounds(space.folder / f"sources{scale}", 2 * scale, 11)
     out, options = f"effects{scale}", ("--sources", f"sources{scale}", "--words", WORDS)
-    yield "effects", version.reproduce("effects", *options, "--out", out)
+    yield "effects", space.reproduce("effects", *options, "--out", out)
     golden = ("--golden", f"golden{scale}.csv")
-    yield "verify", version.reproduce("verify", out, "--update", *golden)
-    yield "compare", version.reproduce("compare", out, out)
+    yield "verify", space.reproduce("verify", out, "--update", *golden)
+    yield "compare", space.reproduce("compare", out, out)
 
 
-def instruments(version: Version, scale: int) -> Iterator[tuple[str, Timed]]:
+def instruments(space: Workspace, scale: int) -> Iterator[tuple[str, Timed]]:
     """Forty or 400 sounds of 2 s, rated on six words."""
-    files = write_sounds(version.folder / f"rated{scale}", 40 * scale, 2)
+    files = write_sounds(space.folder / f"rated{scale}", 40 * scale, 2)
     ratings = np.random.default_rng(0).uniform(1, 9, (len(files), 6)).round(2)
     table = pd.DataFrame(ratings, pd.Index(files, name="file"), WORDS.split(","))
-    table.to_csv(version.folder / f"rated{scale}.csv")
+    table.to_csv(space.folder / f"rated{scale}.csv")
     options = ("--dataset", f"rated{scale}.csv", "--out", f"instruments{scale}")
-    yield "instruments", version.reproduce("instruments", *options)
+    yield "instruments", space.reproduce("instruments", *options)
 
 
-def render(version: Version, scale: int) -> Iterator[tuple[str, Timed]]:
+def render(space: Workspace, scale: int) -> Iterator[tuple[str, Timed]]:
     """A file of 30 s or 300 s."""
-    [file] = write_sounds(version.folder / f"long{scale}", 1, 30 * scale)
+    [file] = write_sounds(space.folder / f"long{scale}", 1, 30 * scale)
     for effect in ("eq", "reverb"):
         options = (file, f"{effect}{scale}.wav", "--effect", effect, "--word", "warm")
-        yield f"render {effect}", version.reproduce("render", *options)
+        yield f"render {effect}", space.reproduce("render", *options)
 
 
-def words(version: Version, scale: int) -> Iterator[tuple[str, Timed]]:
+def words(space: Workspace, scale: int) -> Iterator[tuple[str, Timed]]:
     """The paper's 40 words, or all 663, on one source."""
-    write_sounds(version.folder / f"one{scale}", 1, 11)
+    write_sounds(space.folder / f"one{scale}", 1, 11)
     options = ["--model", f"{SUBJECTS}:Free", "--sources", f"one{scale}", "--out", f"words{scale}"]
     chosen = "paper" if scale == 1 else "all"
-    yield "--words paper, all", version.reproduce("effects", *options, "--words", chosen)
+    yield "--words paper, all", space.reproduce("effects", *options, "--words", chosen)
 
 
-def paper(version: Version, scale: int) -> Iterator[tuple[str, Timed]]:
+def paper(space: Workspace, scale: int) -> Iterator[tuple[str, Timed]]:
     """It has one size."""
     if scale == 1:
-        yield "paper", version.reproduce("paper", "--out", "paper")
+        yield "paper", space.reproduce("paper", "--out", "paper")
 
 
-def suite(version: Version, scale: int) -> Iterator[tuple[str, Timed]]:
+def everything(space: Workspace, scale: int) -> Iterator[tuple[str, Timed]]:
+    """The default run from an empty cache and again, and the tables and page of 2 or 20 models."""
+    if scale == 1:
+        yield "all", space.reproduce("all")
+        yield "a second all", space.reproduce("all")
+        yield "a second evaluate", space.subject("epochs", "evaluate")
+    yield "tables and page", space.subject("statistics", 2 * scale)
+
+
+def suite(space: Workspace, scale: int) -> Iterator[tuple[str, Timed]]:
     """One checkpoint, or ten in one command."""
     out, models = f"suite{scale}", [f"--model={SUBJECTS}:Free={n}" for n in range(scale)]
-    yield "suite", version.reproduce("suite", *models, "--out", out)
-    yield "compare, suite", version.reproduce("compare", out, out)
-    yield "leaderboard", version.reproduce("leaderboard", out, "--out", f"board{scale}")
+    yield "suite", space.reproduce("suite", *models, "--out", out)
+    yield "compare, suite", space.reproduce("compare", out, out)
+    yield "leaderboard", space.reproduce("leaderboard", out, "--out", f"board{scale}")
     if scale == 1:
-        yield "a second evaluate_suite", within(version, "epochs", "evaluate_suite")
+        yield "a second evaluate_suite", space.subject("epochs", "evaluate_suite")
 
 
-def export(version: Version, scale: int) -> Iterator[tuple[str, Timed]]:
+def export(space: Workspace, scale: int) -> Iterator[tuple[str, Timed]]:
     """The tones alone, or the whole split, which has 13 times the audio."""
     options = ["--task", "semantic-fm"] if scale == 1 else []
-    yield "export", version.reproduce("export", "export", *options)
-    shutil.rmtree(version.folder / "export")
+    yield "export", space.reproduce("export", "export", *options)
+    shutil.rmtree(space.folder / "export")
 
 
-def tune(version: Version, scale: int) -> Iterator[tuple[str, Timed]]:
+def tune(space: Workspace, scale: int) -> Iterator[tuple[str, Timed]]:
     """It has one size: from an empty cache, and again."""
     for name in ("tune", "a second tune") if scale == 1 else ():
-        yield name, version.reproduce("tune", "--model", "acoustic", "--out", "tuned.npz")
+        yield name, space.reproduce("tune", "--model", "acoustic", "--out", "tuned.npz")
 
 
-def dvc(version: Version, scale: int) -> Iterator[tuple[str, Timed]]:
+def dvc(space: Workspace, scale: int) -> Iterator[tuple[str, Timed]]:
     """With nothing to do, in a clone of the checkout's last commit."""
     if scale == 1:
-        subprocess.run(["git", "clone", "-q", CHECKOUT, version.folder / "clone"], check=True)
+        subprocess.run(["git", "clone", "-q", CHECKOUT, space.folder / "clone"], check=True)
         for _ in range(2):
-            timed = version.run(["-m", "dvc", "--cd", "clone", "repro"])
+            timed = space.run(["-m", "dvc", "--cd", "clone", "repro"])
         yield "a no-op dvc repro", timed
 
 
 # `render` comes last: writing its files swells this process, and a child's peak starts from ours.
-JOBS: list[Job] = [paper, effects, instruments, words, suite, export, tune, dvc, render]
-NEW_JOBS = (suite, export, tune, dvc)
+JOBS: list[Job] = [paper, everything, effects, instruments, words, suite, export, tune, dvc, render]
 
 
-def main(old: Version, new: Version, names: list[str]) -> None:
+def main(space: Workspace, names: list[str]) -> None:
+    first_s: dict[str, float] = {}
     for job in (job for job in JOBS if job.__name__ in names or not names):
         for scale in SCALES:
-            before = {} if job in NEW_JOBS else dict(job(old, scale))
-            for name, timed in job(new, scale):
-                line = f"{name}, x{scale}: {timed.seconds:.1f} s, {timed.peak_mb:.0f} MB"
-                if was := before.get(name):
-                    line += f"; 0.1.0 {was.seconds:.1f} s, {was.seconds / timed.seconds:.1f}x"
+            for name, timed in job(space, scale):
+                ratio = timed.seconds / first_s.setdefault(name, timed.seconds)
+                growth = f", {ratio:.1f}x the time of x1" if scale > 1 else ""
+                line = f"{name}, x{scale}: {timed.seconds:.1f} s, {timed.peak_mb:.0f} MB{growth}"
                 print(line, flush=True)
 
 
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
-        main(*both_versions(Path(scratch)), sys.argv[1:])
+        main(Workspace(Path(scratch, "work")), sys.argv[1:])

@@ -1,10 +1,9 @@
-"""What `harness` and `commands` time. It runs under this version and under 0.1.0 alike."""
+"""The encoders and Python calls that `harness` and `commands` time."""
 
 import sys
 import time
 import zlib
 from collections.abc import Sequence
-from importlib import import_module
 from typing import Any
 from unittest import mock
 
@@ -13,6 +12,7 @@ import pandas as pd
 
 import reproduce
 from reproduce.models.acoustic import AcousticEncoder
+from reproduce.run import pipeline
 
 DIMENSIONS = 32
 
@@ -55,8 +55,6 @@ def epochs(function: str) -> None:
 
 def statistics(models: str) -> None:
     """Print the seconds from the scores of so many `models` to their result folder."""
-    is_old = reproduce.__version__ == "0.1.0"
-    pipeline = import_module("reproduce.pipeline" if is_old else "reproduce.run.pipeline")
     score, random, times_s = pipeline.score, np.random.default_rng(0), []
 
     def varied(table: pd.DataFrame) -> pd.DataFrame:
@@ -65,11 +63,10 @@ def statistics(models: str) -> None:
         return rows.astype({"model": "category" if table["model"].dtype == "category" else str})
 
     def score_many(*arguments: Any, **options: Any) -> Any:
-        record, scores, stimuli = score(*arguments, **options)
-        tables = vars(scores) if is_old else scores
-        many = {name: varied(table).reset_index(drop=True) for name, table in tables.items()}
+        record, scores, tasks = score(*arguments, **options)
+        many = {name: varied(table).reset_index(drop=True) for name, table in scores.items()}
         times_s.append(time.perf_counter())
-        return record, type(scores)(**many), stimuli
+        return record, many, tasks
 
     with mock.patch.object(pipeline, "score", score_many):
         reproduce.evaluate(AcousticEncoder(), out=f"models-{models}", quick=False)
