@@ -26,7 +26,10 @@ stages:
       - reproduce/datasets
       - reproduce/effects
       - reproduce/embedding
-      - reproduce/experiments
+      - reproduce/experiments/base.py
+      - reproduce/experiments/clips.py
+      - reproduce/experiments/${item.experiment}.py
+      - reproduce/experiments/variants.py
       - reproduce/io
       - reproduce/models/tuned.py
       - reproduce/models/tuned_file.py
@@ -51,7 +54,9 @@ stages:
       - reproduce/datasets
       - reproduce/effects
       - reproduce/embedding
-      - reproduce/experiments
+      - reproduce/experiments/base.py
+      - reproduce/experiments/clips.py
+      - reproduce/experiments/suite.py
       - reproduce/io
       - reproduce/models/tuned.py
       - reproduce/models/tuned_file.py

@@ -19,6 +19,12 @@ BASELINE = "acoustic"
 ON_TRAINING_WORDS = " (on training words)"  # ends a tuned model's name where it is scored on any
 ON_TRAINING_SOUNDS = " (on training sounds)"  # likewise, where the words are new to it
 
+# The tasks that each version of the suite runs by default, and averages as OVERALL. Stored scores
+# name their version, so never edit one: add another.
+SUITES = {"1": ("eq", "reverb", "semantic-fm")}
+# It also stands for the words, prompts, sources and formula, so two versions are never compared.
+# tests/experiments/test_suite.py fails if they change under the same version.
+SUITE_VERSION = "1"
 Split = Literal["test", "train"]  # of the suite
 OVERALL = "overall"  # the task that is the mean of the others
 

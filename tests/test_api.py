@@ -13,7 +13,7 @@ NAMES = re.findall(r"^\| `([\w.]+)` \|", PAGE, re.M)
 
 
 def test_the_pages_own_example_runs(capsys):
-    assert len(NAMES) == 16
+    assert len(NAMES) == 17
     exec(re.search("```python\n(.*?)```", PAGE, re.S)[1], {})
     assert "mean_pearson" in capsys.readouterr().out
 

@@ -1,4 +1,4 @@
-"""The command line: a file for each command, or for a few that belong together.
+"""The command line: each file has a few commands that belong together.
 
 Heavy imports wait inside the commands, so that --help is instant.
 """
@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from reproduce.cli import compare, dvc, export, models, render, run, tune, verify
+from reproduce.cli import audio, dvc, folders, models, run
 from reproduce.errors import ReproduceError
 from reproduce.experiments import EXPERIMENTS
 from reproduce.terms import PAPER_EXPERIMENTS, VERSION
@@ -40,8 +40,8 @@ app.command("all", help="Both experiments, published beside fresh.")(run.command
 for _name, _summary in EXPERIMENTS.items():
     app.command(_name, help=_summary)(run.suite if _name == "suite" else run.command((_name,)))
 for _command in (
-    *(compare.leaderboard, tune.tune, export.export, run.paper, verify.verify),
-    *(compare.compare, models.fetch, models.models, models.check, render.render),
+    *(folders.leaderboard, models.tune, audio.export, run.paper, folders.verify),
+    *(folders.compare, models.fetch, models.models, models.check, audio.render),
 ):
     app.command()(_command)
 app.command(hidden=True)(dvc.stage)

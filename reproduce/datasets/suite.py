@@ -1,4 +1,4 @@
-"""What the suite is made of: its tasks and versions, and the words and sources of each split."""
+"""What the suite is made of: its tasks, and the words and sources of each split."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -32,17 +32,12 @@ class RatedTask(NamedTuple):
     ratings: Callable[[], pd.DataFrame]  # those of `load`, without downloading the audio
 
 
+# Those that are not in the version of `terms.SUITES` run only on request.
 TASKS: dict[str, EffectTask | RatedTask] = {
     "eq": EffectTask("eq", lambda: load_vocabulary()["eq"]),
     "reverb": EffectTask("reverb", lambda: load_vocabulary()["reverb"]),
     "semantic-fm": RatedTask(load_semantic_fm, semantic_fm_ratings),
 }
-# The tasks that each version runs by default, and averages as `overall`. Stored scores name their
-# version, so never edit one: add another. A task that is in no version runs only on request.
-SUITES = {"1": ("eq", "reverb", "semantic-fm")}
-# Also stands for the words, prompts, sources and formula: two versions are never compared.
-# tests/experiments/test_suite.py fails if they change under the same version.
-SUITE_VERSION = "1"
 TEST_BYTE_LIMIT = 64  # of 256, so about a quarter of the families
 _MTG = "MTG/sms-tools-materials/3727b58cfd77f4684395fccb98a32a58f9b2c099/sounds"
 # Each recording's `<owner>/<repo>/<commit>/<path>` and SHA-256.

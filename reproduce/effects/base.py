@@ -1,6 +1,6 @@
 """What an effect is, and the excerpt of a source that it is applied to.
 
-To add an effect, write a module that defines `EFFECT`, and list it in registry.py.
+To add an effect, write a module that defines `EFFECT`, and list it in __init__.py.
 """
 
 from collections.abc import Callable, Mapping

@@ -9,7 +9,7 @@ import soundfile
 from numpy.typing import NDArray
 
 from dsp.signals import Samples, checked_audio
-from reproduce.effects.registry import EFFECTS
+from reproduce.effects import EFFECTS
 from reproduce.effects.words import WordSetting
 from reproduce.errors import InputError
 from reproduce.io.audio import Audio, audio_file, read_audio

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from reproduce.effects import EFFECTS, find_effect
 from reproduce.effects.base import Values
-from reproduce.effects.registry import EFFECTS, find_effect
 from reproduce.errors import InputError, UnavailableError
 from reproduce.io.downloads import fetch
 from reproduce.io.files import DATA, digest

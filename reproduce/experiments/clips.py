@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 import dsp
 from dsp.signals import Samples
+from reproduce.effects import EFFECTS
 from reproduce.effects.base import EXCERPT_RATE_HZ, EXCERPT_REVISION, EXCERPT_S, excerpt
-from reproduce.effects.registry import EFFECTS
 from reproduce.effects.rendering import Renderer, as_stereo
 from reproduce.effects.words import WordSetting
 from reproduce.embedding.clip import Clip

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from reproduce.datasets.sources import load_sources, source_named, sources_label
+from reproduce.effects import EFFECTS
 from reproduce.effects.base import EXCERPT_S
-from reproduce.effects.registry import EFFECTS
 from reproduce.effects.words import WordSetting, choose_settings, fill_prompt
 from reproduce.embedding.embedder import Embedder
 from reproduce.embedding.vectors import cosines, is_collapsed

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from reproduce.datasets import load_dataset, require_ratings_file
 from reproduce.datasets.rated_set import RatedSet
-from reproduce.datasets.registry import load_dataset, require_ratings_file
 from reproduce.effects.words import fill_prompt
 from reproduce.embedding.clip import file_clip
 from reproduce.embedding.embedder import Embedder

@@ -8,8 +8,6 @@ import pandas as pd
 
 from reproduce.checks.comparison import ACCURACY, Differences, Gate, Side
 from reproduce.datasets.suite import (
-    SUITE_VERSION,
-    SUITES,
     TASKS,
     RatedTask,
     split_settings,
@@ -26,15 +24,15 @@ from reproduce.experiments.base import Experiment, Plan, Task, Vectors, embed_te
 from reproduce.experiments.clips import SourceClips
 from reproduce.io.files import digest
 from reproduce.metrics.groups import stacked
-from reproduce.metrics.resampling import Draws, differences
-from reproduce.metrics.suite import Ratings, model_table, task_draws, word_counts
+from reproduce.metrics.resampling import differences
+from reproduce.metrics.suite import model_table, suite_draws, word_counts
 from reproduce.metrics.tables import ACCURACY_TOLERANCE, COUNT_TOLERANCE, TableSpec
 from reproduce.models.base import Model
 from reproduce.models.registry import reported_models
 from reproduce.report.cells import suite_display, suite_key
 from reproduce.results.record import RunRecord
 from reproduce.study.schema import Study
-from reproduce.terms import MODEL_KEYS, OVERALL, Protocol, Scores, Split
+from reproduce.terms import MODEL_KEYS, OVERALL, SUITE_VERSION, Protocol, Scores, Split
 
 PROTOCOL: Protocol = "controlled"
 KEYS = [*MODEL_KEYS, "version", "split", "task"]
@@ -113,15 +111,10 @@ def mean_similarities(task: Task, audio: Vectors, texts: Vectors) -> pd.DataFram
     return stacked(parts).assign(version=SUITE_VERSION, split=task.name)
 
 
-def suite_draws(scores: pd.DataFrame, ratings: Ratings = task_ratings) -> dict[str, Draws]:
-    """Return draws of one model's accuracy by task, and overall as its `scores`' version has it."""
-    return task_draws(scores, ratings, list(SUITES.get(scores["version"].iloc[0], ())))
-
-
 def suite_table(scores: pd.DataFrame) -> pd.DataFrame:
     """Return each model's accuracy on each task and overall, with intervals, from its `scores`."""
     models = (rows for _, rows in scores.groupby("model", sort=False))
-    return stacked(model_table(rows, suite_draws(rows)) for rows in models)
+    return stacked(model_table(rows, suite_draws(rows, task_ratings)) for rows in models)
 
 
 def _tasks(study: Study, record: RunRecord, plan: Plan) -> list[Task]:
@@ -173,7 +166,7 @@ def _from_file(task: Task, model: Model) -> tuple[Vectors, Vectors]:
 
 
 def _differences(base: Side, new: Side) -> Differences:
-    before, after = suite_draws(base.rows), suite_draws(new.rows)
+    before, after = (suite_draws(side.rows, task_ratings) for side in (base, new))
     overall_first = dict(sorted(before.items(), key=lambda item: item[0] != OVERALL))
     table = differences(overall_first, after, ["part"])
     # A model can gain by giving up on words, so say if it did.

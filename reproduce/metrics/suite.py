@@ -10,7 +10,7 @@ import pandas as pd
 from reproduce.metrics.instruments import rated_draws
 from reproduce.metrics.pairing import mean_accuracy, setting_pairing
 from reproduce.metrics.resampling import ALPHA, Draws, holm, summaries
-from reproduce.terms import OVERALL
+from reproduce.terms import OVERALL, SUITES
 
 Ratings = Callable[[str], pd.DataFrame]  # gives a rated task's ratings, which scores do not hold
 COLUMNS = [
@@ -19,10 +19,10 @@ COLUMNS = [
 ]
 
 
-def task_draws(scores: pd.DataFrame, ratings: Ratings, overall: list[str]) -> dict[str, Draws]:
+def suite_draws(scores: pd.DataFrame, ratings: Ratings) -> dict[str, Draws]:
     """Return draws of the accuracy on each task in one model's `scores`.
 
-    OVERALL is added as the mean of the tasks in `overall`, if the model has all of them.
+    OVERALL is added as the mean of the tasks of their version, if the model has all of them.
     """
     draws = {}
     for task, rows in scores.groupby("task"):
@@ -33,9 +33,13 @@ def task_draws(scores: pd.DataFrame, ratings: Ratings, overall: list[str]) -> di
             draws[str(task)] = setting_pairing(matrix.to_numpy(), own, list(matrix.columns))
         else:
             draws |= rated_draws(_beside_ratings(matrix, ratings(str(task))).assign(dataset=task))
-    if overall and draws.keys() >= set(overall):
+    if (overall := _overall_tasks(scores)) and draws.keys() >= set(overall):
         draws[OVERALL] = mean_accuracy([draws[task] for task in overall])
     return draws
+
+
+def _overall_tasks(scores: pd.DataFrame) -> tuple[str, ...]:
+    return SUITES.get(scores["version"].iloc[0], ())
 
 
 def _beside_ratings(similarity: pd.DataFrame, ratings: pd.DataFrame) -> pd.DataFrame:
@@ -49,7 +53,7 @@ def _beside_ratings(similarity: pd.DataFrame, ratings: pd.DataFrame) -> pd.DataF
 
 
 def model_table(scores: pd.DataFrame, draws: dict[str, Draws]) -> pd.DataFrame:
-    """Return COLUMNS for each of the `draws` that `task_draws` gave for one model's `scores`.
+    """Return COLUMNS for each of the `draws` that `suite_draws` gave for one model's `scores`.
 
     `n` is the number of words, and `covered` how many of them the model has.
     """
@@ -63,7 +67,7 @@ def word_counts(scores: pd.DataFrame) -> pd.DataFrame:
     known = (scores["similarity"] != 0).groupby([scores["task"], scores["descriptor"]]).any()
     words = known.reset_index(name="known")
     counts = words.groupby("task").agg(n=("known", "size"), covered=("known", "sum"))
-    counts.loc[OVERALL] = counts.sum()
+    counts.loc[OVERALL] = counts[counts.index.isin(_overall_tasks(scores))].sum()
     return counts
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from reproduce.effects.registry import EFFECTS
+from reproduce.effects import EFFECTS
 from reproduce.effects.words import WordSetting
 from reproduce.metrics.effects import WORD_KEYS
 from reproduce.metrics.groups import Run, sort_runs

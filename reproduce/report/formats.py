@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from reproduce.effects.registry import EFFECTS
+from reproduce.effects import EFFECTS
 from reproduce.metrics.effects import METRICS
 from reproduce.models import TUNED, is_tuned
 from reproduce.models.catalog import CATALOG

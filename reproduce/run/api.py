@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from reproduce.effects.registry import EFFECTS
+from reproduce.effects import EFFECTS
 from reproduce.embedding.tuned import embedder_for
 from reproduce.errors import InputError, UnavailableError, blaming_the_model
 from reproduce.io.user_code import seeded

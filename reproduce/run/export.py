@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from scipy.io import wavfile
 
-from reproduce.datasets.suite import SUITE_VERSION
 from reproduce.embedding.clip import Clip, as_heard
 from reproduce.embedding.embedder import Track
 from reproduce.embedding.tuned import embedder_for
@@ -21,6 +20,7 @@ from reproduce.models.registry import each_model, reported_models
 from reproduce.models.vectors_file import suite_only_error
 from reproduce.results.folder import read_manifest, write_with_manifest
 from reproduce.study.schema import Study
+from reproduce.terms import SUITE_VERSION
 
 RATE_HZ = 44_100
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from reproduce.datasets.registry import load_dataset
+from reproduce.datasets import load_dataset
 from reproduce.datasets.sources import load_sources
 from reproduce.datasets.suite import split_sources
 from reproduce.effects.words import load_vocabulary

@@ -12,11 +12,10 @@ import pandas as pd
 from reproduce.checks.comparison import check_same_suite
 from reproduce.datasets.suite import task_ratings
 from reproduce.errors import InputError, join_names
-from reproduce.experiments.suite import suite_draws
 from reproduce.io.files import digest
 from reproduce.io.paths import shareable_name
 from reproduce.metrics.groups import stacked
-from reproduce.metrics.suite import by_model, model_table, ranks
+from reproduce.metrics.suite import by_model, model_table, ranks, suite_draws
 from reproduce.models import is_tuned
 from reproduce.report.leaderboard import FILES, Leaderboard, write_leaderboard
 from reproduce.results.folder import write_with_manifest

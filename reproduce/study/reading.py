@@ -9,9 +9,9 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from reproduce.datasets.registry import DATASETS
+from reproduce.datasets import DATASETS
 from reproduce.datasets.sources import BUILT_IN_SOURCES
-from reproduce.effects.registry import EFFECTS
+from reproduce.effects import EFFECTS
 from reproduce.errors import InputError
 from reproduce.io.files import located_path
 from reproduce.io.user_code import names_a_file

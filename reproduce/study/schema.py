@@ -17,8 +17,8 @@ from pydantic import (
     model_validator,
 )
 
-from reproduce.datasets.suite import SUITE_VERSION, SUITES, split_tasks
-from reproduce.effects.registry import EFFECTS
+from reproduce.datasets.suite import split_tasks
+from reproduce.effects import EFFECTS
 from reproduce.effects.words import PAPER_PROMPT, WORD_SETS, WordSetting
 from reproduce.errors import InputError
 from reproduce.models.weights import has_models_extra
@@ -27,6 +27,8 @@ from reproduce.terms import (
     PAPER_EXPERIMENTS,
     PAPER_MODELS,
     PROTOCOLS,
+    SUITE_VERSION,
+    SUITES,
     Protocol,
     Split,
 )

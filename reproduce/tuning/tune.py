@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from reproduce.datasets.suite import SUITE_VERSION
 from reproduce.embedding.cache import EmbeddingCache
 from reproduce.embedding.embedder import Embedder, Track
 from reproduce.embedding.tuned import SentenceEmbedder, covers_text, identity_vectors
@@ -30,6 +29,7 @@ from reproduce.models.tuned_file import (
     write_receipt,
     write_tuned,
 )
+from reproduce.terms import SUITE_VERSION
 from reproduce.tuning.fitting import Problem, train_examples
 from reproduce.tuning.validation import Choice, cross_validate
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import soundfile
 
-from reproduce.datasets.registry import load_dataset
+from reproduce.datasets import load_dataset
 from reproduce.errors import InputError
 from tests.datasets.ccmusic_copy import (
     MIXED,

@@ -10,7 +10,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 import pytest
 
-from reproduce.datasets.registry import load_dataset
+from reproduce.datasets import load_dataset
 from reproduce.errors import UnavailableError
 from reproduce.io.files import PACKAGE
 from reproduce.models.weights import INSTALL
@@ -99,7 +99,7 @@ def load_from(endpoint, home):
     """In a new process, because the hub's libraries read their settings on import."""
     program = (
         "import sys; sys.modules.update(torchcodec=None)\n"
-        "from reproduce.datasets.registry import load_dataset; load_dataset('ccmusic')"
+        "from reproduce.datasets import load_dataset; load_dataset('ccmusic')"
     )
     settings = {k: v for k, v in os.environ.items() if not k.startswith(("HF_", "HUGGING"))} | {
         "HF_ENDPOINT": endpoint,

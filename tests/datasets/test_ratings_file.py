@@ -9,7 +9,7 @@ import pytest
 import soundfile
 
 from reproduce.cli.summary import show_run
-from reproduce.datasets.registry import load_dataset
+from reproduce.datasets import load_dataset
 from reproduce.errors import InputError
 from reproduce.io.tabular import read_csv
 from reproduce.run import pipeline

@@ -4,8 +4,8 @@ import tarfile
 import numpy as np
 import pytest
 
+from reproduce.datasets import load_dataset
 from reproduce.datasets.rated_set import LABELS
-from reproduce.datasets.registry import load_dataset
 from reproduce.datasets.semantic_fm import REPOSITORY, REVISION
 from reproduce.datasets.sources import load_sources
 from reproduce.errors import InputError

@@ -5,8 +5,8 @@ from itertools import product
 import numpy as np
 import pytest
 
+from reproduce.effects import EFFECTS
 from reproduce.effects.base import EXCERPT_REVISION, excerpt
-from reproduce.effects.registry import EFFECTS
 from reproduce.effects.rendering import Renderer
 from reproduce.effects.words import find_setting
 from reproduce.embedding.clip import PROTOCOL_REVISION, Clip

@@ -10,14 +10,7 @@ import pandas as pd
 import pytest
 
 import reproduce
-from reproduce.datasets.suite import (
-    SUITE_VERSION,
-    TASKS,
-    RatedTask,
-    split_settings,
-    split_sources,
-    split_tasks,
-)
+from reproduce.datasets.suite import TASKS, RatedTask, split_settings, split_sources, split_tasks
 from reproduce.embedding.embedder import Embedder
 from reproduce.errors import InputError, UnavailableError
 from reproduce.experiments import suite
@@ -27,7 +20,7 @@ from reproduce.models.acoustic import AcousticEncoder
 from reproduce.models.registry import find_model
 from reproduce.results.record import read_record
 from reproduce.run.pipeline import output_names
-from reproduce.terms import word_families
+from reproduce.terms import SUITE_VERSION, SUITES, word_families
 from tests import small_suite as small
 from tests.helpers import ROOT, SMALL, Toy, call, compare_folders, snapshot
 
@@ -157,6 +150,27 @@ class TestSmall:
         toy = Toy()
         assert list(reproduce.evaluate_suite(toy, split="train")["task"]) == ["eq", "reverb"]
         assert {text for [text] in toy.batches} == {f"a {w} sound" for w in small.TRAIN_WORDS}
+
+    def test_stored_scores_keep_their_overall_when_a_task_is_added(self, capsys, monkeypatch):
+        call(capsys, "suite", "--model", "acoustic")
+        stored = pd.read_csv("results/tables/suite.csv").set_index("task")["accuracy"]
+        monkeypatch.setitem(TASKS, "more", TASKS["semantic-fm"])
+        monkeypatch.setitem(SUITES, "2", (*SUITES["1"], "more"))
+        assert call(capsys, "leaderboard", "results").status == 0
+        assert list(pd.read_csv("leaderboard/leaderboard.csv")["overall"]) == [stored["overall"]]
+        # In version 1, the new task runs only on request, and stays out of the mean.
+        assert "more" not in set(reproduce.evaluate_suite(AcousticEncoder())["task"])
+        table = reproduce.evaluate_suite(AcousticEncoder(), tasks=list(TASKS)).set_index("task")
+        assert dict(table["accuracy"]) == pytest.approx({**stored, "more": stored["semantic-fm"]})
+        assert table["n"]["overall"] == table["n"][list(SUITES["1"])].sum()
+
+    def test_the_public_formula_gives_the_suites_accuracy(self, tmp_path):
+        table = reproduce.evaluate_suite(Toy(), tasks=["eq", "reverb"], out="results")
+        scores = read_csv(tmp_path / "results/scores/suite.csv.gz")
+        for (_, rows), expected in zip(scores.groupby("task"), table["accuracy"], strict=True):
+            settings = rows.groupby("descriptor")["setting"].first()
+            square = rows.pivot(index="descriptor", columns="clip", values="similarity")[settings]
+            assert reproduce.pairing_accuracy(square, list(settings)) == expected
 
     def test_a_model_that_knows_no_word_scores_chance(self):
         toy = Toy()

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import reproduce
 from reproduce.metrics import pairing
 from reproduce.metrics.pairing import mean_accuracy, rating_pairing, setting_pairing
 from reproduce.metrics.resampling import named_weights, summaries, weights
@@ -131,3 +132,34 @@ def test_intervals_of_ratings_allow_for_the_choice_of_words():
         low, high = summaries({(): draws}, []).loc[0, ["low", "high"]]
         holds += low <= 0.5 <= high
     assert holds >= 26  # a 95% interval misses more often in 2% of such trials
+
+
+def test_the_public_function_counts_pairs_and_ignores_offsets():
+    random = np.random.default_rng(0)
+    table, settings = random.normal(size=(7, 7)), list("aabcdde")
+    outcomes = [
+        table[u, u] + table[v, v] > table[u, v] + table[v, u]
+        for u in range(7)
+        for v in range(u)
+        if settings[u] != settings[v]
+    ]
+    shifted = table + random.normal(size=7) + random.normal(size=(7, 1))
+    for each in (table, shifted, table.T.tolist()):
+        assert reproduce.pairing_accuracy(each, settings) == pytest.approx(np.mean(outcomes))
+    assert reproduce.pairing_accuracy(np.ones((3, 3))) == 0.5
+
+
+@pytest.mark.parametrize(
+    ("similarity", "settings", "message"),
+    [
+        (np.ones((2, 3)), None, "square"),
+        (np.ones(3), None, "square"),
+        ([[1, np.nan], [0, 1]], None, "finite"),
+        (np.eye(3), ["a", "b"], "one label for each"),
+        (np.eye(2), ["a", "a"], "no pair"),
+        (np.eye(1), None, "no pair"),
+    ],
+)
+def test_the_public_function_refuses_what_it_cannot_score(similarity, settings, message):
+    with pytest.raises(ValueError, match=message):
+        reproduce.pairing_accuracy(similarity, settings)

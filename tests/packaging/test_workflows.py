@@ -49,7 +49,7 @@ def test_the_artifact_holds_no_rating_and_no_rated_audio(capsys, tmp_path):
     options = ("--model", "acoustic", "--dataset", copy, "--out", out)
     assert call(capsys, "instruments", *options).status == 0
     # The score tables of a fuller run, and those of an earlier one.
-    for name, columns in (effects.SCORE_COLUMNS | instruments.SCORE_COLUMNS).items():
+    for name, columns in (effects.SCORE_COLUMNS | instruments.EXPERIMENT.score_columns).items():
         if not (path := out / "scores" / f"{name}.csv").exists():
             path.write_text(",".join(columns))
     (out / "earlier/1/scores").mkdir(parents=True)

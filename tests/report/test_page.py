@@ -11,8 +11,8 @@ import soundfile
 
 import dsp
 from reproduce.datasets.published import published_scores, published_tables
+from reproduce.effects import EFFECTS
 from reproduce.effects.base import CURVE_HZ
-from reproduce.effects.registry import EFFECTS
 from reproduce.effects.words import paper_settings
 from reproduce.io.audio import audio_file
 from reproduce.io.paths import without_folders

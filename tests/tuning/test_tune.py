@@ -115,7 +115,7 @@ def test_it_is_marked_in_every_table_and_flagged_on_its_training_words(capsys):
     done = call(
         capsys, "effects", *model, "--words", "bright", "--study", "study.yaml", *new_sounds
     )
-    assert (done.status, "on training" in done.out) == (0, False)
+    assert (done.status, "on training" in done.out) == (0, False), done.err
 
     call(capsys, "suite", *model, "--model", "acoustic", "--out", "test")
     call(capsys, "leaderboard", "test")

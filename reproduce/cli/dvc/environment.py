@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from reproduce.cli.dvc import layout
+from reproduce.cli import dvc
 from reproduce.cli.summary import show_plan
 from reproduce.cli.terminal import say
 from reproduce.datasets.sources import load_sources
@@ -33,12 +33,12 @@ from reproduce.terms import PAPER_EXPERIMENTS, PAPER_MODELS
 
 def write_plans() -> None:
     """Check and fetch what params.yaml names, and write work/plans."""
-    asked = make_study(layout.PARAMS)
+    asked = make_study(dvc.PARAMS)
     study = _with_defaults(asked)
     specs = study.models or ()
     experiments = study.with_suite(PAPER_EXPERIMENTS)
-    prepare_folder(layout.RESULTS)
-    show_plan(study, experiments, layout.RESULTS)
+    prepare_folder(dvc.RESULTS)
+    show_plan(study, experiments, dvc.RESULTS)
     models = each_model(specs, study.device)
     record = RunRecord(published=True, study=study.model_dump(mode="json"), seed=study.seed)
     tasks = gather(study, experiments, record, say)
@@ -48,18 +48,18 @@ def write_plans() -> None:
         (word, fill_prompt(each, word)) for word in sorted(words) for each in sorted(templates)
     ]
     identities = dict(zip(specs, map(partial(_identity, prompts), models), strict=True))
-    layout.make_output(layout.DATA)
+    dvc.make_output(dvc.DATA)
     # Leave out what just failed, so that no stage waits for it again.
     datasets = [*dict.fromkeys(task.spec for task in tasks if task.spec)]
     fetched = {"datasets": datasets, "sources": study.sources if record.sources else None}
     if has_models_extra():
         kept = {k: v for k, v in fetched.items() if getattr(asked, k) is None and v is not None}
-        write_json(layout.KEPT_DEFAULTS, kept)
+        write_json(dvc.KEPT_DEFAULTS, kept)
 
-    write_json(layout.RECORD, record.model_dump(mode="json"))
-    write_json(layout.FETCHED, fetched)
-    for experiment in layout.STAGED:
-        for stage, own_specs in layout.share_out(specs, experiment).items():
+    write_json(dvc.RECORD, record.model_dump(mode="json"))
+    write_json(dvc.FETCHED, fetched)
+    for experiment in dvc.STAGED:
+        for stage, own_specs in dvc.share_out(specs, experiment).items():
             plan, stimuli = {}, {s.name: s.id for s in tasks if s.experiment == experiment}
             if own_specs and stimuli:
                 plan = {
@@ -68,16 +68,16 @@ def write_plans() -> None:
                     "stimuli": stimuli,
                     "attempt": _attempt(stage, experiment),
                 }
-            write_json(layout.plan_file(stage, experiment), plan)
+            write_json(dvc.plan_file(stage, experiment), plan)
 
 
 def _with_defaults(asked: Study) -> Study:
     """Fill in the defaults. A base install reuses those of an install with the models extra."""
     study = asked.with_defaults(PAPER_EXPERIMENTS)
-    if has_models_extra() or not layout.KEPT_DEFAULTS.exists():
+    if has_models_extra() or not dvc.KEPT_DEFAULTS.exists():
         return study
-    embedded = [name for name in PAPER_MODELS if any((layout.EMBEDDINGS / name).rglob("*.npz"))]
-    kept = json.loads(layout.KEPT_DEFAULTS.read_bytes())
+    embedded = [name for name in PAPER_MODELS if any((dvc.EMBEDDINGS / name).rglob("*.npz"))]
+    kept = json.loads(dvc.KEPT_DEFAULTS.read_bytes())
     kept["models"] = [*(study.models or ()), *embedded]
     open_choices = {key: value for key, value in kept.items() if getattr(asked, key) is None}
     return make_study(options=study.model_dump() | open_choices)
@@ -97,7 +97,7 @@ def _probe(model: Model, prompts: list[tuple[str, str]]) -> str:
     """Return a hash that changes with a user's encoder: of one clip, and every (word, text)."""
     if not model.fingerprint:  # it is scored on every run anyway
         return ""
-    embedder = embedder_for(model, layout.PROBES, seed=0)
+    embedder = embedder_for(model, dvc.PROBES, seed=0)
     clip = SourceClips(load_sources("bundled")[0], "controlled").clip(paper_settings()[0], 0)
     try:
         [audio] = embedder.audio([clip], "controlled", "").values()  # steady, as it is cached
@@ -115,5 +115,5 @@ def _read_by(experiment: str, study: dict[str, Any]) -> dict[str, Any]:
 
 
 def _attempt(stage: str, experiment: str) -> int:
-    path = layout.attempt_file(stage, experiment)
+    path = dvc.attempt_file(stage, experiment)
     return int(path.read_bytes()) if path.exists() else 0

@@ -27,7 +27,7 @@ PATCHES = {
     "terms.py": "PAPER_MODELS = ('laion-clap', 'ms-clap')",
     "models/registry.py": "import toys\nMODELS[toys.OWN_SPEC] = toys.own_model\n"
     "MODELS |= {name: lambda device, name=name: toys.model(name) for name in CATALOG}",
-    "datasets/registry.py": "import toys\nDATASETS['ccmusic'] = toys.rated",
+    "datasets/__init__.py": "import toys\nDATASETS['ccmusic'] = toys.rated",
     "datasets/sources.py": "import toys\nreal = load_sources\n"
     "def load_sources(name, *rest):\n"
     "    return [toys.download('piano')] if name == 'recordings' else real(name, *rest)",

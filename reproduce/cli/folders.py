@@ -1,6 +1,7 @@
-"""The commands that set result folders side by side: `compare` and `leaderboard`."""
+"""The commands that read result folders: `verify`, `compare` and `leaderboard`."""
 
 import json
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,10 +9,49 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from reproduce.experiments import all_gates
+from reproduce.cli.options import RESULTS
+from reproduce.experiments import all_experiments, all_gates
 
 if TYPE_CHECKING:
     from reproduce.checks.comparison import Comparison
+
+
+def verify(
+    folder: Annotated[Path, Argument(metavar="DIR", exists=True, file_okay=False)] = RESULTS,
+    update: Annotated[
+        bool, Option("--update", help="Record this folder's fresh values as golden.")
+    ] = False,
+    golden: Annotated[
+        Path | None, Option(metavar="FILE", help="Fresh golden values other than the package's.")
+    ] = None,
+    strict: Annotated[bool, Option("--strict", help="Fail on anything unchecked.")] = False,
+    markdown: Annotated[
+        Path | None, Option(metavar="FILE", help="Also append the verdict to this file.")
+    ] = None,
+    candidate: Annotated[
+        Path | None, Option(metavar="FILE", help="If a run is unchecked, record the values here.")
+    ] = None,
+) -> None:
+    """Compare a result folder with the golden values. Exit 1 on a difference."""
+    from reproduce.checks.golden import FRESH_VALUES, record_values, verify_folder
+    from reproduce.cli import terminal
+    from reproduce.report.tables import markdown_findings
+    from reproduce.run.pipeline import output_names
+
+    specs = {name: experiment.tables for name, experiment in all_experiments().items()}
+    if update:
+        count = record_values(specs, folder, golden)
+        terminal.say(f"Recorded {count} fresh values in {golden or FRESH_VALUES}.")
+    verdict = replace(verify_folder(specs, folder, golden, output_names()), strict=strict)
+    if candidate and verdict.unchecked:
+        record_values(specs, folder, candidate)
+        verdict = replace(verdict, candidate=candidate.name)
+    findings = verdict.tables(), verdict.summary()
+    terminal.show_findings(*findings)
+    if markdown:
+        with markdown.open("a", encoding="utf-8") as file:
+            file.write(f"### Golden values\n\n{markdown_findings(*findings)}\n\n")
+    raise typer.Exit(int(not verdict.passed))
 
 
 class Format(StrEnum):
@@ -45,11 +85,11 @@ def compare(
         verdict["differences"] = found.rows
         print(json.dumps(verdict | {"lost": found.lost, "notes": found.notes}, indent=2))
     else:
-        _show(found, output)
+        _show_comparison(found, output)
     raise typer.Exit(int(not found.passed))
 
 
-def _show(found: "Comparison", output: Format) -> None:
+def _show_comparison(found: "Comparison", output: Format) -> None:
     import pandas as pd
 
     from reproduce.cli.terminal import show_findings
