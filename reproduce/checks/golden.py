@@ -224,13 +224,12 @@ def _cells(specs: Specs, tables: Tables) -> pd.DataFrame:
 def _printed_values(specs: Specs) -> pd.DataFrame:
     """Return the values that the paper prints, each with half its last digit as the tolerance."""
     paper = read_csv(PAPER_VALUES)
+    rated = [name for name, spec in _checked(specs).items() if "dataset" in spec.keys]
     numbers = [Decimal(text.replace("%", "e-2")) for text in paper["printed"]]
     return paper.assign(
         origin="published",
         protocol="paper",
-        dataset=[
-            "ccmusic" if "dataset" in _checked(specs)[name].keys else "" for name in paper["table"]
-        ],
+        dataset=["ccmusic" if table in rated else "" for table in paper["table"]],
         expected=[float(number) for number in numbers],
         tolerance=[0.5 * 10.0 ** int(number.as_tuple().exponent) for number in numbers],
     )

@@ -32,25 +32,28 @@ class KeptClips:
     """Prepared clips in memory, so that the next checkpoint or epoch need not render them again.
 
     It keeps the first MAX_KEPT_BYTES. Every model goes through the clips in one order, so dropping
-    the oldest would drop each just before its turn.
+    the oldest would drop each just before its turn. Once it is full, another job empties it.
     """
 
     def __init__(self) -> None:
         self._samples: dict[Hashable, Samples] = {}
         self._job: Hashable = None
-        self._bytes, self._lock = 0, Lock()
+        self._bytes, self._is_full, self._lock = 0, False, Lock()
 
     def start(self, job: Hashable) -> None:
-        """Drop all clips, unless they were kept for this same `job`."""
-        if job != self._job:
-            self._job, self._samples, self._bytes = job, {}, 0
+        """Begin a model's turn at `job`. None stands for a model that needs the memory itself."""
+        with self._lock:
+            if job is None or (self._is_full and job != self._job):
+                self._samples, self._bytes, self._is_full = {}, 0, False
+            self._job = job
 
     def get(self, key: Hashable, prepare: Callable[[], Samples]) -> Samples:
         """Return what is kept under `key`, or else `prepare()`. Do not write into it."""
         if (samples := self._samples.get(key)) is None:
             samples = prepare()
             with self._lock:
-                if self._bytes + samples.nbytes <= MAX_KEPT_BYTES:
+                self._is_full |= self._bytes + samples.nbytes > MAX_KEPT_BYTES
+                if not self._is_full:
                     self._samples[key] = samples
                     self._bytes += samples.nbytes
         return samples
@@ -141,7 +144,7 @@ class Feeder:
         return protocol == "paper" and self._model.has_file_call
 
     def _prepare(self, clip: Clip, protocol: Protocol, seed: int) -> _Ready:
-        # Under `controlled`, a source and its effects get the same draws.
+        # Under `controlled`, a source and its effects get the same random numbers.
         crop_seed = clip.crop_seed(seed) if protocol == "paper" else 0
         if self._is_file_call(protocol):
             audio = clip.render()
@@ -154,7 +157,7 @@ class Feeder:
                 return as_heard(audio, protocol, rate)
 
         keeps = self._keeps and clip.revision is not None
-        samples = KEPT.get((clip.recipe, clip.revision, protocol), hear) if keeps else hear()
+        samples = KEPT.get((clip.recipe, clip.revision, protocol, rate), hear) if keeps else hear()
         inputs = encoder_inputs(samples, rate, self._model.window_s)
         return _Ready(clip, crop_seed, inputs, inputs[0].shape)
 
@@ -185,7 +188,7 @@ class Feeder:
                 self._uses_randomness = random_state() != before
             if not self._uses_randomness:
                 return vectors
-        # One at a time, or a clip's random draws would depend on its place in the batch.
+        # One at a time, or a clip's random numbers would depend on its place in the batch.
         vectors = []
         for ready in batch:
             with seeded(ready.seed):

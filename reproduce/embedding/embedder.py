@@ -60,7 +60,6 @@ class Embedder:
     ) -> None:
         self._keep_for, self._tried_loading = keep_for, False
         self.model, self.seed, self._track = model, seed, track
-        self._encoder_covers = model.covers
         self._cache = EmbeddingCache(folder)
         self._clips = ValidatedCache(self._cache, model.needs_cache_check)
         self._texts = ValidatedCache(self._cache, recheck=False)
@@ -128,6 +127,9 @@ class Embedder:
             vectors.update(zip(batch, self._text_batch(batch), strict=True))
         self._refuse_collapse("text", vectors.values(), self._text_probes())
         return np.stack([vectors[text] for text in texts])
+
+    def _encoder_covers(self, word: str) -> bool:
+        return self.model.covers(word)
 
     def _text_probes(self) -> Iterator[Vector]:
         for word in filter(self._encoder_covers, sorted({each.word for each in paper_settings()})):

@@ -118,12 +118,19 @@ class _TunedEmbedder(Embedder):
             raise UnavailableError("Its adapter does not fit its text model. Tune again.")
         return adapter.apply(vectors, features)
 
+    def close(self) -> dict[str, str]:
+        vars(self).pop("_sentences", None)
+        return super().close()
+
+    def _encoder_covers(self, word: str) -> bool:
+        return self._tuning.base.covers(word)
+
     @cached_property
     def _tuning(self) -> Tuning:
         """The model's tuning, once its base has proved to be the one that was tuned."""
         tuning = self.model.tuning
         assert tuning
-        record, self._encoder_covers = tuning.file.record, tuning.base.covers
+        record = tuning.file.record
         word = record.base.probe_word
         found = identity_vectors(self, word if word and tuning.base.covers(word) else "")
         for ours, stored in zip(

@@ -10,7 +10,7 @@ import pandas as pd
 
 from reproduce.metrics.effect_intervals import PAIR_KEYS, UNITS, Unit, effect_draws
 from reproduce.metrics.effects import COMPARED
-from reproduce.metrics.groups import stacked, where
+from reproduce.metrics.groups import where
 from reproduce.metrics.instruments import drawn_unit, draws_by_word, instrument_draws, rated_rows
 from reproduce.metrics.resampling import ALPHA, Draws, differences, holm
 from reproduce.terms import MODEL_KEYS, RATING_KEYS
@@ -141,19 +141,15 @@ def effect_differences(trajectories: pd.DataFrame) -> pd.DataFrame:
 
     To the columns of `compare_effects` it adds `p_holm` and a `verdict`, such as "higher".
     """
+    draws = (partial(effect_draws, unit=unit) for unit in UNITS)
     by_word, by_setting = (
-        _between_models(
-            trajectories, PAIR_KEYS, partial(effect_draws, unit=unit), ["effect", "metric"]
-        )
-        for unit in UNITS
+        _between_models(trajectories, PAIR_KEYS, draw, ["effect", "metric"]) for draw in draws
     )
     # Two models differ only if they do both by word and by setting.
     verdict = by_word["verdict"].where(by_word["verdict"] == by_setting["verdict"], UNDECIDED)
-    both = stacked(
-        table.assign(verdict=verdict, unit=unit)
-        for unit, table in zip(UNITS, (by_word, by_setting), strict=True)
-    )
-    return both if both.empty else both[both["metric"].isin(COMPARED)]
+    both = pd.concat([by_word.assign(unit="word"), by_setting.assign(unit="setting")])
+    both["verdict"] = [*verdict, *verdict]
+    return both[both["metric"].isin(COMPARED)]
 
 
 def instrument_differences(instruments: pd.DataFrame) -> pd.DataFrame:

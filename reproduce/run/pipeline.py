@@ -62,14 +62,13 @@ def score(
     tasks = gather(study, experiments, record, say)
     keep_clips = bool(models) or len(study.models or ()) > 1
     each = models or each_model(study.models or (), study.device)
-    parts = list(
-        score_each(each, tasks, study, cache_folder() / "embeddings", track, say, keep_clips)
-    )
+    cache, parts = cache_folder() / "embeddings", []
+    for part, scores in score_each(each, tasks, study, cache, track, say, keep_clips):
+        record.add(part)
+        parts.append(scores)
     if not models:  # Python callers evaluate again, so only their clips are kept
         KEPT.start(None)
-    for part, _ in parts:
-        record.add(part)
-    return record, join_scores(scores for _, scores in parts), tasks
+    return record, join_scores(parts), tasks
 
 
 def gather(
@@ -138,6 +137,7 @@ def _fresh_run(model: Model, task: Task, study: Study) -> FreshRun:
     if model.tuning:
         words = sorted(task.effect_words().intersection(model.tuning.file.record.words))
         sounds = sorted(file.name for file in task.files if file.sha256 in training_hashes())
+    unknown_axes = [ends for ends in study.axes if not all(map(model.covers, ends))]
     # The name is the one label that reaches every table and figure.
     mark = ON_TRAINING_WORDS if words else ON_TRAINING_SOUNDS if sounds else ""
     return FreshRun(
@@ -150,9 +150,7 @@ def _fresh_run(model: Model, task: Task, study: Study) -> FreshRun:
         crop_seed=study.seed if task.protocol == "paper" and model.crops_at_random else None,
         not_covered=[word for word in dict.fromkeys(task.texts.values()) if not model.covers(word)],
         abstains=find_experiment(task.experiment).abstains,
-        axes_not_covered=[
-            "-".join(ends) for ends in study.axes if not all(map(model.covers, ends))
-        ],
+        axes_not_covered=["-".join(ends) for ends in unknown_axes],
         training_words=words,
         training_sounds=sounds,
     )
