@@ -26,7 +26,7 @@ from reproduce.io.files import digest
 from reproduce.metrics.groups import stacked
 from reproduce.metrics.resampling import differences
 from reproduce.metrics.suite import model_table, suite_draws, word_counts
-from reproduce.metrics.tables import ACCURACY_TOLERANCE, COUNT_TOLERANCE, TableSpec
+from reproduce.metrics.tables import ACCURACY_TOLERANCE, COUNT_TOLERANCE, TableSpec, View
 from reproduce.models.base import Model
 from reproduce.models.registry import reported_models
 from reproduce.report.cells import suite_display, suite_key
@@ -192,6 +192,9 @@ TABLES = [
         title="The timbre suite: pairing accuracy",
         note=suite_key,
         cells=suite_display,
+        section="suite",
+        views=[View("suite-table", "Pairing accuracy by task", "", unfolded=True, own_layout=True)],
+        answer_by="task",
     )
 ]
 EXPERIMENT = Experiment(

@@ -86,12 +86,15 @@ EFFECT_TABLES = [
         title="Audio effects: does it know the words? Pairing accuracy beside mean r",
         note=f"{_PAIRING_NOTE} Mean r, unlike pairing, can be high without knowing any word.",
         section="effects", views=[View("pairing", "Does it know the words?",
-            f"Mean r can be high for a model that knows no word. {_PAIRING}", unfolded=True)]),
+            f"Mean r can be high for a model that knows no word. {_PAIRING}", unfolded=True,
+            fresh_only=True)],
+        answer_by="effect"),
     TableSpec("word_blind", effect_controls.word_blind, ["scores/effects", "scores/cross"],
         by_model=True, keys=[*MODEL_KEYS, "variant"], headline=True,
         title="Audio effects, with one text for every word", note=_BLIND,
         section="effects", views=[
-            View("word-blind", "Table 1 with one text for every word", _BLIND, unfolded=True)]),
+            View("word-blind", "Table 1 with one text for every word", _BLIND, unfolded=True,
+                fresh_only=True)]),
     TableSpec("intervals_by_setting",
         _each(MODEL_KEYS, partial(effect_intervals, unit="setting")), ["trajectories"],
         section="effects", views=[View("by-setting", "The same tables, resampled by setting",
@@ -130,7 +133,7 @@ EFFECT_TABLES = [
         by_model=True, section="controls", views=[
             View("specificity", "Is it the word, or any effect?",
                 "A score above zero with a small p means that a word's own effect raises its "
-                "similarity more than other words' effects do.", unfolded=True)]),
+                "similarity more than other words' effects do.", unfolded=True, fresh_only=True)]),
     TableSpec("sensitivity", effect_controls.sensitivity, ["scores/effects", "trajectories"],
         by_model=True, section="controls", views=[
             View("sensitivity", "Does one choice decide the result?",
@@ -141,19 +144,20 @@ EFFECT_TABLES = [
         ["scores/effect_variants"]),
     TableSpec("level", variants.level, ["steps/variants", "table1", "table2"],
         by_model=True, section="controls", views=[View("level", "Level alone",
-            "Each effect is replaced by a fall in gain, to show what loudness alone earns.")]),
+            "Each effect is replaced by a fall in gain, to show what loudness alone earns.",
+            fresh_only=True)]),
     TableSpec("crop_noise", variants.crop_noise, ["steps/variants"],
         by_model=True, section="controls", views=[View("crops", "Random crops",
             "Low and high are the extremes over seeds, and are equal for a model that never crops "
-            "at random.")]),
+            "at random.", fresh_only=True)]),
     TableSpec("axes", variants.axes, ["steps/variants", "trajectories"],
         by_model=True, section="beyond", views=[View("axes", "Timbre axes: effects",
             "Audio is scored along the line from a word's antonym to the word, beside the plain "
-            "prompt on the same trajectories.")]),
+            "prompt on the same trajectories.", fresh_only=True)]),
     TableSpec("prompts", variants.prompts, ["steps/variants", "table1"],
         by_model=True, section="beyond", views=[View("prompts", "Other prompts: effects",
             "Each row repeats Table 1 with the word in another phrase, or with the mean embedding "
-            "of the phrases.")]),
+            "of the phrases.", fresh_only=True)]),
 ]
 
 # The authors released descriptors and profile_summary, and no scores. Fresh rows join those.
@@ -181,7 +185,7 @@ INSTRUMENT_TABLES = [
             "Mean r is how closely one sound's similarities follow its ratings on all words.")]),
     TableSpec("instrument_pairing", _each(DATASET_KEYS, instruments.instrument_pairing),
         ["scores/instruments"], keys=DATASET_KEYS, headline=True,
-        title="Rated sounds: pairing accuracy", note=_PAIRING_NOTE,
+        title="Rated sounds: pairing accuracy", note=_PAIRING_NOTE, answer_by="dataset",
         section="rated", views=[View("rated-pairing", "Does it know the words?", _PAIRING)]),
     TableSpec("instrument_intervals",
         _each(DATASET_KEYS, instruments.interval_by_word, origin="published"), ["descriptors"]),
@@ -204,17 +208,19 @@ INSTRUMENT_TABLES = [
     TableSpec("shuffled", shuffled, ["scores/instruments"],
         by_model=True, section="controls", views=[
             View("shuffled", "Ratings against shuffled sounds", "A mean r inside the shuffled "
-                "range is what ratings given to the wrong sounds reach.")]),
+                "range is what ratings given to the wrong sounds reach.", fresh_only=True)]),
     TableSpec("steps/rated_variants", partial(as_models, variants.VARIANT, instruments.descriptors),
         ["scores/instrument_variants"]),
     TableSpec("crop_noise", variants.instrument_crop_noise, ["steps/rated_variants"],
         by_model=True),
     TableSpec("instrument_axes", variants.instrument_axes, ["steps/rated_variants", "descriptors"],
         by_model=True, section="beyond", views=[View("rated-axes", "Timbre axes: rated sounds",
-            "Ratings are correlated with position on that line, beside the plain prompt.")]),
+            "Ratings are correlated with position on that line, beside the plain prompt.",
+            fresh_only=True)]),
     TableSpec("instrument_prompts", variants.instrument_prompts,
         ["steps/rated_variants", "descriptor_summary"],
         by_model=True, section="beyond", views=[View("rated-prompts", "Other prompts: rated sounds",
-            "Each row gives the mean r over words with the word in another phrase.")]),
+            "Each row gives the mean r over words with the word in another phrase.",
+            fresh_only=True)]),
 ]
 # fmt: on

@@ -23,6 +23,9 @@ class View(NamedTuple):
     query: str = ""  # chooses the rows, as `DataFrame.query` takes it
     wide: bool = False  # give each metric a column
     unfolded: bool = False  # open when the page loads
+    # The authors' scores cannot give this table. The page says so, and names it if it is missing.
+    fresh_only: bool = False
+    own_layout: bool = False  # show the spec's `cells` and `note`, as the Markdown file does
 
 
 @dataclass(frozen=True)
@@ -43,9 +46,10 @@ class TableSpec:
     headline: bool = False  # print it, and put its numbers in metrics.json
     title: str = ""  # with one, it is also written as Markdown and LaTeX
     note: str | Callable[[pd.DataFrame], str] = ""  # explains its columns there
-    cells: Callable[[pd.DataFrame], pd.DataFrame] | None = None  # its own layout there, as text
-    section: str = ""  # of the page
-    views: Sequence[View] = ()
+    cells: Callable[[pd.DataFrame], pd.DataFrame] | None = None  # replaces the usual layout
+    section: str = ""  # of the page: a key of `report.formats.SECTIONS`
+    views: Sequence[View] = ()  # what that section shows of it
+    answer_by: str = ""  # the page opens with the best `accuracy` for each value of this column
     why_undefined: str = ""  # with this, a model that has no `pearson` at all counts as failed
 
 

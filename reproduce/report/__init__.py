@@ -1,1 +1,1 @@
-"""Tables and figures for people to read."""
+"""Tables, figures and the page, for people to read. Start at `page.write_page`."""

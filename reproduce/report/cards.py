@@ -14,22 +14,37 @@ from reproduce.effects import EFFECTS
 from reproduce.effects.words import WordSetting
 from reproduce.metrics.effects import WORD_KEYS
 from reproduce.metrics.groups import Run, sort_runs
-from reproduce.report.formats import Look, drawing_order
+from reproduce.report.formats import drawing_order
 from reproduce.report.words import WordKey, WordRow
-from reproduce.terms import MODEL_KEYS
+from reproduce.terms import MODEL_KEYS, Tables
 
 MAX_CARDS_PER_EFFECT = 30
-MAX_SOURCES = 12  # that a card names; its counts are of all
-_ByRun = dict[Run, dict[str, dict[Any, Any]]]  # and by model, and then by strength or source
+MAX_SOURCES = 12  # that a card names; "rises on 2 of 3" counts them all
+_ByRun = dict[Run, dict[str, dict[Any, Any]]]  # then by model, and then by strength or source
 
 
 LEFT, RIGHT, TOP, BOTTOM = 46, 228, 8, 118  # in a view of 240 by 150
+# Matplotlib's markers, as SVG paths around the origin.
+MARKERS = {
+    "o": "M-3 0a3 3 0 1 0 6 0a3 3 0 1 0-6 0",
+    "s": "M-3-3h6v6h-6z",
+    "^": "M0-4l4 7h-8z",
+    "D": "M0-4l4 4l-4 4l-4-4z",
+    "X": "M0-2l2-2l2 2l-2 2l2 2l-2 2l-2-2l-2 2l-2-2l2-2l-2-2l2-2z",
+    "v": "M0 4l4-7h-8z",
+    "P": "M-1.3-4h2.6v2.7h2.7v2.6h-2.7v2.7h-2.6v-2.7h-2.7v-2.6h2.7z",
+    "<": "M-4 0l7 4v-8z",
+    "*": "M0-4.5l2.6 8.1l-6.9-5h8.6l-6.9 5z",
+    ">": "M4 0l-7 4v-8z",
+    "h": "M0-4l3.5 2v4l-3.5 2l-3.5-2v-4z",
+}
 
 
 @dataclass(frozen=True)
 class Chart:
     """A line chart in SVG coordinates. A tick is its position and its text."""
 
+    title: str
     x_label: str
     x_ticks: list[tuple[float, str]]
     y_ticks: list[tuple[float, str]]
@@ -53,7 +68,6 @@ class Card:
     anchor: str
     setting: WordSetting
     alike: list[str]  # the other words with this setting
-    curve_title: str
     curve: Chart
     panels: list[Panel]
 
@@ -72,15 +86,13 @@ def carded(rows: Sequence[WordRow], settings: Sequence[WordSetting]) -> dict[str
 
 
 def cards(
-    deltas: pd.DataFrame,
-    trajectories: pd.DataFrame,
-    shown: dict[str, WordSetting],
-    settings: Sequence[WordSetting],
+    tables: Tables, shown: dict[str, WordSetting], settings: Sequence[WordSetting]
 ) -> list[Card]:
-    """Return a card for each of `shown`, from the tables of `deltas` and `trajectories`.
+    """Return a card for each of `shown`, from a run's `tables`.
 
     `settings` are all that the run has, among which a card names those with the same values.
     """
+    deltas, trajectories = tables["steps/deltas"], tables["trajectories"]
     words, keys = [each.word for each in shown.values()], [*WORD_KEYS, *MODEL_KEYS]
     changes = deltas[deltas["descriptor"].isin(words)]
     lines = _nested(changes.groupby([*keys, "strength"])[["delta"]].mean())
@@ -89,20 +101,24 @@ def cards(
     sharing: dict[str, list[str]] = {}
     for each in dict.fromkeys(settings):
         sharing.setdefault(each.setting_id, []).append(each.word)
-    distinct = {each.setting_id: each for each in shown.values()}
-    curves = {key: EFFECTS[each.effect].curve(each.values) for key, each in distinct.items()}
+    distinct = {each.setting_id: each for each in shown.values()}  # words can share a setting
+    curves = {key: _effect_chart(each) for key, each in distinct.items()}
     return [
         Card(
             anchor,
             each,
             [name for name in sharing[each.setting_id] if name != each.word],
-            curve.title,
-            chart({"": (curve.x, curve.y_db)}, curve.x_label, curve.x_ticks, curve.y_span_db),
+            curves[each.setting_id],
             _panels(lines[_key(each)], by_source[_key(each)]),
         )
         for anchor, each in shown.items()
-        for curve in [curves[each.setting_id]]
     ]
+
+
+def _effect_chart(setting: WordSetting) -> Chart:
+    curve = EFFECTS[setting.effect].curve(setting.values)
+    lines = {"": (curve.x, curve.y_db)}
+    return _chart(curve.title, lines, curve.x_label, curve.x_ticks, curve.y_span_db)
 
 
 def _key(setting: WordSetting) -> WordKey:
@@ -122,11 +138,11 @@ def _nested(table: pd.DataFrame) -> dict[tuple[str, ...], _ByRun]:
 def _panels(lines: _ByRun, fits: _ByRun) -> list[Panel]:
     # One scale for all, so that a small rise looks small.
     every = [delta for run in lines.values() for line in run.values() for [delta] in line.values()]
-    panels = []
+    panels, span = [], (min(every), max(every))
     for run in sort_runs(lines):
         sources = sorted({source for own in fits[run].values() for source in own})[:MAX_SOURCES]
         rows = [_row(model, fits[run][model], sources) for model in drawing_order(fits[run])]
-        panels.append(Panel(run, _chart(lines[run], (min(every), max(every))), sources, rows))
+        panels.append(Panel(run, _delta_chart(lines[run], span), sources, rows))
     return panels
 
 
@@ -137,18 +153,20 @@ def _row(model: str, fits: dict[str, Any], sources: list[str]) -> tuple[str, lis
     return model, texts, f"rises on {rising} of {len(fits)}"
 
 
-def _chart(lines: dict[str, dict[float, Any]], span: tuple[float, float]) -> Chart:
+def _delta_chart(lines: dict[str, dict[float, Any]], span: tuple[float, float]) -> Chart:
     strengths = sorted({strength for line in lines.values() for strength in line})
     ticks = strengths if len(strengths) <= 6 else [strengths[0], strengths[-1]]
     points = {model: (list(line), [y for [y] in line.values()]) for model, line in lines.items()}
-    return chart(points, "Effect strength", {x: f"{x:g}" for x in ticks}, span)
+    title = "Change in similarity, mean over sources"
+    return _chart(title, points, "Effect strength", {x: f"{x:g}" for x in ticks}, span)
 
 
-def chart(
+def _chart(
+    title: str,
     lines: Mapping[str, tuple[ArrayLike, ArrayLike]],
     x_label: str,
     x_ticks: Mapping[float, str],
-    y_span: Sequence[float] = (0,),
+    y_span: Sequence[float],
 ) -> Chart:
     """Lay out `lines`, which holds (x, y) values by model, or under "" for a plain line.
 
@@ -160,14 +178,13 @@ def chart(
     y_ticks = np.asarray(MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(low, high))
 
     def across(x: ArrayLike) -> list[float]:
-        places = np.interp(np.asarray(x, float), (xs.min(), xs.max()), (LEFT, RIGHT))
-        return [round(float(place), 1) for place in places]
+        return list(np.interp(np.asarray(x, float), (xs.min(), xs.max()), (LEFT, RIGHT)).round(1))
 
     def down(y: ArrayLike) -> list[float]:
-        places = np.interp(np.asarray(y, float), y_ticks[[0, -1]], (BOTTOM, TOP))
-        return [round(float(place), 1) for place in places]
+        return list(np.interp(np.asarray(y, float), y_ticks[[0, -1]], (BOTTOM, TOP)).round(1))
 
     return Chart(
+        title,
         x_label,
         list(zip(across(list(x_ticks)), x_ticks.values(), strict=True)),
         list(zip(down(y_ticks), (f"{round(y, 12):z.3g}" for y in y_ticks), strict=True)),
@@ -176,24 +193,3 @@ def chart(
             for name, (x, y) in lines.items()
         ],
     )
-
-
-# Matplotlib's markers, as paths around the origin.
-_MARKERS = {
-    "o": "M-3 0a3 3 0 1 0 6 0a3 3 0 1 0-6 0",
-    "s": "M-3-3h6v6h-6z",
-    "^": "M0-4l4 7h-8z",
-    "D": "M0-4l4 4l-4 4l-4-4z",
-    "X": "M0-2l2-2l2 2l-2 2l2 2l-2 2l-2-2l-2 2l-2-2l2-2l-2-2l2-2z",
-    "v": "M0 4l4-7h-8z",
-    "P": "M-1.3-4h2.6v2.7h2.7v2.6h-2.7v2.7h-2.6v-2.7h-2.7v-2.6h2.7z",
-    "<": "M-4 0l7 4v-8z",
-    "*": "M0-4.5l2.6 8.1l-6.9-5h8.6l-6.9 5z",
-    ">": "M4 0l-7 4v-8z",
-    "h": "M0-4l3.5 2v4l-3.5 2l-3.5-2v-4z",
-}
-
-
-def marker_path(look: Look) -> str:
-    """Return the SVG path data that draws the marker of `look` around the origin."""
-    return _MARKERS[look.marker]

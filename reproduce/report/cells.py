@@ -1,205 +1,119 @@
-"""Result tables laid out as text, for the terminal, Markdown, LaTeX and the page."""
+"""Result tables laid out as cells of text, for the terminal, Markdown, LaTeX and the page."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
 from reproduce.metrics.effects import METRICS, word_by_model
-from reproduce.metrics.groups import Run, split_by_run, where
+from reproduce.metrics.groups import split_by_run, where
 from reproduce.metrics.suite import by_model
 from reproduce.metrics.tables import TableSpec
 from reproduce.report.formats import (
-    MEANINGS,
-    RATED_MEANINGS,
     as_text,
     cell_text,
     drawing_order,
     heading,
     model_name,
     row_notes,
-    with_interval,
 )
 from reproduce.terms import OVERALL, RUN_KEYS, Tables
 
-MAX_BAND_ROWS = 150
-LEADING = ("mean_pearson", "mean_final_delta")  # the page puts these two metrics first
-_ESTIMATES = {"estimate", "accuracy"}  # columns that have their interval under them
-Row = Mapping[Hashable, Any]
-
-
-@dataclass(frozen=True)
-class Cell:
-    """A cell's text, with the interval under it and the warning beside it, if any."""
-
-    text: str
-    interval: str = ""
-    note: str = ""
-    model: str = ""  # whose mark goes before the text
-
-
-@dataclass(frozen=True)
-class Band:
-    """The rows of one origin and protocol in a grid."""
-
-    run: Run
-    rows: list[list[Cell]]
-    left_out: int = 0  # rows beyond MAX_BAND_ROWS
-
-
-@dataclass(frozen=True)
-class Grid:
-    """A table as the page's template draws it."""
-
-    headings: list[tuple[str, bool]]  # and whether the column holds numbers
-    bands: list[Band]
-    meanings: dict[str, str]  # of the statistics, by heading
-
-
-def grid(frame: pd.DataFrame, wide: bool = False) -> Grid:
-    """Lay out the result table `frame`, with a band for each of its origins and protocols.
-
-    `wide` turns each value of the `metric` column into a column of estimates. Columns that say
-    nothing are left out.
-    """
-    folded = {"low", "high"} if _ESTIMATES & set(frame) else set()
-    hidden = {*RUN_KEYS, "note", *folded, *(("metric", "estimate", "n") if wide else ())}
-    names = [str(name) for name in frame if name not in hidden and _says_something(frame[name])]
-    labels = {name for name in names if not pd.api.types.is_numeric_dtype(frame[name])}
-    if "mean_final_delta" in frame:
-        names.sort(key=lambda name: _metric_order(name)[0])
-    # The model leads, as the first column stays in view. A verdict goes before its p-values.
-    last = [
-        name for name in ("verdict", "p_value", "p_holm") if name in names and "verdict" in names
-    ]
-    names.sort(key=lambda name: (name not in labels, name not in ("model", "other")))
-    names = [name for name in names if name not in last] + last
-    metrics = sorted(set(frame["metric"]), key=_metric_order) if wide else []
-    bands = []
-    for run, part in split_by_run(frame).items():
-        records = part.to_dict("records")
-        rows = _wide(records, names, metrics) if wide else [_long(row, names) for row in records]
-        bands.append(Band(run, rows[:MAX_BAND_ROWS], max(0, len(rows) - MAX_BAND_ROWS)))
-    known = RATED_MEANINGS if any(frame.get("dataset", ())) else MEANINGS
-    statistics = [*names, *sorted(set(frame.get("metric", ())), key=_metric_order)]
-    meanings = {heading(name): known[name] for name in statistics if name in known}
-    return Grid([(heading(name), name not in labels) for name in names + metrics], bands, meanings)
-
-
-def _says_something(column: "pd.Series[Any]") -> bool:
-    default = {"n_undefined": 0, "effect": "all"}.get(str(column.name), "")
-    return bool((~column.isin([default])).any())
-
-
-def _metric_order(metric: str) -> tuple[int, str]:
-    return [*LEADING, *METRICS, metric].index(metric), metric
-
-
-def _wide(records: Sequence[Row], labels: list[str], metrics: list[str]) -> list[list[Cell]]:
-    rows: dict[tuple[Cell, ...], dict[str, Cell]] = {}
-    for row in records:
-        key = tuple(_cell(row, label) for label in labels)
-        rows.setdefault(key, {})[row["metric"]] = _estimate(row)
-    return [[*key, *(own.get(m, Cell("")) for m in metrics)] for key, own in rows.items()]
-
-
-def _long(row: Row, names: list[str]) -> list[Cell]:
-    cells = [_estimate(row, name) if name in _ESTIMATES else _cell(row, name) for name in names]
-    if not _ESTIMATES & row.keys():
-        cells[-1] = Cell(cells[-1].text, note=row.get("note", ""))
-    return cells
-
-
-def _estimate(row: Row, column: str = "estimate") -> Cell:
-    metric = row.get("metric", column)
-    estimate, low, high = (cell_text(row[name], metric) for name in (column, "low", "high"))
-    interval: str = "no interval" if pd.isna(row["low"]) else f"{low} to {high}"
-    return Cell(estimate, interval, row.get("note", ""))
-
-
-def _cell(row: Row, name: str) -> Cell:
-    is_spread = name in ("mean", "sd", "low", "high")  # of the metric that its row names
-    text = cell_text(row[name], row.get("metric", name) if is_spread else name)
-    return Cell(text, model=row[name] if name in ("model", "other") else "")
-
-
-def suite_cells(models: pd.DataFrame) -> pd.DataFrame:
-    """Return `by_model`'s table as unescaped text, with any `rank` and `self_reported` column."""
-    cells = {}
-    if "rank" in models:
-        cells["Rank"] = [cell_text(rank, "rank") for rank in models["rank"]]
-    reported = models.get("self_reported", [False] * len(models))
-    cells["Model"] = [
-        cell_text(model, "model") + (" (self-reported)" if is_reported else "")
-        for model, is_reported in zip(models["model"], reported, strict=True)
-    ]
-    if models[OVERALL].notna().any():
-        cells[heading(OVERALL)] = with_interval(models, OVERALL, "low", "high")
-    for task in [name for name in models.columns if f"{name}_low" in models]:
-        cells[heading(task)] = with_interval(models, task, f"{task}_low", f"{task}_high")
-    cells[heading("coverage")] = [cell_text(share, "coverage") for share in models["coverage"]]
-    return pd.DataFrame(cells)
-
-
-def suite_display(suite: pd.DataFrame) -> pd.DataFrame:
-    """Return the table `suite` as unescaped text, with a row for each model."""
-    return suite_cells(by_model(suite))
-
-
-def suite_key(suite: pd.DataFrame) -> str:
-    """Return the sentences that explain the columns of the table `suite`, in any form."""
-    version, split = suite[["version", "split"]].iloc[0]
-    return (
-        f"Fresh runs of suite version {version}, on its {split} split. Each value is how often a "
-        "model pairs two words with two sounds as listeners did, with a 95% interval; chance is "
-        "0.5. Words known is the share that it can embed: on the others it abstains."
-    )
-
-
-MAX_WORDS = 20  # counting a word once for each of its effects
-MAX_MODELS = 8
+TOP_WORDS = 6
+MAX_WORDS, MAX_MODELS = 20, 8  # in `few_words`, which counts a word once for each of its effects
 NOTE = (
     "Each cell has the mean r, which is 1 if similarity to the word rises steadily with its "
     "effect, and on how many sources it rises. A dash is a word that the model lacks. Any effect "
     "may raise a similarity, so also read the pairing accuracy above."
 )
+_ESTIMATES = {"estimate", "accuracy"}  # the columns whose interval is in `low` and `high`
+# A column that holds nothing but this value, or else "", is left out.
+_DEFAULTS: dict[str, str | int] = {"n_undefined": 0, "effect": "all"}
+Row = Mapping[Hashable, Any]
 
 
-def few_words(tables: Tables) -> dict[str, pd.DataFrame]:
-    """Return a table of text, words by models, for each fresh protocol and under its title.
+@dataclass(frozen=True)
+class Cell:
+    """One value of a table as unescaped text. `str` gives it with its interval."""
 
-    There are none if the words or models are too many for a screen.
+    text: str
+    is_number: bool = True  # and not a label
+    interval: tuple[str, ...] | None = None  # low and high; empty if it could not be computed
+    note: str = ""  # a caveat, which the page marks with a dagger
+    model: str = ""  # whose marker the page puts before the text
+
+    def __str__(self) -> str:
+        return f"{self.text} [{', '.join(self.interval)}]" if self.interval else self.text
+
+
+def display(spec: TableSpec, table: pd.DataFrame) -> pd.DataFrame:
+    """Return `table`, which `spec` describes, as the text of the terminal, Markdown and LaTeX."""
+    if spec.cells:
+        return spec.cells(table).map(str)
+    names = shown_columns(table, [*RUN_KEYS, "dataset", "effect", "model"], ["note"])
+    return lay_out(table, [name for name in names if name != "n"]).map(str)
+
+
+def table_notes(spec: TableSpec, table: pd.DataFrame) -> list[str]:
+    """Return what goes under `table`: `spec`'s note on its columns, then notes on its rows."""
+    return [spec.note if isinstance(spec.note, str) else spec.note(table), *row_notes(table)]
+
+
+def shown_columns(table: pd.DataFrame, first: Sequence[str], last: Sequence[str]) -> list[str]:
+    """Return the columns of `table` to show: its labels, then its numbers, then those in `last`.
+
+    Among the labels, and among the numbers, those in `first` lead.
     """
-    if "trajectories" not in tables:
-        return {}
-    found = {}
-    fresh = word_by_model(where(tables["trajectories"], origin="fresh"))
-    for (_, protocol), rows in split_by_run(fresh).items():
-        values = zip(rows["mean_pearson"], rows["positive"], rows["n"], strict=True)
-        cells = ["n/a" if pd.isna(r) else f"{r:z.2f}, {rising} of {n}" for r, rising, n in values]
-        grid = rows.assign(cell=cells).pivot(
-            index=["descriptor", "effect"], columns="model", values="cell"
-        )
-        if len(grid) > MAX_WORDS or grid.shape[1] > MAX_MODELS:
-            continue
-        grid = grid[drawing_order(grid.columns)].fillna("-").rename(columns=model_name)
-        words = [f"{word} ({cell_text(effect, 'effect')})" for word, effect in grid.index]
-        grid.insert(0, "Word", words, allow_duplicates=True)
-        found[f"Which model follows which word? Under the {protocol} protocol"] = grid.reset_index(
-            drop=True
-        )
-    return found
+    bounds = ("low", "high") if _ESTIMATES & set(table) else ()
+    names = [
+        name
+        for name in dict.fromkeys([*first, *table.columns])
+        if name in table and name not in bounds and table[name].ne(_DEFAULTS.get(name, "")).any()
+    ]
+    names.sort(key=lambda name: pd.api.types.is_numeric_dtype(table[name]))
+    return [name for name in names if name not in last] + [name for name in last if name in names]
 
 
-TOP_WORDS = 6
-_LABELS = [*RUN_KEYS, "dataset", "effect", "model", "group", "variant"]
-_NUMBERS = ["positive", *METRICS, "accuracy", "sd_pearson", "n_trajectories"]
+def lay_out(table: pd.DataFrame, names: Sequence[str], metrics: Sequence[str] = ()) -> pd.DataFrame:
+    """Return a Cell for each value in the columns `names` of `table`, under their headings.
+
+    Given `metrics`, rows that agree in `names` become one, with a column for each one's estimate.
+    """
+    noted = "" if metrics else next((name for name in names if name in _ESTIMATES), names[-1])
+    rows: dict[object, dict[str, Cell]] = {}
+    for number, row in enumerate(table.to_dict("records")):
+        cells = {name: _cell(row, name, name == noted) for name in names}
+        if metrics:
+            cells = rows.setdefault(tuple(cells.values()), cells | dict.fromkeys(metrics, Cell("")))
+            cells[row["metric"]] = _cell(row, "estimate", True)
+        else:
+            rows[number] = cells
+    return pd.DataFrame(list(rows.values())).rename(columns=heading)
 
 
-def table_notes(spec: TableSpec, frame: pd.DataFrame) -> list[str]:
-    """Return the key to `frame`, the table of `spec`, and then notes on its rows."""
-    return [spec.note if isinstance(spec.note, str) else spec.note(frame), *row_notes(frame)]
+def metrics_in(table: pd.DataFrame) -> list[str]:
+    """Return the names in any `metric` column of `table`, with mean r and final delta first."""
+    present = set(table.get("metric", ()))
+    order = dict.fromkeys(["mean_pearson", "mean_final_delta", *METRICS, *sorted(present)])
+    return [name for name in order if name in present]
+
+
+def _cell(row: Row, name: str, with_note: bool) -> Cell:
+    note = row.get("note", "") if with_note else ""
+    # These columns hold values of the metric that the row names, so they take its format.
+    kind = row.get("metric", name) if name in ("estimate", "mean", "sd", "low", "high") else name
+    if name in _ESTIMATES and "low" in row:
+        return _estimate([row[name], row["low"], row["high"]], kind, note)
+    model = row[name] if name in ("model", "other") else ""
+    text = f"{row[name]}/{row['n']}" if name == "positive" else cell_text(row[name], kind)
+    return Cell(text, not isinstance(row[name], str), note=note, model=model)
+
+
+def _estimate(numbers: Sequence[float], kind: str, note: str = "") -> Cell:
+    """Return the cell for `numbers`: an estimate, and the low and high end of its interval."""
+    text, low, high = (cell_text(number, kind) for number in numbers)
+    return Cell(text, interval=() if pd.isna(numbers[1]) else (low, high), note=note)
 
 
 def top_words(ranking: pd.DataFrame) -> pd.DataFrame:
@@ -208,13 +122,53 @@ def top_words(ranking: pd.DataFrame) -> pd.DataFrame:
     return as_text(pools["descriptor"].agg(", ".join).reset_index(name="top_words"))
 
 
-def display(spec: TableSpec, frame: pd.DataFrame) -> pd.DataFrame:
-    """Return `frame`, the table of `spec`, with headings and cells as unescaped text."""
-    if spec.cells:
-        return spec.cells(frame)
-    if "positive" in frame:
-        frame = frame.assign(positive=frame["positive"].astype(str) + "/" + frame["n"].astype(str))
-    if "accuracy" in frame:
-        frame = frame.assign(accuracy=with_interval(frame, "accuracy", "low", "high"))
-    rare = [name for name in ("n_undefined", "note") if name in frame and frame[name].any()]
-    return as_text(frame[[column for column in (*_LABELS, *_NUMBERS, *rare) if column in frame]])
+def suite_cells(models: pd.DataFrame) -> pd.DataFrame:
+    """Return Cells for the table of `by_model`, or for a leaderboard's, which adds ranks."""
+    cells = lay_out(models, ["rank", "model"] if "rank" in models else ["model"])
+    if "self_reported" in models:
+        cells["Model"] = [
+            replace(cell, text=f"{cell.text} (self-reported)") if is_reported else cell
+            for cell, is_reported in zip(cells["Model"], models["self_reported"], strict=True)
+        ]
+    columns = {OVERALL: [OVERALL, "low", "high"]} if models[OVERALL].notna().any() else {}
+    columns |= {t: [t, f"{t}_low", f"{t}_high"] for t in models.columns if f"{t}_low" in models}
+    for task, names in columns.items():
+        cells[heading(task)] = pd.Series([_estimate(row, task) for row in models[names].to_numpy()])
+    return cells.join(lay_out(models, ["coverage"]))
+
+
+def suite_display(suite: pd.DataFrame) -> pd.DataFrame:
+    """Return Cells for the rows of suite.csv, with a row for each model and a column by task."""
+    return suite_cells(by_model(suite))
+
+
+def suite_key(suite: pd.DataFrame) -> str:
+    """Return the sentences that explain the columns of `suite_display`."""
+    version, split = suite[["version", "split"]].iloc[0]
+    return (
+        f"Fresh runs of suite version {version}, on its {split} split. Each value is how often a "
+        "model pairs two words with two sounds as listeners did, with a 95% interval; chance is "
+        "0.5. Words known is the share that it can embed: on the others it abstains."
+    )
+
+
+def few_words(tables: Tables) -> dict[str, pd.DataFrame]:
+    """Return {title: text cells of words by models} for each fresh protocol. NOTE explains them.
+
+    A table with too many words or models for a terminal is left out.
+    """
+    if "trajectories" not in tables:
+        return {}
+    found = {}
+    fresh = word_by_model(where(tables["trajectories"], origin="fresh"))
+    for (_, protocol), rows in split_by_run(fresh).items():
+        values = zip(rows["mean_pearson"], rows["positive"], rows["n"], strict=True)
+        cells = ["n/a" if pd.isna(r) else f"{r:z.2f}, {rising} of {n}" for r, rising, n in values]
+        rows = rows.assign(cell=cells)
+        grid = rows.pivot(index=["descriptor", "effect"], columns="model", values="cell")
+        if len(grid) <= MAX_WORDS and grid.shape[1] <= MAX_MODELS:
+            grid = grid[drawing_order(grid.columns)].fillna("-").rename(columns=model_name)
+            words = [f"{word} ({cell_text(effect, 'effect')})" for word, effect in grid.index]
+            grid.insert(0, "Word", words, allow_duplicates=True)
+            found[f"Which model follows which word? Under the {protocol} protocol"] = grid
+    return found

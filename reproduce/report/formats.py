@@ -1,6 +1,6 @@
-"""Names, colours, cells and notes, alike in the terminal, Markdown, LaTeX, figures and the page."""
+"""The report's wording and looks: sections, headings, names, colours, number formats and notes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import cycle
 from typing import Any, NamedTuple
 
@@ -20,39 +20,51 @@ class Look(NamedTuple):
     marker: str
 
 
+class Section(NamedTuple):
+    """A section of the page. It shows the tables and figures that name it, or else a template."""
+
+    title: str
+    link: str  # its text in the page's menu
+    introduction: str = ""  # as HTML
+    template: str = ""
+
+
+PAPER = "Deng, Pardo and Pappas (ISMIR 2026)"
+PAPER_TITLE = "Do Joint Language-Audio Embeddings Encode Perceptual Timbre Semantics?"
+PAPER_URL = "https://arxiv.org/abs/2510.14249"
+CHANCE = 0.5  # of pairing accuracy
+
+# The page's sections in order, by their anchors. One with nothing to show is left out.
+# fmt: off
+SECTIONS = {
+    "claims": Section("Which of the paper's claims hold?", "Claims", template="claims.html"),
+    "suite": Section("The timbre suite", "The suite",
+        'Does a model know words such as "warm" and "muffled"? It is asked about EQ and reverb '
+        "settings that listeners chose for words, and about synthesiser tones that they rated "
+        "(Semantic FM)."),
+    "words": Section("Which words do the models follow?", "Words", template="words.html"),
+    "effects": Section("Audio effects", "Audio effects",
+        "Experiment 2 turns up an effect that stands for a word, such as the EQ or reverb that "
+        "listeners chose for it, and asks whether the audio moves towards that word. One word's "
+        "path on one source is a <i>trajectory</i>, and its <i>r</i> is 1 if similarity rises "
+        "steadily and -1 if it falls."),
+    "rated": Section("Rated sounds", "Rated sounds",
+        "Experiment 1 asks whether the sounds that listeners rate highly on a word are also the "
+        "most similar to it."),
+    "controls": Section("Controls", "Controls",
+        "These look for reasons, other than knowing the words, why a model might score well."),
+    "beyond": Section("Beyond the paper", "Beyond the paper",
+        "The same audio, scored against other text."),
+    "ran": Section("What ran", "What ran", template="ran.html"),
+    "provenance": Section("Provenance", "Provenance", template="provenance.html"),
+}
+# fmt: on
+
 LOOKS = {name: Look(entry.colour, entry.marker) for name, entry in CATALOG.items()}
 LOOKS[BASELINE] = Look("#000000", "X")
 # The rest of Okabe and Ito's colour-blind-safe palette, then three of Paul Tol's muted colours.
 SPARE_COLOURS = ("#D55E00", "#56B4E9", "#332288", "#999933", "#882255")
 SPARE_MARKERS = "vP<*>h"  # six against five colours: 30 pairs before one repeats
-
-
-def model_name(model: str) -> str:
-    """Return the name that readers see: "LAION-CLAP" for "laion-clap". A user's own is kept."""
-    return CATALOG[model].label if model in CATALOG else model
-
-
-def models_in(tables: Tables) -> set[str]:
-    """Return every name in the `model` column of any of `tables`."""
-    return {model for table in tables.values() if "model" in table for model in table["model"]}
-
-
-def model_looks(models: Iterable[str]) -> dict[str, Look]:
-    """Return a look for each of `models`, in drawing order. Built-in models always keep theirs."""
-    present = set(models)
-    spare = map(Look, cycle(SPARE_COLOURS), cycle(SPARE_MARKERS))
-    built_in = {model: look for model, look in LOOKS.items() if model in present}
-    return built_in | dict(zip(sorted(present - set(LOOKS)), spare, strict=False))
-
-
-def drawing_order(models: Iterable[str]) -> list[str]:
-    """Return each of `models` once: the built-in ones first, then the others by name."""
-    return list(model_looks(models))
-
-
-def run_label(origin: str, protocol: str) -> str:
-    """Return whose scores they are, such as "Fresh run, paper protocol"."""
-    return "The authors' scores" if origin == "published" else f"Fresh run, {protocol} protocol"
 
 
 _HEADINGS = {name: metric.heading for name, metric in METRICS.items()} | {
@@ -85,84 +97,7 @@ _FORMATS = {name: metric.format for name, metric in METRICS.items()} | {
     **dict.fromkeys(("plain_mean_final_delta", "mean_slope"), ".4f"),
     "coverage": ".0%",
 }
-
-
-def heading(column: str) -> str:
-    """Return what readers call the table column or metric `column`."""
-    return _HEADINGS.get(column, column.replace("_", " ").capitalize())
-
-
-def cell_text(value: Any, column: str) -> str:
-    """Return `value`, a label or number from the table column or metric `column`, as text."""
-    if column in ("model", "other"):
-        return model_name(value)
-    if column == "models":
-        return ", ".join(map(model_name, value.split(", ")))
-    if column == "metric":
-        return heading(value)
-    if column == "effect" and value in EFFECTS:
-        return EFFECTS[value].label
-    if isinstance(value, str):
-        return value or {"dataset": "audio effects", "note": ""}.get(column, "all")
-    if pd.isna(value):
-        return "n/a"
-    if column.startswith("p_") and value < 0.001:
-        return "< 0.001"
-    return format(value, "z" + _FORMATS.get(column, ".3f"))
-
-
-def with_interval(table: pd.DataFrame, value: str, low: str, high: str) -> list[str]:
-    """Return each row's number in the column `value` as text, with its interval if it has one."""
-    return [
-        cell_text(number, value) + ("" if pd.isna(start) else f" [{start:.3f}, {end:.3f}]")
-        for number, start, end in table[[value, low, high]].to_numpy(float)
-    ]
-
-
-def as_text(table: pd.DataFrame) -> pd.DataFrame:
-    """Return `table` with `heading` for its columns and `cell_text` for its cells, unescaped."""
-    columns = map(str, table.columns)
-    return pd.DataFrame({heading(c): [cell_text(each, c) for each in table[c]] for c in columns})
-
-
-def is_numeric(cells: "pd.Series[str]") -> bool:
-    """Return whether a column of `as_text` holds only numbers, and so is aligned to the right."""
-    return bool(cells.str.fullmatch(r"n/a|[-+\[\d][-+\d.,%/e \[\]]*").all())
-
-
-PAPER = "Deng, Pardo and Pappas (ISMIR 2026)"
-PAPER_TITLE = "Do Joint Language-Audio Embeddings Encode Perceptual Timbre Semantics?"
-PAPER_URL = "https://arxiv.org/abs/2510.14249"
-
-
-def model_notes(models: Iterable[str]) -> list[str]:
-    """Return sentences on those of `models` that are the baseline, or were tuned."""
-    names, notes = set(models), []
-    if BASELINE in names:
-        notes.append(
-            f"{BASELINE} is a baseline of fixed features. Its lexicon is model-labelled: a "
-            "language model wrote it, and it is fitted to no data."
-        )
-    if any(map(is_tuned, names)):
-        notes.append(
-            f"A name that starts with {TUNED} is a model trained on the suite's train split."
-        )
-    if any(unflagged(name) != name for name in names):
-        notes.append("Its scores on training words or sounds overstate what it knows.")
-    return notes
-
-
-def row_notes(table: pd.DataFrame) -> list[str]:
-    """Return sentences on where the rows of the result `table` come from, and on their models."""
-    origins, notes = set(table["origin"]), []
-    if "published" in origins:
-        ours = "; the intervals are a re-analysis, and not theirs" if "low" in table else ""
-        notes.append(f"Published rows come from the scores of {PAPER}{ours}.")
-    if len(origins) > 1 and "dataset" not in table:
-        notes.append("Fresh rows are on other audio, so the two cannot be compared directly.")
-    return notes + model_notes([*table.get("model", ()), *table.get("models", ())])
-
-
+# A sentence for each statistic on the page, by its column.
 MEANINGS = {name: metric.meaning for name, metric in METRICS.items()} | {
     "accuracy": "How often the model pairs two words with two sounds as listeners did; chance is "
     "0.5.",
@@ -198,3 +133,108 @@ RATED_MEANINGS = MEANINGS | {
     "mean_pearson": "The correlation of similarities with listeners' ratings, from -1 to 1, "
     "averaged as this table's heading says.",
 }
+
+
+def model_name(model: str) -> str:
+    """Return the name that readers see: "LAION-CLAP" for "laion-clap". A user's own is kept."""
+    return CATALOG[model].label if model in CATALOG else model
+
+
+def models_in(tables: Tables) -> set[str]:
+    """Return every name in the `model` column of any of `tables`."""
+    return {model for table in tables.values() if "model" in table for model in table["model"]}
+
+
+def model_looks(models: Iterable[str]) -> dict[str, Look]:
+    """Return a look for each of `models`, in drawing order. Built-in models always keep theirs."""
+    present = set(models)
+    spare = map(Look, cycle(SPARE_COLOURS), cycle(SPARE_MARKERS))
+    built_in = {model: look for model, look in LOOKS.items() if model in present}
+    return built_in | dict(zip(sorted(present - set(LOOKS)), spare, strict=False))
+
+
+def drawing_order(models: Iterable[str]) -> list[str]:
+    """Return each of `models` once: the built-in ones first, then the others by name."""
+    return list(model_looks(models))
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    """Return `names` as "a, b and c". Those past `most` are only counted."""
+    names = [*names[:most], f"{len(names) - most} more"] if len(names) > most else names
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def run_label(origin: str, protocol: str) -> str:
+    """Return whose scores they are, such as "Fresh run, paper protocol"."""
+    return "The authors' scores" if origin == "published" else f"Fresh run, {protocol} protocol"
+
+
+def heading(column: str) -> str:
+    """Return what readers call the table column or metric `column`."""
+    return _HEADINGS.get(column, column.replace("_", " ").capitalize())
+
+
+def cell_text(value: Any, column: str) -> str:
+    """Return `value`, a label or number from the table column or metric `column`, as text."""
+    if column in ("model", "other"):
+        return model_name(value)
+    if column == "models":
+        return ", ".join(map(model_name, value.split(", ")))
+    if column == "metric":
+        return heading(value)
+    if column == "effect" and value in EFFECTS:
+        return EFFECTS[value].label
+    if isinstance(value, str):
+        return value or {"dataset": "audio effects", "note": ""}.get(column, "all")
+    if pd.isna(value):
+        return "n/a"
+    if column.startswith("p_") and value < 0.001:
+        return "< 0.001"
+    return format(value, "z" + _FORMATS.get(column, ".0f" if isinstance(value, int) else ".3f"))
+
+
+def with_interval(table: pd.DataFrame, value: str, low: str, high: str) -> list[str]:
+    """Return each row's number in the column `value` as text, with its interval if it has one."""
+    return [
+        cell_text(number, value) + ("" if pd.isna(start) else f" [{start:.3f}, {end:.3f}]")
+        for number, start, end in table[[value, low, high]].to_numpy(float)
+    ]
+
+
+def as_text(table: pd.DataFrame) -> pd.DataFrame:
+    """Return `table` with `heading` for its columns and `cell_text` for its cells, unescaped."""
+    columns = map(str, table.columns)
+    return pd.DataFrame({heading(c): [cell_text(each, c) for each in table[c]] for c in columns})
+
+
+def is_numeric(cells: "pd.Series[str]") -> bool:
+    """Return whether the text `cells` are all numbers, and so are aligned to the right."""
+    return bool(cells.str.fullmatch(r"n/a|[-+\[\d][-+\d.,%/e \[\]]*").all())
+
+
+def model_notes(models: Iterable[str]) -> list[str]:
+    """Return sentences on those of `models` that are the baseline, or were tuned."""
+    names, notes = set(models), []
+    if BASELINE in names:
+        notes.append(
+            f"{BASELINE} is a baseline of fixed features. Its lexicon is model-labelled: a "
+            "language model wrote it, and it is fitted to no data."
+        )
+    if any(map(is_tuned, names)):
+        notes.append(
+            f"A name that starts with {TUNED} is a model trained on the suite's train split."
+        )
+    if any(unflagged(name) != name for name in names):
+        notes.append("Its scores on training words or sounds overstate what it knows.")
+    return notes
+
+
+def row_notes(table: pd.DataFrame) -> list[str]:
+    """Return sentences on where the rows of the result `table` come from, and on their models."""
+    origins, notes = set(table.get("origin", ())), []
+    if "published" in origins:
+        ours = "; the intervals are a re-analysis, and not theirs" if "low" in table else ""
+        notes.append(f"Published rows come from the scores of {PAPER}{ours}.")
+    if len(origins) > 1 and "dataset" not in table:
+        notes.append("Fresh rows are on other audio, so the two cannot be compared directly.")
+    return notes + model_notes([*table.get("model", ()), *table.get("models", ())])

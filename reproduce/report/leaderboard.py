@@ -7,10 +7,11 @@ import pandas as pd
 
 from reproduce.io.tabular import write_csv
 from reproduce.report.cells import suite_cells, suite_key
+from reproduce.report.figures import FIGURES
 from reproduce.report.formats import model_looks, row_notes
-from reproduce.report.page import download, page_figure, write_html
+from reproduce.report.page import Grid, download, image, write_html
 from reproduce.report.plot_style import figure_files, house_style
-from reproduce.report.plots import suite_figure
+from reproduce.report.plots import task_accuracies
 from reproduce.report.tables import write_readable
 from reproduce.terms import OVERALL
 
@@ -48,19 +49,15 @@ def write_leaderboard(board: Leaderboard, folder: Path) -> None:
     """Write FILES into `folder`."""
     cells, notes = suite_cells(board.table), leaderboard_notes(board)
     write_csv(board.table, folder / "leaderboard.csv")
-    write_readable(cells, TITLE, notes, folder, "leaderboard")
+    write_readable(cells.map(str), TITLE, notes, folder, "leaderboard")
+    models = set(board.table["model"])
+    ranks = ["" if pd.isna(rank) else f"{rank}. " for rank in board.table["rank"]]
     with house_style():
-        ranks = [f"{rank}. " if rank.isdigit() else "" for rank in cells["Rank"]]
-        figure = suite_figure(board.suite, model_looks(board.table["model"]), ranks)
-        for name, content in figure_files(figure, "leaderboard").items():
-            (folder / name).write_bytes(content)
-    write_html(
-        folder / "leaderboard.html",
-        "leaderboard.html",
-        {},
-        title=TITLE,
-        cells=cells,
-        note=" ".join(notes),
-        numbers=download("leaderboard", board.table),
-        plot=page_figure(folder, "leaderboard.png", "suite", board.suite),
-    )
+        figure = task_accuracies(board.suite, model_looks(models), ranks)
+        files = figure_files(figure, "leaderboard")
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+    grid = Grid({None: cells}, {}, notes, download("leaderboard", board.table))
+    plot = image(FIGURES["suite"], "leaderboard.png", files["leaderboard.png"], board.suite)
+    path = folder / "leaderboard.html"
+    write_html(path, "leaderboard.html", models, title=TITLE, grid=grid, plot=plot)

@@ -17,7 +17,7 @@ from matplotlib.lines import Line2D
 
 from reproduce.report.formats import Look, drawing_order, model_name
 
-# Laid over Matplotlib's defaults, so a user's own settings change nothing.
+# Applied over Matplotlib's defaults, so a user's own settings change nothing.
 STYLE = {
     "text.parse_math": False,  # a name such as "$5 or $6" stays text
     "font.size": 7.5,
@@ -39,11 +39,16 @@ LINE_IN = 0.125  # of text
 LABEL_CHARACTERS, TITLE_CHARACTERS = 17, 42  # on a line
 MAX_LABEL_CHARACTERS, MAX_LEGEND_CHARACTERS = 48, 44
 GUIDE: dict[str, Any] = {"color": "0.6", "lw": 0.8, "zorder": 0}
+# Matplotlib ships the first. The others add Chinese, Japanese and Korean, where installed.
+FAMILIES = (
+    *("DejaVu Sans", "Noto Sans CJK SC", "Noto Sans CJK JP", "Microsoft YaHei"),
+    *("Hiragino Sans GB", "Arial Unicode MS", "Droid Sans Fallback"),
+)
 
 
 def house_style() -> AbstractContextManager[None]:
     """Return the context within which figures must be drawn and saved."""
-    return matplotlib.style.context(STYLE | {"font.family": families()}, after_reset=True)
+    return matplotlib.style.context(STYLE | {"font.family": _families()}, after_reset=True)
 
 
 def figure_files(figure: Figure, name: str) -> dict[str, bytes]:
@@ -111,23 +116,18 @@ def add_legend(figure: Figure, looks: dict[str, Look], drawn: Iterable[str]) -> 
         text.set_text(name)
 
 
-# Matplotlib ships the first. The others add Chinese, Japanese and Korean, where installed.
-FAMILIES = (
-    *("DejaVu Sans", "Noto Sans CJK SC", "Noto Sans CJK JP", "Microsoft YaHei"),
-    *("Hiragino Sans GB", "Arial Unicode MS", "Droid Sans Fallback"),
-)
-
-
 @cache
-def families() -> list[str]:
-    """Return those of the font FAMILIES that are installed, in order of preference."""
+def _families() -> list[str]:
+    """Return the font FAMILIES that are installed, in order of preference."""
     installed = set(font_manager.get_font_names())
     return [family for family in FAMILIES if family in installed]
 
 
 @cache
 def _has_glyph(character: str) -> bool:
-    paths = (font_manager.findfont(font_manager.FontProperties(family=name)) for name in families())
+    paths = (
+        font_manager.findfont(font_manager.FontProperties(family=name)) for name in _families()
+    )
     return any(font_manager.get_font(path).get_char_index(ord(character)) for path in paths)
 
 
@@ -138,7 +138,10 @@ def drawable(text: str) -> str:
 
 
 def distinct_labels(names: Sequence[str], most: int) -> list[str]:
-    """Return each name's `figure_label`, or where it differs from those with the same label."""
+    """Return each name's `figure_label`, but keep alike labels apart.
+
+    Names that would be cut to the same label show the part in which they differ.
+    """
     labels = [figure_label(name, most) for name in names]
 
     def differing(name: str, label: str) -> str:

@@ -1,8 +1,8 @@
-"""Tables for people: formatted for the terminal, Markdown and LaTeX, and in full as CSV."""
+"""Tables as files: CSV, Markdown, and LaTeX that needs no package and fits one column or two."""
 
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -14,68 +14,15 @@ from reproduce.report.cells import display, table_notes
 from reproduce.report.formats import is_numeric
 from reproduce.terms import Tables
 
-
-def write_tables(specs: Sequence[TableSpec], tables: Tables, folder: Path) -> None:
-    """Write NAME.csv for each of `tables`, and NAME.md and NAME.tex if its spec has a title."""
-    for name, frame in tables.items():
-        write_csv(frame, folder / f"{name}.csv")
-    for spec in specs:
-        if spec.title and (rows := tables.get(spec.name)) is not None:
-            write_readable(
-                display(spec, rows), spec.title, table_notes(spec, rows), folder, spec.name
-            )
-
-
-def write_readable(
-    shown: pd.DataFrame, title: str, notes: Sequence[str], folder: Path, name: str
-) -> None:
-    """Write the text cells `shown` to NAME.md and NAME.tex in `folder`, with `title`.
-
-    Of `notes`, the first explains the columns, and the others belong in a caption.
-    """
-    key, *others = notes
-    forms = {
-        "md": _markdown(shown, title, " ".join(notes)),
-        "tex": latex_table(shown, " ".join([f"{title}.", *others]), key, name),
-    }
-    for suffix, lines in forms.items():
-        with atomic_path(folder / f"{name}.{suffix}") as scratch:
-            scratch.write_text("\n".join(lines) + "\n", encoding="utf-8", newline="\n")
-
-
-def _escape_markdown(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", " ".join(text.split()))
-
-
-def _markdown_section(title: str, shown: pd.DataFrame) -> str:
-    header, *body = ([_escape_markdown(cell) for cell in row] for row in _rows(shown))
-    rule = ["--:" if is_numeric(shown[heading]) else ":--" for heading in shown]
-    rows = (f"| {' | '.join(row)} |" for row in (header, rule, *body))
-    return "\n".join([f"**{_escape_markdown(title)}**", "", *rows])
-
-
-def markdown_findings(tables: Tables, lines: Sequence[str]) -> str:
-    """Return Markdown of each of `tables` under its key as the title, then `lines` as a list."""
-    parts = [_markdown_section(title, table.astype(str)) for title, table in tables.items()]
-    return "\n\n".join([*parts, "\n".join(f"- {_escape_markdown(line)}" for line in lines)])
-
-
-def _markdown(shown: pd.DataFrame, title: str, note: str) -> list[str]:
-    return [_markdown_section(title, shown), "", _escape_markdown(note)]
-
-
-def _rows(shown: pd.DataFrame) -> list[list[str]]:
-    return [list(shown.columns), *shown.to_numpy().tolist()]
-
-
-# Columns whose cells may be too long for one line, with their share of its width.
+# In LaTeX, the columns whose cells may wrap, with their share of the line's width.
 WRAPPED = {"Models": 0.35, "Top words": 0.55, "Model": 0.2, "Data set": 0.15, "Group": 0.15}
 WRAPPED["Variant"] = 0.15
 MAX_UNWRAPPED = 11  # characters
 LINE_CHARACTERS = 80  # in the narrowest line of an article, at the tables' size
+WIDE_CHARACTERS = 32  # likewise, if all are as wide as W and the lines are ragged
 MAX_LINES = 27  # in one float, which cannot break across pages
-BAND = ["Origin", "Protocol"]  # given once, above their rows
-NOTE = "Note"  # given on a line under its row
+BAND = ["Origin", "Protocol"]  # columns that are written once, above their rows
+NOTE = "Note"  # the column that is written on a line under its row
 _ESCAPES = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     | {
@@ -89,7 +36,51 @@ _ESCAPES = str.maketrans(
 )
 
 
-def latex_table(shown: pd.DataFrame, caption: str, key: str, name: str) -> list[str]:
+def write_tables(specs: Sequence[TableSpec], tables: Tables, folder: Path) -> None:
+    """Write NAME.csv for each of `tables`, and NAME.md and NAME.tex if its spec has a title."""
+    for name, frame in tables.items():
+        write_csv(frame, folder / f"{name}.csv")
+    for spec in specs:
+        if spec.title and (rows := tables.get(spec.name)) is not None:
+            shown = display(spec, rows)
+            write_readable(shown, spec.title, table_notes(spec, rows), folder, spec.name)
+
+
+def write_readable(
+    shown: pd.DataFrame, title: str, notes: Sequence[str], folder: Path, name: str
+) -> None:
+    """Write the text cells `shown` to NAME.md and NAME.tex in `folder`, with `title`.
+
+    Of `notes`, the first explains the columns, and the others belong in a caption.
+    """
+    key, *others = notes
+    forms = {
+        "md": [_markdown(title, shown), "", _escape_markdown(" ".join(notes))],
+        "tex": _latex(shown, " ".join([f"{title}.", *others]), key, name),
+    }
+    for suffix, lines in forms.items():
+        with atomic_path(folder / f"{name}.{suffix}") as scratch:
+            scratch.write_text("\n".join(lines) + "\n", encoding="utf-8", newline="\n")
+
+
+def markdown_findings(tables: Tables, lines: Sequence[str]) -> str:
+    """Return Markdown of each of `tables` under its key as the title, then `lines` as a list."""
+    parts = [_markdown(title, table.astype(str)) for title, table in tables.items()]
+    return "\n\n".join([*parts, "\n".join(f"- {_escape_markdown(line)}" for line in lines)])
+
+
+def _escape_markdown(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", " ".join(text.split()))
+
+
+def _markdown(title: str, shown: pd.DataFrame) -> str:
+    header, *body = (map(_escape_markdown, row) for row in (shown.columns, *shown.to_numpy()))
+    rule = ["--:" if is_numeric(shown[heading]) else ":--" for heading in shown]
+    rows = (f"| {' | '.join(row)} |" for row in (header, rule, *body))
+    return "\n".join([f"**{_escape_markdown(title)}**", "", *rows])
+
+
+def _latex(shown: pd.DataFrame, caption: str, key: str, name: str) -> list[str]:
     """Return the lines of a table of the text cells `shown`, with `key` in small print under it.
 
     Its label is tab:timbre-NAME. A table that is too long for a page goes on in further floats.
@@ -104,24 +95,15 @@ def latex_table(shown: pd.DataFrame, caption: str, key: str, name: str) -> list[
     return lines
 
 
-def _pages(shown: pd.DataFrame) -> Iterator[pd.DataFrame]:
-    widths = {name: int(share * LINE_CHARACTERS) for name, share in WRAPPED.items()}
-    start, used, stacks = 0, 0, _stacks_intervals(shown)
-    for place, row in enumerate(shown.to_dict("records")):
-        # A capital takes about the room of two letters.
-        texts = {
-            name: re.sub("[A-Z]", "xx", " ".join(_pieces(row[name])))
-            for name in widths
-            if name in row
-        }
-        long = (name for name in texts if len(row[name]) > MAX_UNWRAPPED)
-        wrapped = (len(textwrap.wrap(texts[name], widths[name])) for name in long)
-        height = max(1 + stacks, 1, *wrapped) + bool(row.get(NOTE))
-        if used and used + height > MAX_LINES:
-            yield shown[start:place]
-            start, used = place, 0
-        used += height
-    yield shown[start:]
+def _pages(shown: pd.DataFrame) -> list[pd.DataFrame]:
+    """Split `shown` into parts of about MAX_LINES lines, allowing for cells that wrap."""
+    lines = pd.Series(2 if _stacks_intervals(shown) else 1, shown.index)
+    for name in WRAPPED.keys() & set(shown):
+        length = shown[name].str.len()
+        wrapped = length // int(WRAPPED[name] * WIDE_CHARACTERS)
+        lines = lines.clip(wrapped.where(length > MAX_UNWRAPPED, 1))
+    lines += shown.get(NOTE, "") != ""
+    return [page for _, page in shown.groupby((lines.cumsum() - 1) // MAX_LINES)]
 
 
 def _float(shown: pd.DataFrame, caption: str, key: str) -> list[str]:
@@ -158,7 +140,7 @@ def _float(shown: pd.DataFrame, caption: str, key: str) -> list[str]:
 
 
 def _bands(shown: pd.DataFrame) -> list[str]:
-    if "Origin" not in shown:
+    if not set(BAND) <= set(shown):
         return [""] * len(shown)
     return [f"{origin.capitalize()}, {way} protocol" for origin, way in shown[BAND].to_numpy()]
 
@@ -172,7 +154,7 @@ def _column(heading: str, cells: "pd.Series[str]", stacks: bool) -> tuple[str, l
     """Return a column's kind, as `tabular` takes it, and its heading and cells."""
     if is_numeric(cells):
         words = [heading] if len(heading) <= len("Mean r") else heading.split()
-        return "r", [_stacked(list(map(_escape, words))), *(_number(c, stacks) for c in cells)]
+        return "r", [_stacked(words), *(_number(c, stacks) for c in cells)]
     if heading not in WRAPPED or max(map(len, cells)) <= MAX_UNWRAPPED:
         return "l", [_escape(text) for text in (heading, *cells)]
     # Without the array package, a ragged cell needs a box of its own.
@@ -199,8 +181,9 @@ def _number(text: str, stacks: bool) -> str:
     return rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{number}\\{{\tiny {interval}}}\end{{tabular}}"
 
 
-def _stacked(lines: list[str]) -> str:
-    return lines[0] if len(lines) == 1 else r"\shortstack[r]{\strut " + r"\\".join(lines) + "}"
+def _stacked(words: list[str]) -> str:
+    text = r"\\".join(map(_escape, words))
+    return text if len(words) == 1 else rf"\shortstack[r]{{\strut {text}}}"
 
 
 def _escape(text: str) -> str:

@@ -10,8 +10,7 @@ from matplotlib.colors import to_hex
 
 from reproduce.metrics.effects import POOL_KEYS, WORD_KEYS, word_by_model
 from reproduce.metrics.groups import Run, split_by_run
-from reproduce.report.answer import listed
-from reproduce.report.formats import cell_text, drawing_order
+from reproduce.report.formats import cell_text, drawing_order, listed
 from reproduce.terms import BASELINE, MODEL_KEYS, Tables
 
 WORST = 5
@@ -20,7 +19,7 @@ WordKey = tuple[str, str, str]  # as WORD_KEYS
 
 
 class Column(NamedTuple):
-    """The heading of one model, or of the mean of several."""
+    """A column of the table: one model, or the mean of several."""
 
     run: Run
     models: list[str]
@@ -59,7 +58,7 @@ class WordTable:
 def word_table(tables: Tables) -> WordTable:
     """Return the table of the words in the tables `trajectories` and `words`.
 
-    They go by the mean r of one pool of models: the authors' if they are there, or else the run's
+    Words are sorted by their mean r over the authors' models if the run has those, or else over its
     own under its last protocol. The baseline decides only for words that no other model has.
     """
     each = word_by_model(tables["trajectories"])
@@ -74,22 +73,24 @@ def word_table(tables: Tables) -> WordTable:
         columns += [Column(run, [model]) for model in models]
         values += [by_model[*run, model] for model in models]
     keys = list(dict.fromkeys(key for pool in ranked for key in pools[pool]))
-    rows_out, seen = [], set()
+    word_rows, seen = [], set()
     for key in keys:
         # A word that is here twice has the authors' setting first, and then the study's own.
         is_own = key[:2] in seen
         seen.add(key[:2])
-        label = cell_text(key[0], "effect") + ", your setting" * is_own
+        label = cell_text(key[0], "effect") + (", your setting" if is_own else "")
         cells = [
             _cell(own.get(key), len(c.models) > 1) for c, own in zip(columns, values, strict=True)
         ]
-        rows_out.append(WordRow(key, _anchor(key if is_own else key[:2]), label, cells))
+        word_rows.append(WordRow(key, _anchor(key if is_own else key[:2]), label, cells))
     origin, protocol, names = ranked[0]
     whose = "the authors' scores" if origin == "published" else f"this run ({protocol} protocol)"
-    order = f"Words run from the highest mean r to the lowest, by {_pool_name(names)} in {whose}."
-    if len(keys) > len(pools[ranked[0]]):
-        order += " Any word that is not among those scores comes last."
-    return WordTable(columns, rows_out, order, _worst(pools[ranked[0]], whose))
+    judges = listed(cell_text(names, "models").split(", "))
+    order = (
+        f"Words run from the highest mean r to the lowest, by {judges} in {whose}. "
+        "Any word that is not among those scores comes last."
+    )
+    return WordTable(columns, word_rows, order, _worst(pools[ranked[0]], whose))
 
 
 def _indexed(table: pd.DataFrame, keys: list[str]) -> dict[Any, dict[WordKey, Any]]:
@@ -98,10 +99,6 @@ def _indexed(table: pd.DataFrame, keys: list[str]) -> dict[Any, dict[WordKey, An
     for row in table.to_dict("records"):
         found.setdefault(tuple(row[key] for key in keys), {})[*(row[k] for k in WORD_KEYS)] = row
     return found
-
-
-def _pool_name(names: str) -> str:
-    return listed(cell_text(names, "models").split(", "))
 
 
 def _anchor(parts: tuple[str, ...]) -> str:
@@ -115,16 +112,14 @@ def _cell(row: Any, is_mean: bool) -> WordCell:
     r, rises = row["mean_pearson"], f"{row['positive']}/{row['n']}"
     if pd.isna(r):
         return WordCell("n/a", rises=rises)
-    if is_mean:
-        interval = "" if pd.isna(row["low"]) else f"{row['low']:z.2f} to {row['high']:z.2f}"
-        return WordCell(f"{r:z.2f}", r, rises, interval)
+    cell = WordCell(f"{r:z.2f}", r, rises)
+    if is_mean and pd.notna(row["low"]):
+        return cell._replace(interval=f"{row['low']:z.2f} to {row['high']:z.2f}")
     # Where the sources disagree, the sign of their mean r need not be that of their mean change.
-    if 0 < row["positive"] < row["n"]:
-        return WordCell(f"{r:z.2f}", r, rises)
-    style = (
-        f"background:{to_hex(_COLOURS((r + 1) / 2))};color:{'#fff' if abs(r) > 0.65 else '#000'}"
-    )
-    return WordCell(f"{r:z.2f}", r, rises, style=style)
+    if is_mean or 0 < row["positive"] < row["n"]:
+        return cell
+    ink = "#fff" if abs(r) > 0.65 else "#000"
+    return cell._replace(style=f"background:{to_hex(_COLOURS((r + 1) / 2))};color:{ink}")
 
 
 def _worst(pool: dict[WordKey, Any], whose: str) -> tuple[str, str]:
@@ -140,7 +135,6 @@ def _worst(pool: dict[WordKey, Any], whose: str) -> tuple[str, str]:
     falling = sum(row["high"] < 0 for row in worst)
     near = sum(row["low"] <= max(each["high"] for each in worst) for row in others)
     return sentence, (
-        f"{falling or 'None'} of them {'has' if falling < 2 else 'have'} an interval "
-        f"wholly below zero, and their intervals overlap those of {near} of the other "
-        f"{len(others)} words{', so this order is far from sure' if near else ''}."
+        f"The interval lies wholly below zero for {falling} of them, and their intervals overlap "
+        f"those of {near} of the other {len(others)} words. An overlap leaves the order unsure."
     )

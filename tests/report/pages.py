@@ -5,6 +5,7 @@ import re
 from reproduce.datasets.sources import load_sources
 from reproduce.effects.words import WordSetting, paper_settings
 from reproduce.report.page import write_page
+from reproduce.results.record import FreshRun
 from reproduce.run.pipeline import table_specs
 from tests.metrics.made_up import made_up_scores
 
@@ -18,6 +19,12 @@ def scored(names, models=("acoustic",), **options):
         {word.effect: word.setting_id for word in words}
     )
     return scores, words
+
+
+def fresh_run(model, not_covered=()):
+    """What a record notes of `model`, once it is scored on effects."""
+    task = {"experiment": "effects", "protocol": "controlled", "dataset": "mine", "stimuli": ""}
+    return FreshRun(**task, model=model, weights="", crop_seed=None, not_covered=not_covered)
 
 
 def page(folder, record, tables, words, source=None):

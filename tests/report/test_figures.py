@@ -4,8 +4,7 @@ import pytest
 from matplotlib.text import Text
 
 from reproduce.datasets.published import published_scores, published_tables
-from reproduce.report import plots as figures
-from reproduce.report.figures import draw_figures, figure4_words
+from reproduce.report.figures import draw_figures, each_figure, figure4_words
 from reproduce.report.formats import model_looks
 from reproduce.report.plot_style import figure_files, house_style
 from reproduce.results.scores import join_scores
@@ -16,7 +15,7 @@ from tests.metrics.made_up import made_up_scores
 def test_panels_name_their_origin_and_show_its_numbers():
     published = published_scores()
     scores = join_scores([published, made_up_scores()])
-    drawn = dict(figures._figures(all_tables(scores, published_tables())))
+    drawn = dict(each_figure(all_tables(scores, published_tables())))
     del drawn["intervals"]  # which is our re-analysis
     for figure in drawn.values():
         names = [
@@ -61,7 +60,7 @@ def test_one_word_with_odd_names_gives_the_same_bytes_twice():
 
 
 def test_no_scores_give_no_figures():
-    assert not dict(figures._figures({}))
+    assert not dict(each_figure({}))
 
 
 def test_models_look_different_and_built_in_ones_never_change():
@@ -76,7 +75,7 @@ def test_checkpoints_that_differ_in_the_middle_are_told_apart_and_nothing_is_cut
     ]
     scores = join_scores([published_scores(), made_up_scores(names)])
     with house_style():
-        for name, figure in figures._figures(all_tables(scores, published_tables())):
+        for name, figure in each_figure(all_tables(scores, published_tables())):
             figure_files(figure, name)
             texts = [text.get_text().replace("\n", "") for text in figure.findobj(Text)]
             assert all(any(f"-{n}000" in text for text in texts) for n in (1, 2)), name

@@ -2,7 +2,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-SLOW = {"matplotlib", "jinja2", "openpyxl", "scipy.stats"}
+SLOW = {"matplotlib", "jinja2", "reproduce.report.listening", "openpyxl", "scipy.stats"}
 
 
 def test_what_writes_no_folder_imports_no_slow_library():

@@ -9,10 +9,11 @@ import pytest
 
 from reproduce.datasets.published import published_scores, published_tables
 from reproduce.datasets.suite import TASKS
+from reproduce.metrics.effects import METRICS
 from reproduce.report.tables import write_tables
 from reproduce.results.scores import join_scores
 from reproduce.run.pipeline import main_tables, table_specs
-from reproduce.terms import OVERALL
+from reproduce.terms import MODEL_KEYS, OVERALL
 from tests.metrics.made_up import made_up_scores
 
 pytestmark = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on PATH")
@@ -28,7 +29,7 @@ def folder(tmp_path_factory):
     fresh["effects"].loc[flat, "similarity"] = 0.1  # which adds the column "No r"
     tables = main_tables(join_scores([published_scores(), fresh]), published_tables())
     first = tables["table1"].query("origin == 'fresh'").assign(low=0.123, high=0.876, accuracy=0.5)
-    tables["word_blind"] = first.drop(columns=["accuracy", "n_trajectories", "n_undefined"]).assign(
+    tables["word_blind"] = first[[*MODEL_KEYS, *METRICS]].assign(
         variant="best single prompt", note="chosen afterwards: " + "long " * 30
     )
     tables["pairing"] = first[

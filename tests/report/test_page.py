@@ -11,21 +11,26 @@ import soundfile
 
 import dsp
 from reproduce.datasets.published import published_scores, published_tables
+from reproduce.datasets.sources import load_sources
 from reproduce.effects import EFFECTS
 from reproduce.effects.base import CURVE_HZ
 from reproduce.effects.words import paper_settings
 from reproduce.io.audio import audio_file
 from reproduce.io.paths import without_folders
 from reproduce.io.tabular import csv_bytes
+from reproduce.metrics.effects import deltas
+from reproduce.metrics.tables import TableSpec, View
 from reproduce.models.weights import INSTALL
-from reproduce.report import cells, listening
-from reproduce.report import plots as figures
+from reproduce.report import listening
 from reproduce.report.cards import MAX_CARDS_PER_EFFECT
-from reproduce.report.page import blocks, download
-from reproduce.results.record import FreshRun, NotRun, RunRecord
+from reproduce.report.figures import each_figure
+from reproduce.report.formats import SECTIONS
+from reproduce.report.page import MAX_BAND_ROWS, blocks, download, write_page
+from reproduce.report.tables import write_tables
+from reproduce.results.record import NotRun, RunRecord
 from reproduce.results.scores import join_scores
-from reproduce.run.pipeline import all_tables, table_specs
-from tests.report.pages import page, scored, text
+from reproduce.run.pipeline import all_tables, main_tables, table_specs
+from tests.report.pages import fresh_run, page, scored, text
 
 
 def test_published_results_are_labelled_and_what_they_lack_is_not_tested(tmp_path):
@@ -47,7 +52,7 @@ def test_published_results_are_labelled_and_what_they_lack_is_not_tested(tmp_pat
     assert html.count('<details class="word"') == 40
     assert len(re.findall(r'"(?:dry|eq-\w+|reverb-\w+)": "', html)) == 1 + 20 + 9
 
-    figure = dict(figures._figures(tables))["intervals"]
+    figure = dict(each_figure(tables))["intervals"]
     row = tables["intervals"].query("effect == 'all' and metric == 'mean_pearson'").iloc[0]
     assert list(figure.axes[0].lines[0].get_xdata()) == [row["low"], row["high"]]
     assert "Our re-analysis of the authors' scores" in [t.get_text() for t in figure.axes[0].texts]
@@ -58,9 +63,7 @@ def test_the_first_screen_answers_the_title_and_every_table_has_its_numbers(tmp_
     fresh, words = scored(["warm", "=dark"])
     scores = join_scores([published_scores(), fresh])
     tables = all_tables(scores, published_tables())
-    run = {"experiment": "effects", "protocol": "controlled", "stimuli": "", "weights": ""}
-    ran = FreshRun(**run, model="acoustic", dataset="mine", crop_seed=None, not_covered=[])
-    html = page(tmp_path, RunRecord(published=True, fresh=[ran]), tables, words)
+    html = page(tmp_path, RunRecord(published=True, fresh=[fresh_run("acoustic")]), tables, words)
     first = unescape(text(html[html.index("<h1>") : html.index("<nav>")]))
     for part in (
         *("Deng, Pardo and Pappas", "In part.", "3 of 4 models", "3 supported and 5 inconclusive"),
@@ -86,14 +89,30 @@ def test_the_first_screen_answers_the_title_and_every_table_has_its_numbers(tmp_
     assert b",'=dark," in files["words.csv"]
     assert len(pd.read_csv(io.BytesIO(files["figure-4-numbers.csv"]))) == (4 + 1) * 2 * 6
 
-    for block in (
-        each
-        for section in blocks(table_specs(), tables, False).values()
-        for each in section
-        if each.grid
-    ):
-        statistics = {name for name, is_number in block.grid.headings if is_number}
-        assert statistics <= block.grid.meanings.keys(), block.spec.anchor
+    untestable = set()
+    for section in SECTIONS:
+        for view, grid in blocks(section, table_specs(), tables, published=True).items():
+            for cells in grid.bands.values() if grid else ():
+                statistics = {name for name, cell in cells.iloc[0].items() if cell.is_number}
+                assert statistics <= grid.meanings.keys(), view.anchor
+            if grid and "The authors' scores cannot test this." in grid.notes:
+                untestable.add(view.anchor)
+    assert untestable == {"shuffled"}
+
+
+def test_one_spec_puts_a_table_in_every_form_and_the_page_caps_its_rows(tmp_path):
+    rows = pd.DataFrame({"model": "mine", "descriptor": [f"w{n}" for n in range(200)]})
+    tables = {"mine": rows.assign(accuracy=0.625, listeners=7)}
+    view = View("my-words", "Each word", "How well each word is known.")
+    specs = [TableSpec("mine", lambda: rows, [], title="My words", section="suite", views=[view])]
+    write_tables(specs, tables, tmp_path)
+    write_page(tmp_path, RunRecord(), specs, tables, [], load_sources("bundled")[0])
+    for name in ("mine.csv", "mine.md", "mine.tex", "report.html"):
+        written = (tmp_path / name).read_text(encoding="utf-8")
+        assert all(part in written for part in ("w149", "0.625")), name
+    assert "| mine | w0 | 0.625 | 7 |" in (tmp_path / "mine.md").read_text()
+    assert f"{200 - MAX_BAND_ROWS} more rows are in the download" in written
+    assert 'id="my-words"' in written
 
 
 def test_a_large_download_is_compressed_and_whole():
@@ -104,17 +123,16 @@ def test_a_large_download_is_compressed_and_whole():
 
 def test_gaps_are_shown_without_folders_and_the_bytes_repeat(tmp_path):
     scores, words = scored(["warm"])
-    run = {"experiment": "effects", "protocol": "controlled", "stimuli": "", "weights": ""}
     record = RunRecord(
-        fresh=[
-            FreshRun(**run, model="acoustic", dataset="mine", crop_seed=None, not_covered=["odd"])
-        ],
+        fresh=[fresh_run("acoustic", not_covered=["odd"])],
         not_run=[NotRun(what="tuned", why="No file at /home/Ann Lee/best.pt. Check and/or fetch.")],
         study={"models": ["tuned=/home/Ann Lee/best.pt"]},
     )
     html = page(tmp_path, record, all_tables(scores), words)
     assert "Not run: tuned. No file at …/best.pt. Check and/or fetch." in text(html)
     assert "Not covered by acoustic on mine: odd." in text(html)
+    assert "acoustic The effects experiment (mine)." in text(html)
+    assert "Which models differ" not in html  # with one model, it is not missing either
     assert "Ann Lee" not in html
     assert html == page(tmp_path / "again", record, all_tables(scores), words)
 
@@ -131,14 +149,7 @@ def test_words_and_prompts_are_not_taken_for_paths(tmp_path):
 
 def test_the_papers_models_that_nobody_asked_for_are_named(tmp_path):
     scores, words = scored(["warm"])
-    run = {
-        "experiment": "effects",
-        "protocol": "paper",
-        "dataset": "",
-        "stimuli": "",
-        "weights": "",
-    }
-    fresh = [FreshRun(**run, model="ms-clap", crop_seed=0, not_covered=[])]
+    fresh = [fresh_run("ms-clap")]
     record = RunRecord(
         published=True, fresh=fresh, not_run=[NotRun(what="openflam", why="Refused.")]
     )
@@ -161,13 +172,13 @@ def test_only_absolute_folders_are_dropped(given, shown):
 
 
 def test_a_run_that_scored_nothing_still_has_a_page(tmp_path):
-    assert "Nothing was scored" in page(tmp_path, RunRecord(), {}, {}, paper_settings())
+    assert "Nothing was scored" in page(tmp_path, RunRecord(), {}, paper_settings())
 
 
 def test_many_words_and_models_are_capped_and_the_page_says_so(tmp_path):
     names, models = [f"word{n}" for n in range(100)], [f"model{n}" for n in range(10)]
     scores, words = scored(names, models, strengths=(0.0, 0.5, 1.0))
-    tables = all_tables(scores)
+    tables = main_tables(scores) | {"steps/deltas": deltas(scores["effects"])}
     html = page(tmp_path, RunRecord(), tables, words)
     assert html.count('<details class="word"') == 2 * MAX_CARDS_PER_EFFECT
     assert "140 words from the middle" in html
@@ -175,14 +186,10 @@ def test_many_words_and_models_are_capped_and_the_page_says_so(tmp_path):
     means = tables["trajectories"].groupby("descriptor")["pearson"].mean()
     assert f">{means.idxmax()}<" in html
     assert f">{means.idxmin()}<" in html
-    _, figure = next(figures._figures(tables))
+    _, figure = next(each for each in each_figure(tables) if each[0] == "figure2")
     assert "40 highest and lowest of 100 words" in " ".join(
         figure.axes[0].texts[0].get_text().split()
     )
-
-    rows = pd.DataFrame({"origin": "fresh", "protocol": "paper", "n": range(200)})
-    (band,) = cells.grid(rows).bands
-    assert (len(band.rows), band.left_out) == (cells.MAX_BAND_ROWS, 200 - cells.MAX_BAND_ROWS)
 
 
 def test_excerpts_find_a_late_sound_and_are_equally_loud_and_never_clipped(tmp_path):

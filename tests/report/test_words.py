@@ -37,7 +37,7 @@ def test_the_last_words_are_the_worst_by_the_four_models_alone(published):
     table = word_table(published[1])
     assert [row.key[:2] for row in table.rows[-5:]] == WORST
     assert "worst-encoded words are cool (EQ), heavy (EQ), warm (EQ)," in table.worst[0]
-    assert table.worst[1].startswith("None of them has an interval wholly below zero")
+    assert table.worst[1].startswith("The interval lies wholly below zero for 0 of them")
     assert table.rows[-1].anchor == "word-eq-cool"
 
 
@@ -66,9 +66,9 @@ def test_no_coloured_cell_disagrees_with_its_words_chart(published):
 
 
 def test_a_card_gives_each_sources_r(published):
-    effects, tables = published
+    tables = published[1] | {"steps/deltas": published[0]}
     shown = carded(word_table(tables).rows, paper_settings())
-    [card] = cards(effects, tables["trajectories"], {"": shown["word-eq-warm"]}, paper_settings())
+    [card] = cards(tables, {"": shown["word-eq-warm"]}, paper_settings())
     assert card.panels[0].rows[2] == ("muq-mulan", ["0.99", "-0.95", "-0.25"], "rises on 1 of 3")
     assert len({str(panel.chart.y_ticks) for panel in card.panels}) == 1
 
