@@ -165,7 +165,7 @@ def spelling() -> str:
         feedback = list({each.setting_id: each.values[1] for each in settings}.values())
         words = [each.word for each in settings]
         draws = setting_pairing(np.outer(feedback, list(map(len, words))), own, words)
-        found.append(f"{split} {draws.values[0, 0]:.3f}")
+        found.append(f"{split} {draws.estimate[0]:.3f}")
     return ", ".join(found)
 
 

@@ -66,6 +66,7 @@ def band_gains_db(curve: ArrayLike, amount: float) -> NDArray[np.float64]:
     """Return the (40,) gains in dB for a curve and an amount, as `equalize` takes them.
 
     The curve's range, widened to include zero, is mapped onto +-5 dB and multiplied by `amount`.
+    So a 0 in a curve need not mean 0 dB.
     """
     values = np.asarray(curve, dtype=np.float64)
     if values.shape != (len(BAND_CENTRES_HZ),) or not np.isfinite(values).all():

@@ -8,6 +8,8 @@ if TYPE_CHECKING:
 
 VERSION = "0.3.0.dev0"
 
+# How a clip reaches a model. Under `paper`, as the authors did it, it is 16-bit stereo at its own
+# level, and may be cropped at random. Under `controlled` it is mono, equally loud, and whole.
 Protocol = Literal["paper", "controlled"]
 PROTOCOLS: tuple[Protocol, ...] = ("paper", "controlled")
 
@@ -22,7 +24,7 @@ ON_TRAINING_SOUNDS = " (on training sounds)"  # likewise, where the words are ne
 # The tasks that each version of the suite runs by default, and averages as OVERALL. Stored scores
 # name their version, so never edit one: add another.
 SUITES = {"1": ("eq", "reverb", "semantic-fm")}
-# It also stands for the words, prompts, sources and formula, so two versions are never compared.
+# A version also pins the words, prompts, sources and formula, so two are never compared.
 # tests/experiments/test_suite.py fails if they change under the same version.
 SUITE_VERSION = "1"
 Split = Literal["test", "train"]  # of the suite
@@ -31,7 +33,8 @@ OVERALL = "overall"  # the task that is the mean of the others
 Scores = dict[str, "pd.DataFrame"]  # similarities, by their file's name; none is empty
 Tables = dict[str, "pd.DataFrame"]  # statistics, likewise
 
-# The columns that tell rows apart. In a table, a word's column is `descriptor`.
+# The columns that tell rows apart. A word's column is `descriptor`. A row's `origin` is
+# "published" if it comes from the authors' scores, and "fresh" if it comes from a run.
 RUN_KEYS = ["origin", "protocol"]
 MODEL_KEYS = [*RUN_KEYS, "model"]
 DATASET_KEYS = [*RUN_KEYS, "dataset", "model"]

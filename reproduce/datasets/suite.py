@@ -82,7 +82,8 @@ def task_ratings(name: str) -> pd.DataFrame:
 def split_settings(name: str, split: Split) -> list[WordSetting]:
     """Return the words of the effect task `name` that are in `split`, in alphabetical order.
 
-    A word is in "test" if one of its families is that of a word of the paper, or has a low hash.
+    A word is in "test" if one of its families is that of a word of the paper, or has a SHA-256
+    whose first byte is below TEST_BYTE_LIMIT.
     """
     task = TASKS[name]
     assert isinstance(task, EffectTask)

@@ -59,7 +59,7 @@ class Experiment:
     score_suffix: str = ".csv"  # of their files
     tables: Sequence[TableSpec]
     gate: Gate | None = None  # how `reproduce compare` judges it
-    abstains: bool = False  # a word that the model lacks scores 0, and is not left out
+    abstains: bool = False  # a word that the model lacks gets similarity 0, and is not left out
     takes_vector_files: bool = False  # `score` can use a model that has no encoder
 
 

@@ -47,7 +47,7 @@ class SourceClips:
         if strength:
             samples = self._wet(setting, strength)
         else:
-            samples = _dry((self._source, self._protocol)).samples[[0, -1]]
+            samples = _dry((self._source, self._protocol)).samples[[0, -1]]  # mono becomes stereo
         if self._protocol == "paper":
             samples = as_stereo(dsp.to_pcm16(samples))
         return Audio(np.asarray(samples, dtype=np.float32), EXCERPT_RATE_HZ)

@@ -45,7 +45,8 @@ def effect_task(
 ) -> Task:
     """Return the task `name`: each word against `sources` under its setting, at each strength.
 
-    Raises InputError if the study would give over MAX_CROSS_SCORES.
+    The strengths are 0, for the untouched source, and the study's: 0.2 to 1 by default. Raises
+    InputError if the study would give over MAX_CROSS_SCORES.
     """
     _check_size(len(sources), settings, study)
     prompts = {each.word: fill_prompt(study.prompt, each.word) for each in settings}
@@ -117,18 +118,21 @@ def _score(task: Task, embedder: Embedder, study: Study) -> Scores:
     for source, design in covered.groupby("source", sort=False):
         # A renderer reuses its work on one setting, so words that share a setting go together.
         clips = [task.clips[each] for each in design.sort_values(["setting", "strength"])["recipe"]]
-        audio = _without_rounding(design, embedder.audio(clips, task.protocol, str(source)))
+        audio = _unmoved_as_dry(design, embedder.audio(clips, task.protocol, str(source)))
+        main = similarities(design, audio, texts)
+
+        # The rest is for the controls.
         variants = {name: similarities(design, audio, each) for name, each in text_variants.items()}
         crops = other_crops(task, embedder, study, clips, audio)
         for name, other in chain(crops, _level_only(task, embedder, study, design)):
-            variants[name] = similarities(design, _without_rounding(design, other), texts)
-        main, cross = similarities(design, audio, texts), _cross(task, design, audio, texts)
+            variants[name] = similarities(design, _unmoved_as_dry(design, other), texts)
+        cross = _cross(task, design, audio, texts)
         parts.append({"effects": main, "cross": cross, "effect_variants": variant_rows(variants)})
     return join_scores(parts)
 
 
-def _without_rounding(design: pd.DataFrame, audio: Vectors) -> Vectors:
-    """Give the source's own vector to each setting that moves it by no more than rounding does.
+def _unmoved_as_dry(design: pd.DataFrame, audio: Vectors) -> Vectors:
+    """Give the dry source's vector to each setting that moves it by no more than rounding does.
 
     A correlation ignores size, so it would find a trend in those last digits.
     """

@@ -53,17 +53,17 @@ def rated_tasks(dataset: RatedSet, study: Study, spec: str = "") -> list[Task]:
 
 def _tasks(study: Study, record: RunRecord, plan: Plan) -> list[Task]:
     require_ratings_file(study.datasets or (), study.columns, study.missing)
-    by_dataset = []
+    tasks = []
     for spec in study.datasets or ():
         with record.noting_failure(f"Experiment 1 on {spec}"):
             dataset = load_dataset(spec, study.columns, study.missing)
             if dataset.name in record.datasets:
                 raise InputError(f"Two data sets are named '{dataset.name}'. Give only one.")
-            by_dataset.append(tasks := rated_tasks(dataset, study, spec))
-            record.datasets[dataset.name] = {**dataset.provenance, "sha256": tasks[0].id}
+            tasks += rated_tasks(dataset, study, spec)
+            record.datasets[dataset.name] = {**dataset.provenance, "sha256": tasks[-1].id}
             for word, text in dataset.ranges.items():
                 plan("Word", f"{word}: {text}")
-    return [task for of_protocol in zip(*by_dataset, strict=True) for task in of_protocol]
+    return tasks
 
 
 def _score(task: Task, embedder: Embedder, study: Study) -> Scores:

@@ -1,4 +1,8 @@
-"""The suite: every held-out word against every held-out sound. See docs/suite.md."""
+"""The suite: every held-out word against every held-out sound. See docs/suite.md.
+
+A run joins the suite's tasks, such as eq and reverb, into one `Task` that is named after the split.
+The column `task` of its design tells them apart.
+"""
 
 from collections.abc import Sequence
 from typing import cast
@@ -27,8 +31,9 @@ from reproduce.metrics.groups import stacked
 from reproduce.metrics.resampling import differences
 from reproduce.metrics.suite import model_table, suite_draws, word_counts
 from reproduce.metrics.tables import ACCURACY_TOLERANCE, COUNT_TOLERANCE, TableSpec, View
+from reproduce.models import has_encoder
 from reproduce.models.base import Model
-from reproduce.models.registry import reported_models
+from reproduce.models.registry import find_model
 from reproduce.report.cells import suite_display, suite_key
 from reproduce.results.record import RunRecord
 from reproduce.study.schema import Study
@@ -41,8 +46,9 @@ KEYS = [*MODEL_KEYS, "version", "split", "task"]
 def load_task(name: str, split: Split) -> Task:
     """Return the task `name` of `split`, downloading what is not cached.
 
-    Its design has every word against every clip. A row's `clip` is a setting on one `source`, or
-    else a rated sound, and its `setting` is the word's own, or else "".
+    Its design has every word against every clip. The column `clip` holds the id of the setting that
+    is heard on `source`, and `setting` that of the word's own. In a rated task, `clip` holds the
+    sound's name and `setting` is "".
     """
     definition, clips = TASKS[name], {}
     if isinstance(definition, RatedTask):
@@ -106,6 +112,7 @@ def mean_similarities(task: Task, audio: Vectors, texts: Vectors) -> pd.DataFram
     """Return the score table of `task`: each word's similarity to each `clip`, over its sources."""
     parts = []
     for _, rows in similarities(task.design, audio, texts).groupby("task", sort=False):
+        # The design repeats the same rows, in the same order, for each source.
         by_source = rows["similarity"].to_numpy().reshape(rows["source"].nunique(), -1)
         parts.append(rows[: by_source.shape[1]].assign(similarity=by_source.mean(axis=0)))
     return stacked(parts).assign(version=SUITE_VERSION, split=task.name)
@@ -126,8 +133,9 @@ def _tasks(study: Study, record: RunRecord, plan: Plan) -> list[Task]:
     if not tasks:
         return []
     whole = join_tasks(tasks)
-    for model in reported_models(study.models or ()):  # refused before any other model's work
-        _from_file(whole, model)
+    for spec in study.models or ():
+        if not has_encoder(spec):  # a bad file is refused before any other model's work
+            _from_file(whole, find_model(spec))
     return [whole]
 
 

@@ -63,8 +63,7 @@ def other_crops(
         if seed == embedder.seed or not embedder.model.crops_at_random:
             yield ("seed", str(seed)), main
         else:
-            label = f"{task.name}, seed {seed}"
-            yield ("seed", str(seed)), embedder.audio(clips, "paper", label, seed)
+            yield ("seed", str(seed)), embedder.audio(clips, "paper", f"seed {seed}", seed)
 
 
 def variant_rows(variants: dict[Variant, pd.DataFrame]) -> pd.DataFrame:

@@ -38,7 +38,8 @@ class Metric:
 
 
 def _rises_on_every_source(rows: pd.DataFrame) -> "pd.Series[float]":
-    words = (rows["slope"] > 0).groupby([rows[key] for key in [*MODEL_KEYS, *WORD_KEYS[:2]]])
+    keys = [*MODEL_KEYS, "effect", "descriptor"]
+    words = (rows["slope"] > 0).groupby([rows[key] for key in keys])
     return words.transform("all").astype(float).where(words.cumcount() == 0)  # a word counts once
 
 

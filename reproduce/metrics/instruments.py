@@ -186,4 +186,4 @@ def rated_draws(instruments: pd.DataFrame) -> dict[str, Draws]:
     units = pd.factorize(table.index.get_level_values(drawn_unit(rows)), sort=True)[0]
     arrays = np.asarray(ratings, float), np.asarray(similarity, float)
     draws = rating_pairing(*arrays, sorted(set(rows["descriptor"])), units)
-    return {} if np.isnan(draws.values[0, 0]) else {rows["dataset"].iloc[0]: draws}
+    return {} if np.isnan(draws.estimate[0]) else {rows["dataset"].iloc[0]: draws}

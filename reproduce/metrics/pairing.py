@@ -93,6 +93,7 @@ def pair_outcomes(similarity: Floats, settings: Codes) -> tuple[Floats, Floats]:
 def share_of_pairs(right: Floats, pairs: Floats, words: Sequence[str]) -> Draws:
     """Return the share of `pairs` that are `right`, in each draw of the families of `words`."""
     drawn, n = _word_weights(words)
+    # In a draw, the pair (u, v) counts drawn[u] * drawn[v] times.
     counted, total = (((drawn @ each) * drawn).sum(axis=1) for each in (right, pairs))
     return _ratio(counted, total, n, unreliable_note(n, "word families"))
 
@@ -102,9 +103,10 @@ def rating_pairing(
 ) -> Draws:
     """Return the pairing accuracy of `similarity` against `ratings`, in each draw.
 
-    Both are (rows, words), with NaN for a missing rating. A pair of rows and of words counts by
-    how far apart listeners put it. Word families are drawn, and with them the `units`: each row's
-    listener or sound, numbered from 0.
+    Both are (rows, words), with NaN for a missing rating. Two rows and two words are paired rightly
+    if `similarity` orders them as `ratings` do, and weigh as much as the ratings differ: see
+    `_signed_sum`. The bootstrap draws word families and `units`: each row's listener or sound,
+    numbered from 0.
     """
     n_units = min(int(units.max()) + 1, MAX_UNITS)
     drawn, n = _word_weights(words)

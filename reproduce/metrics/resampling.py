@@ -19,7 +19,8 @@ DRAWS = 4000
 ALPHA = 0.05
 FEWEST_RELIABLE = 10  # units; intervals on fewer are too narrow
 SUMMARY = ["estimate", "low", "high", "n", "note"]
-# The labels of some draws: one text, or several. A tuple among those has one for each statistic.
+# The labels of some draws, such as "eq" or ("eq", ("mean_pearson", "mean_spearman")), where the
+# inner tuple names each of their statistics.
 Key = TypeVar("Key", bound=str | tuple[str | tuple[str, ...], ...])
 
 
@@ -30,6 +31,11 @@ class Draws:
     values: Floats  # (1 + DRAWS, statistics); row 0 is from the data as they are
     n: Codes  # for each statistic, how many units have a value
     note: str  # a warning about all of them, or ""
+
+    @property
+    def estimate(self) -> Floats:
+        """Each statistic's value on the data as they are."""
+        return np.asarray(self.values[0])
 
     def __sub__(self, other: "Draws") -> "Draws":
         change = self.values - other.values
@@ -49,7 +55,7 @@ def summaries(draws: Mapping[Key, Draws], labels: Sequence[str]) -> pd.DataFrame
     for key, each in draws.items():
         notes = [each.note or unreliable_note(n, "units with a value") for n in each.n]
         parts = (key,) if isinstance(key, str) else key
-        cells = [*parts, each.values[0], *_limits(each), each.n, notes]
+        cells = [*parts, each.estimate, *_limits(each), each.n, notes]
         for name, cell in zip(names, cells, strict=True):
             columns[name] += [cell] * len(notes) if isinstance(cell, str) else list(cell)
     return pd.DataFrame(columns)
@@ -64,7 +70,7 @@ def differences(
 
 def _limits(draws: Draws) -> Floats:
     """Return the low limit, high limit and p-value of each statistic, shaped (3, statistics)."""
-    estimate, values, n = draws.values[0], np.ascontiguousarray(draws.values[1:].T), draws.n
+    estimate, values, n = draws.estimate, np.ascontiguousarray(draws.values[1:].T), draws.n
     low, high, spread = _spread(values)
     for column in np.flatnonzero(np.isnan(spread)):  # undefined in some draws
         if len(defined := values[column][~np.isnan(values[column])]):

@@ -26,13 +26,13 @@ def suite_draws(scores: pd.DataFrame, ratings: Ratings) -> dict[str, Draws]:
     """
     draws = {}
     for task, rows in scores.groupby("task"):
-        matrix = rows.pivot(index="clip", columns="descriptor", values="similarity")
         settings = rows.groupby("descriptor")["setting"].first()
         if (settings != "").all():  # each word has a setting of its own
+            matrix = rows.pivot(index="clip", columns="descriptor", values="similarity")
             own = matrix.index.get_indexer(pd.Index(settings))
             draws[str(task)] = setting_pairing(matrix.to_numpy(), own, list(matrix.columns))
         else:
-            draws |= rated_draws(_beside_ratings(matrix, ratings(str(task))).assign(dataset=task))
+            draws |= rated_draws(_beside_ratings(rows, ratings(str(task))).assign(dataset=task))
     if (overall := _overall_tasks(scores)) and draws.keys() >= set(overall):
         draws[OVERALL] = mean_accuracy([draws[task] for task in overall])
     return draws
@@ -42,14 +42,14 @@ def _overall_tasks(scores: pd.DataFrame) -> tuple[str, ...]:
     return SUITES.get(scores["version"].iloc[0], ())
 
 
-def _beside_ratings(similarity: pd.DataFrame, ratings: pd.DataFrame) -> pd.DataFrame:
-    """Add to `ratings` the `similarity` (sounds by words) of each sound, less its reference's."""
-    table = np.vstack([similarity, np.zeros(similarity.shape[1])])  # row -1 is for no reference
-    word = similarity.columns.get_indexer(pd.Index(ratings["descriptor"]))
+def _beside_ratings(scores: pd.DataFrame, ratings: pd.DataFrame) -> pd.DataFrame:
+    """Add to `ratings` the similarity of each sound in `scores`, less that of any reference."""
+    similarity = scores.set_index(["clip", "descriptor"])["similarity"]
     sound, reference = (
-        similarity.index.get_indexer(pd.Index(ratings[name])) for name in ("sound", "reference")
+        similarity.reindex(pd.MultiIndex.from_frame(ratings[[column, "descriptor"]])).to_numpy()
+        for column in ("sound", "reference")
     )
-    return ratings.assign(similarity=table[sound, word] - table[reference, word])
+    return ratings.assign(similarity=sound - np.where(ratings["reference"] == "", 0, reference))
 
 
 def model_table(scores: pd.DataFrame, draws: dict[str, Draws]) -> pd.DataFrame:
@@ -101,7 +101,7 @@ def ranks(models: dict[str, dict[str, Draws]]) -> dict[str, int | None]:
         for name, draws in models.items()
         if draws.keys() >= set(tasks)
     }
-    best_first = sorted(sorted(means, key=natural_order), key=lambda m: -means[m].values[0, 0])
+    best_first = sorted(sorted(means, key=natural_order), key=lambda m: -means[m].estimate[0])
     gaps = {pair: means[pair[0]] - means[pair[1]] for pair in combinations(best_first, 2)}
     p_holm = holm(summaries(gaps, ["better", "worse"])["p_value"].to_numpy(float))
     apart = {pair for pair, p in zip(gaps, p_holm, strict=True) if p < ALPHA}

@@ -53,7 +53,7 @@ class TableSpec:
     why_undefined: str = ""  # with this, a model that has no `pearson` at all counts as failed
 
 
-def compute_tables(specs: Iterable[TableSpec], scores: Scores, given: Tables | None) -> Tables:
+def compute_tables(specs: Sequence[TableSpec], scores: Scores, given: Tables | None) -> Tables:
     """Return any `given` tables, with the rows of each of `specs` whose inputs are there.
 
     A spec may take `scores`, and the table of an earlier spec. A table with no rows is left out.
@@ -64,8 +64,9 @@ def compute_tables(specs: Iterable[TableSpec], scores: Scores, given: Tables | N
         if (known := inputs | tables).keys() >= set(spec.inputs):
             parts.append(spec.compute(*(known[name] for name in spec.inputs)))
         if not (rows := stacked(parts)).empty:
-            tables[spec.name] = published_first(rows, spec.by_model)
-    return tables
+            tables[spec.name] = rows
+    by_model = {spec.name for spec in specs if spec.by_model}
+    return {name: published_first(rows, name in by_model) for name, rows in tables.items()}
 
 
 def result_tables(tables: Tables) -> Tables:

@@ -74,7 +74,9 @@ class Model:
     name: str
     load: Callable[[], Encoder]
     fingerprint: str | None  # changes whenever an embedding could; None turns the cache off
-    needs_cache_check: bool = False  # the fingerprint can miss a change, so runs check the cache
+    # True for code that we do not pin, such as a user's. Its fingerprint can miss a change, so
+    # each run checks its cached vectors, and that it repeats.
+    needs_cache_check: bool = False
     weights: str = ""  # a checkpoint's SHA-256, where there is one
     window_s: float | None = None  # the longest clip that the encoder takes; None for any length
     has_file_call: bool = False  # the encoder is a LibraryEncoder

@@ -99,9 +99,11 @@ def each_model(specs: Sequence[str], device: str) -> Iterator[Model]:
     return (call_factory(spec) if spec in calls else found.pop(spec) for spec in specs)
 
 
-def reported_models(specs: Sequence[str]) -> Iterator[Model]:
-    """Yield the model of each of `specs` that is a file of vectors."""
-    return (find_model(spec) for spec in specs if not has_encoder(spec))
+def refuse_vector_files(specs: Sequence[str]) -> None:
+    """Raise InputError if one of `specs` is a file of vectors, and so cannot embed a new clip."""
+    for spec in specs:
+        if not has_encoder(spec):
+            find_model(spec).load()  # which raises, with the reason
 
 
 def located_spec(spec: str, folder: Path) -> str:

@@ -38,18 +38,13 @@ def vectors_model(typed: str, device: str) -> Model:
     name = f"vectors:{shareable_name(typed.removesuffix('.npz'), sha256)}"
 
     def load() -> Encoder:
-        raise suite_only_error(name)
+        raise InputError(
+            f"{name} holds vectors for the suite's clips and texts alone, "
+            "so it works only in `reproduce suite`."
+        )
 
     provenance = {"sha256": sha256, "self_reported": "yes"}
     return Model(name, load, None, weights=sha256, provenance=provenance, vectors=vectors)
-
-
-def suite_only_error(name: str) -> InputError:
-    """Return the error for a use of the model `name`, a file of vectors, outside the suite."""
-    return InputError(
-        f"{name} holds vectors for the suite's clips and texts alone, "
-        "so it works only in `reproduce suite`."
-    )
 
 
 def _read_arrays(path: Path) -> dict[str, NDArray[Any]]:

@@ -16,8 +16,7 @@ from reproduce.experiments.base import Task
 from reproduce.io.files import cache_folder
 from reproduce.io.tabular import write_csv
 from reproduce.io.threads import prefetch_map
-from reproduce.models.registry import each_model, reported_models
-from reproduce.models.vectors_file import suite_only_error
+from reproduce.models.registry import each_model, refuse_vector_files
 from reproduce.results.folder import read_manifest, write_with_manifest
 from reproduce.study.schema import Study
 from reproduce.terms import SUITE_VERSION
@@ -38,8 +37,7 @@ def export_suite(study: Study, folder: Path, track: Track) -> list[str]:
         raise InputError(
             f"{folder} holds an export of another split, version or set of tasks. Choose another."
         )
-    for given in reported_models(study.models or ()):
-        raise suite_only_error(given.name)
+    refuse_vector_files(study.models or ())
     if len(study.models or ()) > 1:
         raise InputError("An export holds the vectors of one model. Give --model only once.")
     task = suite.join_tasks([suite.load_task(name, study.split) for name in study.suite_tasks])

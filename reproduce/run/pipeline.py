@@ -17,8 +17,7 @@ from reproduce.metrics.claims import claims
 from reproduce.metrics.groups import where
 from reproduce.metrics.tables import TableSpec, compute_tables, headline_numbers, result_tables
 from reproduce.models.base import Model
-from reproduce.models.registry import each_model, reported_models
-from reproduce.models.vectors_file import suite_only_error
+from reproduce.models.registry import each_model, refuse_vector_files
 from reproduce.report.figures import FIGURES
 from reproduce.report.page import write_page
 from reproduce.report.tables import write_tables
@@ -74,20 +73,20 @@ def score(
 def gather(
     study: Study, experiments: Sequence[str], record: RunRecord, say: Say = lambda line: None
 ) -> list[Task]:
-    """Return the tasks of the named `experiments`, in their order, and note them in `record`.
+    """Return the tasks of the named `experiments`, by protocol, and note them in `record`.
 
     All inputs but the models are read or downloaded here, so that a bad one stops a run at once.
     `say` is given their lines for the plan.
     """
     chosen = [find_experiment(name) for name in experiments]
     if not all(each.takes_vector_files for each in chosen):
-        for model in reported_models(study.models or ()):
-            raise suite_only_error(model.name)
+        refuse_vector_files(study.models or ())
     tasks: list[Task] = []
-    # Last first: Experiment 2's three recordings must not wait for a data set's rate limit.
+    # In reverse, so that Experiment 2's few downloads come before a data set's, which may be
+    # rate-limited.
     for each in reversed(chosen):
         tasks = each.tasks(study, record, lambda *line: say(plan_line(*line))) + tasks
-    return tasks
+    return sorted(tasks, key=lambda task: task.protocol != (study.protocols or [""])[0])
 
 
 def score_each(
