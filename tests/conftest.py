@@ -36,7 +36,7 @@ def cache(tmp_path_factory, monkeypatch):
 def figures_on_request(request, monkeypatch):
     """Figures take most of a small run's time, so only tests marked `figures` draw them."""
     if not request.node.get_closest_marker("figures"):
-        monkeypatch.setattr("reproduce.report.figures.draw_figures", lambda tables: {})
+        monkeypatch.setattr("reproduce.report.figures.draw_figures", lambda specs, tables: {})
 
 
 @pytest.fixture

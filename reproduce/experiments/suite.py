@@ -30,7 +30,14 @@ from reproduce.io.files import digest
 from reproduce.metrics.groups import stacked
 from reproduce.metrics.resampling import differences
 from reproduce.metrics.suite import model_table, suite_draws, word_counts
-from reproduce.metrics.tables import ACCURACY_TOLERANCE, COUNT_TOLERANCE, TableSpec, View
+from reproduce.metrics.tables import (
+    ACCURACY_TOLERANCE,
+    COUNT_TOLERANCE,
+    FigureSpec,
+    Section,
+    TableSpec,
+    View,
+)
 from reproduce.models import has_encoder
 from reproduce.models.base import Model
 from reproduce.models.registry import find_model
@@ -188,6 +195,20 @@ def _differences(base: Side, new: Side) -> Differences:
     return Differences(table.assign(metric=ACCURACY, gated=True, note=notes), lost)
 
 
+SECTION = Section(
+    20,
+    "suite",
+    "The timbre suite",
+    'Does a model know words such as "warm" and "muffled"? It is asked about EQ and reverb '
+    "settings that listeners chose for words, and about synthesiser tones that they rated "
+    "(Semantic FM).",
+    link="The suite",
+)
+FIGURE = FigureSpec(
+    "suite",
+    "task_accuracies",
+    "A line that crosses the dashed one does not show that the model knows the words.",
+)
 TABLES = [
     TableSpec(
         "suite",
@@ -200,7 +221,8 @@ TABLES = [
         title="The timbre suite: pairing accuracy",
         note=suite_key,
         cells=suite_display,
-        section="suite",
+        section=SECTION,
+        figure=FIGURE,
         views=[View("suite-table", "Pairing accuracy by task", "", unfolded=True, own_layout=True)],
         answer_by="task",
     )

@@ -16,10 +16,13 @@ from reproduce.metrics.tables import (
     CORRELATION_TOLERANCE,
     COSINE_TOLERANCE,
     COUNT_TOLERANCE,
+    FigureSpec,
+    Section,
     TableSpec,
     View,
 )
 from reproduce.report.cells import TOP_WORDS, top_words
+from reproduce.report.figures import figure4_curves, interval_rows
 from reproduce.terms import DATASET_KEYS, MODEL_KEYS, RUN_KEYS, TRAJECTORY_KEYS
 
 
@@ -59,11 +62,27 @@ _R = "metric == 'mean_pearson'"
 _R_OR_DELTA = "metric in ('mean_pearson', 'mean_final_delta')"
 
 # fmt: off
+EFFECTS = Section(40, "effects", "Audio effects",
+    "Experiment 2 turns up an effect that stands for a word, such as the EQ or reverb that "
+    "listeners chose for it, and asks whether the audio moves towards that word. One word's path "
+    "on one source is a <i>trajectory</i>, and its <i>r</i> is 1 if similarity rises steadily and "
+    "-1 if it falls.")
+RATED = Section(50, "rated", "Rated sounds",
+    "Experiment 1 asks whether the sounds that listeners rate highly on a word are also the most "
+    "similar to it.")
+CONTROLS = Section(60, "controls", "Controls",
+    "These look for reasons, other than knowing the words, why a model might score well.")
+BEYOND = Section(70, "beyond", "Beyond the paper", "The same audio, scored against other text.")
+
 EFFECT_TABLES = [
     TableSpec("trajectories", effects.trajectories, ["scores/effects"],
         keys=TRAJECTORY_KEYS, tolerances={"final_delta": COSINE_TOLERANCE},
         why_undefined="no effect changes a similarity with its strength.\n"
-            "If yours changes only the level, which `controlled` cancels, add --protocol paper."),
+            "If yours changes only the level, which `controlled` cancels, add --protocol paper.",
+        section=EFFECTS, figure=FigureSpec("figure4", "example_curves",
+            "A rising line means that more of the effect brings the audio closer to the word. "
+            "Lines are means over sources, and all panels have one scale.",
+            title="Figure 4: example trajectories", rows=figure4_curves)),
     TableSpec("table1", effects.model_summary, ["trajectories"],
         keys=MODEL_KEYS, tolerances=_METRIC_TOLERANCES, headline=True,
         title="Table 1: audio effects, by model", note=_METRICS_NOTE),
@@ -74,7 +93,10 @@ EFFECT_TABLES = [
         keys=[*effects.POOL_KEYS, *effects.WORD_KEYS]),
     TableSpec("steps/deltas", effects.deltas, ["scores/effects"]),  # for the report's curves
     TableSpec("intervals", _each(MODEL_KEYS, effect_intervals), ["trajectories"],
-        section="effects", views=[
+        figure=FigureSpec("intervals", "mean_r_intervals",
+            "A line that crosses zero leaves the direction of the result open.",
+            leads=True, rows=interval_rows),
+        section=EFFECTS, views=[
             View("table1", "Table 1: all effects together", f"{_INTERVAL}, from resampling words.",
                 "effect == 'all'", wide=True, unfolded=True),
             View("table2", "Table 2: each effect apart",
@@ -85,24 +107,24 @@ EFFECT_TABLES = [
         by_model=True, keys=[*MODEL_KEYS, "effect"], headline=True,
         title="Audio effects: does it know the words? Pairing accuracy beside mean r",
         note=f"{_PAIRING_NOTE} Mean r, unlike pairing, can be high without knowing any word.",
-        section="effects", views=[View("pairing", "Does it know the words?",
+        section=EFFECTS, views=[View("pairing", "Does it know the words?",
             f"Mean r can be high for a model that knows no word. {_PAIRING}", unfolded=True,
             fresh_only=True)],
         answer_by="effect"),
     TableSpec("word_blind", effect_controls.word_blind, ["scores/effects", "scores/cross"],
         by_model=True, keys=[*MODEL_KEYS, "variant"], headline=True,
         title="Audio effects, with one text for every word", note=_BLIND,
-        section="effects", views=[
+        section=EFFECTS, views=[
             View("word-blind", "Table 1 with one text for every word", _BLIND, unfolded=True,
                 fresh_only=True)]),
     TableSpec("intervals_by_setting",
         _each(MODEL_KEYS, partial(effect_intervals, unit="setting")), ["trajectories"],
-        section="effects", views=[View("by-setting", "The same tables, resampled by setting",
+        section=EFFECTS, views=[View("by-setting", "The same tables, resampled by setting",
             "Words that share a setting share their audio, so here they are drawn together.",
             wide=True)]),
     TableSpec("steps/pairs", _each(RUN_KEYS, uncertainty.effect_differences), ["trajectories"]),
     TableSpec("differences", _of_unit("word"), ["steps/pairs"],
-        section="effects", views=[
+        section=EFFECTS, views=[
             View("differences", "Which models differ?",
                 f"Each estimate is one model's mean r minus another's on the same words. {_AGREE}.",
                 f"effect == 'all' and {_R}"),
@@ -110,12 +132,12 @@ EFFECT_TABLES = [
                 f"These are the same pairs, on one effect's words. {_AGREE}.",
                 f"effect != 'all' and {_R}")]),
     TableSpec("differences_by_setting", _of_unit("setting"), ["steps/pairs"],
-        section="effects", views=[
+        section=EFFECTS, views=[
             View("differences-by-setting", "Which models differ, resampled by setting?",
                 "These are the same pairs, with words that share a setting drawn together. "
                 f"{_WHY}.", _R)]),
     TableSpec("contrasts", _each(MODEL_KEYS, reverb_minus_eq), ["trajectories"],
-        section="effects", views=[
+        section=EFFECTS, views=[
             View("reverb-minus-eq", "Reverb minus EQ",
                 "Reverb beats EQ only where the interval lies above zero both by word and by "
                 "setting.", f"source == '' and {_R_OR_DELTA}", wide=True),
@@ -126,16 +148,16 @@ EFFECT_TABLES = [
         keys=[*RUN_KEYS, "descriptor"], tolerances={"in_top_six": COUNT_TOLERANCE},
         title="Audio effects: words with the highest mean slope", cells=top_words,
         note="Words go by how steeply similarity to them rises with their effects.",
-        section="effects", views=[View("ranking", "The words that work best",
+        section=EFFECTS, views=[View("ranking", "The words that work best",
             "These words have the steepest mean rise in similarity.", f"rank <= {TOP_WORDS}")]),
 
     TableSpec("specificity", effect_controls.specificity, ["scores/effects", "scores/cross"],
-        by_model=True, section="controls", views=[
+        by_model=True, section=CONTROLS, views=[
             View("specificity", "Is it the word, or any effect?",
                 "A score above zero with a small p means that a word's own effect raises its "
                 "similarity more than other words' effects do.", unfolded=True, fresh_only=True)]),
     TableSpec("sensitivity", effect_controls.sensitivity, ["scores/effects", "trajectories"],
-        by_model=True, section="controls", views=[
+        by_model=True, section=CONTROLS, views=[
             View("sensitivity", "Does one choice decide the result?",
                 "Each row repeats Table 1 with one thing changed, such as a source left out. The "
                 "zero point is the dry source, which the paper leaves out of its slopes and "
@@ -143,19 +165,19 @@ EFFECT_TABLES = [
     TableSpec("steps/variants", partial(as_models, variants.VARIANT, effects.trajectories),
         ["scores/effect_variants"]),
     TableSpec("level", variants.level, ["steps/variants", "table1", "table2"],
-        by_model=True, section="controls", views=[View("level", "Level alone",
+        by_model=True, section=CONTROLS, views=[View("level", "Level alone",
             "Each effect is replaced by a fall in gain, to show what loudness alone earns.",
             fresh_only=True)]),
     TableSpec("crop_noise", variants.crop_noise, ["steps/variants"],
-        by_model=True, section="controls", views=[View("crops", "Random crops",
+        by_model=True, section=CONTROLS, views=[View("crops", "Random crops",
             "Low and high are the extremes over seeds, and are equal for a model that never crops "
             "at random.", fresh_only=True)]),
     TableSpec("axes", variants.axes, ["steps/variants", "trajectories"],
-        by_model=True, section="beyond", views=[View("axes", "Timbre axes: effects",
+        by_model=True, section=BEYOND, views=[View("axes", "Timbre axes: effects",
             "Audio is scored along the line from a word's antonym to the word, beside the plain "
             "prompt on the same trajectories.", fresh_only=True)]),
     TableSpec("prompts", variants.prompts, ["steps/variants", "table1"],
-        by_model=True, section="beyond", views=[View("prompts", "Other prompts: effects",
+        by_model=True, section=BEYOND, views=[View("prompts", "Other prompts: effects",
             "Each row repeats Table 1 with the word in another phrase, or with the mean embedding "
             "of the phrases.", fresh_only=True)]),
 ]
@@ -165,13 +187,16 @@ INSTRUMENT_TABLES = [
     TableSpec("descriptors", instruments.descriptors, ["scores/instruments"],
         keys=[*DATASET_KEYS, "descriptor"],
         tolerances=dict.fromkeys(("pearson", "spearman"), CORRELATION_TOLERANCE),
-        why_undefined="the sounds have equal ratings, or equal similarities."),
+        why_undefined="the sounds have equal ratings, or equal similarities.",
+        section=RATED, figure=FigureSpec("figure2", "word_heatmap",
+            "Red means that similarity follows the ratings, and blue that it runs against them.",
+            title="Figure 2: each word")),
     TableSpec("descriptor_summary", instruments.descriptor_summary, ["descriptors"],
         keys=DATASET_KEYS, tolerances=_SUMMARY_TOLERANCES, headline=True,
         title="Rated sounds: correlation for each word (Figure 2)",
         note="Mean r: How closely a word's similarity follows its ratings across the sounds, "
             "averaged over words. r > 0: For how many words that is positive.",
-        section="rated", views=[View("rated-words", "Across sounds, for each word",
+        section=RATED, views=[View("rated-words", "Across sounds, for each word",
             "Mean r is how closely a word's similarity follows its ratings, averaged over words.",
             unfolded=True)]),
     TableSpec("profiles", instruments.profiles, ["scores/instruments"],
@@ -181,16 +206,19 @@ INSTRUMENT_TABLES = [
         title="Rated sounds: profile correlation for each sound (Figure 3)",
         note="Mean r: How closely a sound's similarities follow its ratings across the words, "
             "averaged over sounds. SD: Its standard deviation. r > 0: For how many it is positive.",
-        section="rated", views=[View("rated-profiles", "Across words, for each sound",
+        figure=FigureSpec("figure3", "profile_means",
+            "Each point is a model's mean correlation with the rated profiles of a group of "
+            "sounds, with 1.96 standard errors.", title="Figure 3: each sound's profile"),
+        section=RATED, views=[View("rated-profiles", "Across words, for each sound",
             "Mean r is how closely one sound's similarities follow its ratings on all words.")]),
     TableSpec("instrument_pairing", _each(DATASET_KEYS, instruments.instrument_pairing),
         ["scores/instruments"], keys=DATASET_KEYS, headline=True,
         title="Rated sounds: pairing accuracy", note=_PAIRING_NOTE, answer_by="dataset",
-        section="rated", views=[View("rated-pairing", "Does it know the words?", _PAIRING)]),
+        section=RATED, views=[View("rated-pairing", "Does it know the words?", _PAIRING)]),
     TableSpec("instrument_intervals",
         _each(DATASET_KEYS, instruments.interval_by_word, origin="published"), ["descriptors"]),
     TableSpec("instrument_intervals", _each(DATASET_KEYS, instruments.instrument_intervals),
-        ["scores/instruments"], section="rated", views=[
+        ["scores/instruments"], section=RATED, views=[
             View("rated-intervals", "Both means, with intervals",
                 f"{_INTERVAL}. We hold the authors' results for each word but not for each sound, "
                 "so theirs are resampled by word.", "descriptor == ''", wide=True),
@@ -202,11 +230,11 @@ INSTRUMENT_TABLES = [
         ["descriptors"]),
     TableSpec("instrument_differences",
         _each([*RUN_KEYS, "dataset"], uncertainty.instrument_differences), ["scores/instruments"],
-        section="rated", views=[View("rated-differences", "Which models differ?",
+        section=RATED, views=[View("rated-differences", "Which models differ?",
             f"Each estimate is one model minus another on the same sounds. {_WHY}.")]),
 
     TableSpec("shuffled", shuffled, ["scores/instruments"],
-        by_model=True, section="controls", views=[
+        by_model=True, section=CONTROLS, views=[
             View("shuffled", "Ratings against shuffled sounds", "A mean r inside the shuffled "
                 "range is what ratings given to the wrong sounds reach.", fresh_only=True)]),
     TableSpec("steps/rated_variants", partial(as_models, variants.VARIANT, instruments.descriptors),
@@ -214,12 +242,12 @@ INSTRUMENT_TABLES = [
     TableSpec("crop_noise", variants.instrument_crop_noise, ["steps/rated_variants"],
         by_model=True),
     TableSpec("instrument_axes", variants.instrument_axes, ["steps/rated_variants", "descriptors"],
-        by_model=True, section="beyond", views=[View("rated-axes", "Timbre axes: rated sounds",
+        by_model=True, section=BEYOND, views=[View("rated-axes", "Timbre axes: rated sounds",
             "Ratings are correlated with position on that line, beside the plain prompt.",
             fresh_only=True)]),
     TableSpec("instrument_prompts", variants.instrument_prompts,
         ["steps/rated_variants", "descriptor_summary"],
-        by_model=True, section="beyond", views=[View("rated-prompts", "Other prompts: rated sounds",
+        by_model=True, section=BEYOND, views=[View("rated-prompts", "Other prompts: rated sounds",
             "Each row gives the mean r over words with the word in another phrase.",
             fresh_only=True)]),
 ]

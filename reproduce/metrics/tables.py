@@ -14,6 +14,28 @@ COUNT_TOLERANCE, CORRELATION_TOLERANCE, COSINE_TOLERANCE = 1e-9, 1e-4, 1e-6
 ACCURACY_TOLERANCE = 1e-3
 
 
+class Section(NamedTuple):
+    """A section of the page. It shows the tables that name it, or else a template of its own."""
+
+    place: int  # sections go by this. `report.page` places the ones that hold no TableSpec
+    anchor: str  # in links, so it must not change
+    title: str
+    introduction: str = ""  # as HTML
+    link: str = ""  # its text in the page's menu, if shorter than the title
+    template: str = ""
+
+
+class FigureSpec(NamedTuple):
+    """A table's figure, which is written to figures/NAME.png and NAME.pdf and shown on the page."""
+
+    name: str
+    plot: str  # the function in `report.plots` that draws it; by name, so Matplotlib can load late
+    caption: str
+    title: str = ""  # with one, the page folds it away under that heading
+    leads: bool = False  # it goes before its section's tables
+    rows: Callable[[Tables], pd.DataFrame] | None = None  # its numbers, if they are not the table
+
+
 class View(NamedTuple):
     """Some rows of a table, under one heading of the page."""
 
@@ -47,8 +69,9 @@ class TableSpec:
     title: str = ""  # with one, it is also written as Markdown and LaTeX
     note: str | Callable[[pd.DataFrame], str] = ""  # explains its columns there
     cells: Callable[[pd.DataFrame], pd.DataFrame] | None = None  # replaces the usual layout
-    section: str = ""  # of the page: a key of `report.formats.SECTIONS`
-    views: Sequence[View] = ()  # what that section shows of it
+    section: Section | None = None  # of the page
+    figure: FigureSpec | None = None
+    views: Sequence[View] = ()  # what its section shows of it
     answer_by: str = ""  # the page opens with the best `accuracy` for each value of this column
     why_undefined: str = ""  # with this, a model that has no `pearson` at all counts as failed
 

@@ -13,7 +13,6 @@ from reproduce.metrics.tables import TableSpec
 from reproduce.models.weights import INSTALL, has_models_extra
 from reproduce.report.formats import (
     CHANCE,
-    SECTIONS,
     drawing_order,
     listed,
     model_name,
@@ -125,10 +124,10 @@ def _fresh(record: RunRecord, specs: Sequence[TableSpec], tables: Tables) -> Ite
 
 def _accuracies(specs: Sequence[TableSpec], tables: Tables) -> Iterator[Point]:
     """Describe each table of pairing accuracy by its overall rows, or else part by part."""
-    found = [spec for spec in specs if spec.answer_by and spec.name in tables]
-    for spec in sorted(found, key=lambda spec: list(SECTIONS).index(spec.section)):
+    found = [(s.section, s) for s in specs if s.section and s.answer_by and s.name in tables]
+    for section, spec in sorted(found, key=lambda pair: pair[0].place):
         *_, rows = split_by_run(tables[spec.name]).values()  # `controlled`, if it ran
-        title = SECTIONS[spec.section].title
+        title = section.title
         if "train" in set(rows.get("split", ())):
             title += ", train split"
         if (overall := rows[rows[spec.answer_by].isin([OVERALL, "all"])]).empty:

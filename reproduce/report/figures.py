@@ -1,12 +1,13 @@
-"""Which figures there are, and the numbers that each shows. `plots` draws them."""
+"""A run's figures: the numbers that each shows, and their files. `plots` draws them."""
 
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from reproduce.metrics.effect_intervals import names_by_unit
 from reproduce.metrics.groups import split_by_run, stacked, where
+from reproduce.metrics.tables import TableSpec
 from reproduce.report.formats import model_looks, models_in
 from reproduce.terms import MODEL_KEYS, Tables
 
@@ -15,23 +16,6 @@ if TYPE_CHECKING:
 
 PAPER_WORDS = [("haunting", "reverb"), ("deep", "reverb")]  # in its Figure 4
 CONTRAST = "reverb minus eq"
-
-
-class FigureSpec(NamedTuple):
-    """One figure, which is written to figures/NAME.png and NAME.pdf and shown on the page."""
-
-    name: str
-    table: str  # a run that lacks this table has no such figure
-    plot: str  # the function in `plots` that draws it, by name so that Matplotlib can load late
-    section: str  # of the page
-    caption: str
-    title: str = ""  # with one, the page folds it away under that heading
-    leads: bool = False  # it goes before its section's tables
-    rows: Callable[[Tables], pd.DataFrame] | None = None  # its numbers, if they are not `table`
-
-    def numbers(self, tables: Tables) -> pd.DataFrame:
-        """Return the rows that the figure shows, from a run's `tables`."""
-        return self.rows(tables) if self.rows else tables[self.table]
 
 
 def interval_rows(tables: Tables) -> pd.DataFrame:
@@ -77,44 +61,29 @@ def figure4_curves(tables: Tables) -> pd.DataFrame:
     )
 
 
-# fmt: off
-FIGURES = {spec.name: spec for spec in (
-    FigureSpec("intervals", "intervals", "mean_r_intervals", "effects",
-        "A line that crosses zero leaves the direction of the result open.",
-        leads=True, rows=interval_rows),
-    FigureSpec("figure2", "descriptors", "word_heatmap", "rated",
-        "Red means that similarity follows the ratings, and blue that it runs against them.",
-        title="Figure 2: each word"),
-    FigureSpec("figure3", "profile_summary", "profile_means", "rated",
-        "Each point is a model's mean correlation with the rated profiles of a group of sounds, "
-        "with 1.96 standard errors.", title="Figure 3: each sound's profile"),
-    FigureSpec("figure4", "trajectories", "example_curves", "effects",
-        "A rising line means that more of the effect brings the audio closer to the word. Lines "
-        "are means over sources, and all panels have one scale.",
-        title="Figure 4: example trajectories", rows=figure4_curves),
-    FigureSpec("suite", "suite", "task_accuracies", "suite",
-        "A line that crosses the dashed one does not show that the model knows the words."),
-)}
-# fmt: on
+def figure_rows(spec: TableSpec, tables: Tables) -> pd.DataFrame:
+    """Return the numbers that the figure of `spec` shows, from a run's `tables`."""
+    return spec.figure.rows(tables) if spec.figure and spec.figure.rows else tables[spec.name]
 
 
-def draw_figures(tables: Tables) -> dict[str, bytes]:
-    """Return {file name: content} for the PNG and PDF of each figure that `tables` allow."""
+def draw_figures(specs: Sequence[TableSpec], tables: Tables) -> dict[str, bytes]:
+    """Return {file name: content} for the PNG and PDF of each of `each_figure`."""
     from reproduce.report.plot_style import figure_files, house_style
 
     files: dict[str, bytes] = {}
     with house_style():
-        for name, figure in each_figure(tables):
+        for name, figure in each_figure(specs, tables):
             files |= figure_files(figure, name)
     return files
 
 
-def each_figure(tables: Tables) -> Iterator[tuple[str, "Figure"]]:
-    """Yield the name and drawing of each of FIGURES that has something to show in `tables`."""
+def each_figure(specs: Sequence[TableSpec], tables: Tables) -> Iterator[tuple[str, "Figure"]]:
+    """Yield the name and drawing of each figure of `specs` that has something to show."""
     from reproduce.report import plots
 
     looks = model_looks(models_in(tables))
-    for name, spec in FIGURES.items():
-        plot = getattr(plots, spec.plot)
-        if spec.table in tables and (figure := plot(spec.numbers(tables), looks)):
-            yield name, figure
+    for spec in specs:
+        if spec.figure and spec.name in tables:
+            plot = getattr(plots, spec.figure.plot)
+            if figure := plot(figure_rows(spec, tables), looks):
+                yield spec.figure.name, figure

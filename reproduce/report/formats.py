@@ -1,4 +1,4 @@
-"""The report's wording and looks: sections, headings, names, colours, number formats and notes."""
+"""The report's wording and looks: headings, names, colours, number formats and notes."""
 
 from collections.abc import Iterable, Sequence
 from itertools import cycle
@@ -20,45 +20,10 @@ class Look(NamedTuple):
     marker: str
 
 
-class Section(NamedTuple):
-    """A section of the page. It shows the tables and figures that name it, or else a template."""
-
-    title: str
-    link: str  # its text in the page's menu
-    introduction: str = ""  # as HTML
-    template: str = ""
-
-
 PAPER = "Deng, Pardo and Pappas (ISMIR 2026)"
 PAPER_TITLE = "Do Joint Language-Audio Embeddings Encode Perceptual Timbre Semantics?"
 PAPER_URL = "https://arxiv.org/abs/2510.14249"
 CHANCE = 0.5  # of pairing accuracy
-
-# The page's sections in order, by their anchors. One with nothing to show is left out.
-# fmt: off
-SECTIONS = {
-    "claims": Section("Which of the paper's claims hold?", "Claims", template="claims.html"),
-    "suite": Section("The timbre suite", "The suite",
-        'Does a model know words such as "warm" and "muffled"? It is asked about EQ and reverb '
-        "settings that listeners chose for words, and about synthesiser tones that they rated "
-        "(Semantic FM)."),
-    "words": Section("Which words do the models follow?", "Words", template="words.html"),
-    "effects": Section("Audio effects", "Audio effects",
-        "Experiment 2 turns up an effect that stands for a word, such as the EQ or reverb that "
-        "listeners chose for it, and asks whether the audio moves towards that word. One word's "
-        "path on one source is a <i>trajectory</i>, and its <i>r</i> is 1 if similarity rises "
-        "steadily and -1 if it falls."),
-    "rated": Section("Rated sounds", "Rated sounds",
-        "Experiment 1 asks whether the sounds that listeners rate highly on a word are also the "
-        "most similar to it."),
-    "controls": Section("Controls", "Controls",
-        "These look for reasons, other than knowing the words, why a model might score well."),
-    "beyond": Section("Beyond the paper", "Beyond the paper",
-        "The same audio, scored against other text."),
-    "ran": Section("What ran", "What ran", template="ran.html"),
-    "provenance": Section("Provenance", "Provenance", template="provenance.html"),
-}
-# fmt: on
 
 LOOKS = {name: Look(entry.colour, entry.marker) for name, entry in CATALOG.items()}
 LOOKS[BASELINE] = Look("#000000", "X")

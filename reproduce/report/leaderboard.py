@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from reproduce.io.tabular import write_csv
+from reproduce.metrics.tables import FigureSpec, Section
 from reproduce.report.cells import suite_cells, suite_key
-from reproduce.report.figures import FIGURES
 from reproduce.report.formats import model_looks, row_notes
 from reproduce.report.page import Grid, download, image, write_html
 from reproduce.report.plot_style import figure_files, house_style
@@ -26,6 +26,8 @@ class Leaderboard:
     table: pd.DataFrame  # a row for each, as leaderboard.csv has it
     suite: pd.DataFrame  # a row for each and for each task, as suite.csv has it
     not_run: list[str]  # what failed in one of the folders
+    section: Section  # the suite's, whose introduction the page repeats
+    figure: FigureSpec  # likewise, for its caption
 
 
 def leaderboard_notes(board: Leaderboard) -> list[str]:
@@ -58,6 +60,6 @@ def write_leaderboard(board: Leaderboard, folder: Path) -> None:
     for name, content in files.items():
         (folder / name).write_bytes(content)
     grid = Grid({None: cells}, {}, notes, download("leaderboard", board.table))
-    plot = image(FIGURES["suite"], "leaderboard.png", files["leaderboard.png"], board.suite)
-    path = folder / "leaderboard.html"
-    write_html(path, "leaderboard.html", models, title=TITLE, grid=grid, plot=plot)
+    plot = image(board.figure, "leaderboard.png", files["leaderboard.png"], board.suite)
+    values = {"title": TITLE, "section": board.section, "grid": grid, "plot": plot}
+    write_html(folder / "leaderboard.html", "leaderboard.html", models, **values)

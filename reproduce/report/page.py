@@ -16,14 +16,19 @@ from reproduce.io.files import DATA, atomic_path
 from reproduce.io.tabular import csv_bytes
 from reproduce.metrics.claims import NOT_TESTED
 from reproduce.metrics.groups import Run, sort_runs, split_by_run
-from reproduce.metrics.tables import TableSpec, View
+from reproduce.metrics.tables import FigureSpec, Section, TableSpec, View
 from reproduce.report import figures, formats
 from reproduce.report.answer import advice, answer, models_left_out
 from reproduce.report.cells import lay_out, metrics_in, shown_columns, table_notes
-from reproduce.report.formats import SECTIONS, heading, row_notes
+from reproduce.report.figures import figure_rows
+from reproduce.report.formats import heading, row_notes
 from reproduce.results.record import RunRecord
 from reproduce.terms import RUN_KEYS, Tables, unflagged
 
+CLAIMS = Section(10, "claims", "Which of the paper's claims hold?", "", "Claims", "claims.html")
+WORDS = Section(30, "words", "Which words do the models follow?", "", "Words", "words.html")
+RAN = Section(90, "ran", "What ran", template="ran.html")
+PROVENANCE = Section(100, "provenance", "Provenance", template="provenance.html")
 MAX_BAND_ROWS = 150  # of one origin and protocol in a table; its download has them all
 MAX_PLAIN_BYTES = 250_000  # a larger download is compressed
 MAX_FIGURE_BYTES = 1_000_000  # a larger figure is only named
@@ -52,7 +57,7 @@ class Grid(NamedTuple):
 class Image(NamedTuple):
     """A figure as the page holds it."""
 
-    spec: figures.FigureSpec
+    spec: FigureSpec
     file: str  # its path from the page
     png: bytes | None  # None if it is too large for the page
     size_px: tuple[int, int]
@@ -83,13 +88,14 @@ def write_page(
     words = word_table(tables) if "trajectories" in tables else None
     shown = carded(words.rows, known) if words else {}
     clips = mp3_clips(source, list(shown.values())) if shown else {}
-    files = figures.draw_figures(tables)
+    files = figures.draw_figures(specs, tables)
     for name, data in files.items():
         (folder / "figures").mkdir(exist_ok=True)
         (folder / "figures" / name).write_bytes(data)
     claims = _claims(tables["claims"]) if "claims" in tables else None
-    views = {name: blocks(name, specs, tables, record.published) for name in SECTIONS}
-    content = views | {"claims": claims, "words": words, "ran": True, "provenance": True}
+    sections = {spec.section for spec in specs if spec.section}
+    views = {section: blocks(section, specs, tables, record.published) for section in sections}
+    content = {**views, CLAIMS: claims, WORDS: words, RAN: True, PROVENANCE: True}
     write_html(
         folder / "report.html",
         "page.html",
@@ -97,13 +103,13 @@ def write_page(
         title=_title(record),
         record=record,
         answer=answer(record, specs, tables),
-        sections={name: section for name, section in SECTIONS.items() if content[name]},
+        sections=sorted(section for section in content if content[section]),
         claims=claims,
         blocks=views,
         images=[
-            image(spec, f"figures/{spec.name}.png", png, spec.numbers(tables))
-            for spec in figures.FIGURES.values()
-            if (png := files.get(f"{spec.name}.png"))
+            (spec.section, image(own, f"figures/{own.name}.png", png, figure_rows(spec, tables)))
+            for spec in specs
+            if (own := spec.figure) and (png := files.get(f"{own.name}.png"))
         ],
         words=words,
         tables=tables,
@@ -143,7 +149,7 @@ def write_html(path: Path, template: str, models: set[str], **values: object) ->
 
 
 def blocks(
-    section: str, specs: Sequence[TableSpec], tables: Tables, published: bool
+    section: Section, specs: Sequence[TableSpec], tables: Tables, published: bool
 ) -> dict[View, Grid | None]:
     """Return the views that `specs` have in `section`, the open ones first, each with its table.
 
@@ -178,7 +184,7 @@ def _grid(spec: TableSpec, view: View, rows: pd.DataFrame, notes: list[str]) -> 
     return Grid(bands, meanings, notes, numbers)
 
 
-def image(spec: figures.FigureSpec, file: str, png: bytes, rows: pd.DataFrame) -> Image:
+def image(spec: FigureSpec, file: str, png: bytes, rows: pd.DataFrame) -> Image:
     """Return `spec`'s figure for the page. `png` is the content of `file`, and shows `rows`."""
     return Image(
         spec,

@@ -1,4 +1,4 @@
-"""How each figure is drawn, from its numbers and each model's look. `figures` lists them."""
+"""How each figure is drawn, from its numbers and each model's look."""
 
 import math
 from collections.abc import Iterator, Sequence

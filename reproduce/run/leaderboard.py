@@ -12,6 +12,7 @@ import pandas as pd
 from reproduce.checks.comparison import check_same_suite
 from reproduce.datasets.suite import task_ratings
 from reproduce.errors import InputError, join_names
+from reproduce.experiments.suite import FIGURE, SECTION
 from reproduce.io.files import digest
 from reproduce.io.paths import shareable_name
 from reproduce.metrics.groups import stacked
@@ -65,7 +66,8 @@ def make_leaderboard(folders: Sequence[Path], out: Path) -> Leaderboard:
     )
     table.insert(0, "rank", pd.Series(list(ranked.values()), dtype="Int64"))
     failed = {gap.what for run in runs for gap in run.record.not_run}
-    board = Leaderboard(table, suite, sorted(failed - {entry.name for entry in entries}))
+    not_run = sorted(failed - {entry.name for entry in entries})
+    board = Leaderboard(table, suite, not_run, SECTION, FIGURE)
     facts = {label: labelled[label].facts for label in ranked}
     write_with_manifest(out / LISTING, FILES, facts, partial(write_leaderboard, board))
     return board

@@ -18,7 +18,6 @@ from reproduce.metrics.groups import where
 from reproduce.metrics.tables import TableSpec, compute_tables, headline_numbers, result_tables
 from reproduce.models.base import Model
 from reproduce.models.registry import each_model, refuse_vector_files
-from reproduce.report.figures import FIGURES
 from reproduce.report.page import write_page
 from reproduce.report.tables import write_tables
 from reproduce.results.folder import check_writable, write_run
@@ -222,12 +221,13 @@ def score_files() -> dict[str, str]:
 def output_names() -> list[str]:
     """Return every file that a run can write, besides run.json, by its path in the folder."""
     specs = [spec for spec in table_specs() if "/" not in spec.name]
+    figures = [spec.figure.name for spec in specs if spec.figure]
     return [
         *("report.html", "metrics.json", "tables/claims.csv"),
         *(f"scores/{file}" for file in score_files().values()),
         *(f"tables/{spec.name}.csv" for spec in specs),
         *(f"tables/{spec.name}.{kind}" for spec in specs if spec.title for kind in ("md", "tex")),
-        *(f"figures/{name}.{kind}" for name in FIGURES for kind in ("png", "pdf")),
+        *(f"figures/{name}.{kind}" for name in figures for kind in ("png", "pdf")),
     ]
 
 

@@ -8,14 +8,14 @@ from reproduce.report.figures import draw_figures, each_figure, figure4_words
 from reproduce.report.formats import model_looks
 from reproduce.report.plot_style import figure_files, house_style
 from reproduce.results.scores import join_scores
-from reproduce.run.pipeline import all_tables
+from reproduce.run.pipeline import all_tables, table_specs
 from tests.metrics.made_up import made_up_scores
 
 
 def test_panels_name_their_origin_and_show_its_numbers():
     published = published_scores()
     scores = join_scores([published, made_up_scores()])
-    drawn = dict(each_figure(all_tables(scores, published_tables())))
+    drawn = dict(each_figure(table_specs(), all_tables(scores, published_tables())))
     del drawn["intervals"]  # which is our re-analysis
     for figure in drawn.values():
         names = [
@@ -49,9 +49,9 @@ def test_figure4_takes_the_papers_words_then_the_top_ranked():
 def test_one_word_with_odd_names_gives_the_same_bytes_twice():
     scores = made_up_scores([r"_$\nope$"], words=["$x^$"], dataset="$_$")
     tables = all_tables(scores)
-    first = draw_figures(tables)
+    first = draw_figures(table_specs(), tables)
     with matplotlib.rc_context({"font.size": 20}):
-        second = draw_figures(tables)
+        second = draw_figures(table_specs(), tables)
         assert matplotlib.rcParams["font.size"] == 20
     # One word makes no profile, so there is no Figure 3.
     assert {name.partition(".")[0] for name in first} == {"figure2", "figure4", "intervals"}
@@ -60,7 +60,7 @@ def test_one_word_with_odd_names_gives_the_same_bytes_twice():
 
 
 def test_no_scores_give_no_figures():
-    assert not dict(each_figure({}))
+    assert not dict(each_figure(table_specs(), {}))
 
 
 def test_models_look_different_and_built_in_ones_never_change():
@@ -75,7 +75,7 @@ def test_checkpoints_that_differ_in_the_middle_are_told_apart_and_nothing_is_cut
     ]
     scores = join_scores([published_scores(), made_up_scores(names)])
     with house_style():
-        for name, figure in each_figure(all_tables(scores, published_tables())):
+        for name, figure in each_figure(table_specs(), all_tables(scores, published_tables())):
             figure_files(figure, name)
             texts = [text.get_text().replace("\n", "") for text in figure.findobj(Text)]
             assert all(any(f"-{n}000" in text for text in texts) for n in (1, 2)), name

@@ -15,6 +15,7 @@ from reproduce.datasets.sources import load_sources
 from reproduce.effects import EFFECTS
 from reproduce.effects.base import CURVE_HZ
 from reproduce.effects.words import paper_settings
+from reproduce.experiments.suite import SECTION
 from reproduce.io.audio import audio_file
 from reproduce.io.paths import without_folders
 from reproduce.io.tabular import csv_bytes
@@ -24,7 +25,6 @@ from reproduce.models.weights import INSTALL
 from reproduce.report import listening
 from reproduce.report.cards import MAX_CARDS_PER_EFFECT
 from reproduce.report.figures import each_figure
-from reproduce.report.formats import SECTIONS
 from reproduce.report.page import MAX_BAND_ROWS, blocks, download, write_page
 from reproduce.report.tables import write_tables
 from reproduce.results.record import NotRun, RunRecord
@@ -52,7 +52,7 @@ def test_published_results_are_labelled_and_what_they_lack_is_not_tested(tmp_pat
     assert html.count('<details class="word"') == 40
     assert len(re.findall(r'"(?:dry|eq-\w+|reverb-\w+)": "', html)) == 1 + 20 + 9
 
-    figure = dict(each_figure(tables))["intervals"]
+    figure = dict(each_figure(table_specs(), tables))["intervals"]
     row = tables["intervals"].query("effect == 'all' and metric == 'mean_pearson'").iloc[0]
     assert list(figure.axes[0].lines[0].get_xdata()) == [row["low"], row["high"]]
     assert "Our re-analysis of the authors' scores" in [t.get_text() for t in figure.axes[0].texts]
@@ -90,7 +90,7 @@ def test_the_first_screen_answers_the_title_and_every_table_has_its_numbers(tmp_
     assert len(pd.read_csv(io.BytesIO(files["figure-4-numbers.csv"]))) == (4 + 1) * 2 * 6
 
     untestable = set()
-    for section in SECTIONS:
+    for section in {spec.section for spec in table_specs()} - {None}:
         for view, grid in blocks(section, table_specs(), tables, published=True).items():
             for cells in grid.bands.values() if grid else ():
                 statistics = {name for name, cell in cells.iloc[0].items() if cell.is_number}
@@ -104,7 +104,7 @@ def test_one_spec_puts_a_table_in_every_form_and_the_page_caps_its_rows(tmp_path
     rows = pd.DataFrame({"model": "mine", "descriptor": [f"w{n}" for n in range(200)]})
     tables = {"mine": rows.assign(accuracy=0.625, listeners=7)}
     view = View("my-words", "Each word", "How well each word is known.")
-    specs = [TableSpec("mine", lambda: rows, [], title="My words", section="suite", views=[view])]
+    specs = [TableSpec("mine", lambda: rows, [], title="My words", section=SECTION, views=[view])]
     write_tables(specs, tables, tmp_path)
     write_page(tmp_path, RunRecord(), specs, tables, [], load_sources("bundled")[0])
     for name in ("mine.csv", "mine.md", "mine.tex", "report.html"):
@@ -186,7 +186,7 @@ def test_many_words_and_models_are_capped_and_the_page_says_so(tmp_path):
     means = tables["trajectories"].groupby("descriptor")["pearson"].mean()
     assert f">{means.idxmax()}<" in html
     assert f">{means.idxmin()}<" in html
-    _, figure = next(each for each in each_figure(tables) if each[0] == "figure2")
+    _, figure = next(each for each in each_figure(table_specs(), tables) if each[0] == "figure2")
     assert "40 highest and lowest of 100 words" in " ".join(
         figure.axes[0].texts[0].get_text().split()
     )
