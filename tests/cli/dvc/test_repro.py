@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,18 +23,6 @@ from tests.helpers import ROOT, snapshot
 FILES = ("dvc.yaml", "params.yaml", ".dvcignore", ".gitignore", ".gitattributes")
 TINY = {"words": "bright", "strengths": [0.5, 1.0], "protocols": ["controlled"]}
 TINY |= {"templates": [], "axes": []}
-# Appended to the scratch copy's modules. Two library models and no figures save time.
-PATCHES = {
-    "terms.py": "PAPER_MODELS = ('laion-clap', 'ms-clap')",
-    "models/registry.py": "import toys\nMODELS[toys.OWN_SPEC] = toys.own_model\n"
-    "MODELS |= {name: lambda device, name=name: toys.model(name) for name in CATALOG}",
-    "datasets/__init__.py": "import toys\nDATASETS['ccmusic'] = toys.rated",
-    "datasets/sources.py": "import toys\nreal = load_sources\n"
-    "def load_sources(name, *rest):\n"
-    "    return [toys.download('piano')] if name == 'recordings' else real(name, *rest)",
-    "report/figures.py": "def draw_figures(*arguments):\n    return {}",
-    "models/weights.py": "import os\ndef has_models_extra():\n    return 'TOY_EXTRA' in os.environ",
-}
 ENDS = {"environment", "metrics", "report"}
 
 
@@ -49,6 +38,7 @@ class Clone:
         self.env = os.environ | {
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
             "DVC_SITE_CACHE_DIR": str(folder.parent / "site"),
+            "PYTHONPATH": str(ROOT),  # for `tests`; the clone's own package comes before it
             "TOY_LOG": str(self.log),
             # Where packages were installed uncompiled, each stage would compile them again.
             "PYTHONDONTWRITEBYTECODE": "",
@@ -73,9 +63,9 @@ class Clone:
         self.run("git", "add", "-A")
         self.run("git", "-c", "user.name=t", "-c", "user.email=t@example.org", "commit", "-m", "t")
 
-    def append(self, name, text):
-        with (self.folder / "reproduce" / name).open("a") as file:
-            print(f"\n{text}", file=file)
+    def edit(self, name):
+        path = self.folder / "reproduce" / name
+        path.write_bytes(path.read_bytes() + b"# changed\n")
 
     def choose(self, **choices):
         path = self.folder / "params.yaml"
@@ -95,12 +85,12 @@ def first(tmp_path):
     for name in ("reproduce", "dsp", ".dvc"):
         ignore = shutil.ignore_patterns("__pycache__", "cache", "tmp", "config.local")
         shutil.copytree(ROOT / name, clone.folder / name, ignore=ignore)
-    for path in (*(ROOT / name for name in FILES), Path(__file__).with_name("toys.py")):
-        shutil.copy(path, clone.folder)
-    for name, text in PATCHES.items():
-        clone.append(name, text)
+    for name in FILES:
+        shutil.copy(ROOT / name, clone.folder)
+    main = clone.folder / "reproduce/__main__.py"
+    main.write_text(f"import tests.cli.dvc.hook\n{main.read_text()}")
     stages = clone.folder / "dvc.yaml"
-    stages.write_text(stages.read_text().replace("muq-mulan, openflam, ", ""))
+    stages.write_text(stages.read_text().replace(", ".join(PAPER_MODELS), "ms-clap"))
     clone.choose(**TINY)
     clone.run("git", "init")
     clone.commit()
@@ -123,38 +113,38 @@ def test_from_a_base_install_to_a_clone_that_pulls(first, tmp_path):
     assert first.fresh() == {("acoustic", "bundled")}
     first.commit()
 
-    # The extra is noticed. One model fails; the rest is written.
+    # The extra is noticed, and the suite is turned on. One model fails; the rest is written.
     first.env["TOY_EXTRA"] = "1"
-    first.choose(words="bright,warm")
+    first.choose(words="bright,warm", suite=True, tasks=["semantic-fm"])
+    inputs = ("ccmusic", "recordings", "test")
     run = first.repro(status=1, TOY_BROKEN="ms-clap")
     assert run.text.count("Not run: ms-clap. The toy cannot be loaded.") == 1
-    assert {model for model, _ in first.fresh()} == {"acoustic", "laion-clap"}
-    assert run.calls["laion-clap audio"] > 0
+    assert first.fresh() == set(product(["acoustic"], inputs))
 
     # Only the failure is tried again.
     run = first.repro()
-    assert run.stages == ENDS | {"ms-clap-instruments", "ms-clap-effects"}
+    assert run.stages == ENDS | {"ms-clap-instruments", "ms-clap-effects", "suite"}
     assert set(run.calls) == {"ms-clap audio", "ms-clap text"}
-    models = ("acoustic", "laion-clap", "ms-clap")
-    assert first.fresh() == {(m, data) for m in models for data in ("ccmusic", "recordings")}
-    assert "table1/fresh/controlled/ms-clap/" in first.run("dvc", "metrics", "diff").text
+    models = ("acoustic", "ms-clap")
+    assert first.fresh() == set(product(models, inputs))
+    shown = first.run("dvc", "metrics", "diff").text
+    assert "table1/fresh/controlled/ms-clap/" in shown
+    assert "/test/semantic-fm/accuracy" in shown
 
     # Nothing is repeated, whatever Python leaves behind.
     (first.folder / "dsp/__pycache__").mkdir(exist_ok=True)
     (first.folder / "dsp/__pycache__/other.pyc").write_text("x")
     assert first.repro().stages == {"environment"}
 
-    # One more word, with one setting: two clips and a text for each model.
+    # One more word, with one setting: two clips and a text, and no suite.
     first.choose(words="bright,warm,hall")
     run = first.repro("metrics")
     assert run.stages == {"environment", "metrics", *(f"{m}-effects" for m in models)}
-    assert run.calls == {
-        f"{model} {kind}": n for model in models[1:] for kind, n in (("audio", 2), ("text", 1))
-    }
+    assert run.calls == {"ms-clap audio": 2, "ms-clap text": 1}
 
-    # A metric and a figure change.
-    first.append("metrics/effects.py", "# changed")
-    first.append("report/figures.py", "# changed")
+    # A metric, the list of tables and a figure change.
+    for name in ("metrics/effects.py", "experiments/tables.py", "report/figures.py"):
+        first.edit(name)
     run = first.repro()
     assert (run.stages, run.calls) == (ENDS, {})
 
@@ -171,25 +161,27 @@ def test_from_a_base_install_to_a_clone_that_pulls(first, tmp_path):
     assert second.numbers() == first.numbers()
 
     # Scores too come back from the pulled embeddings alone.
-    shutil.rmtree(second.folder / "work/scores/laion-clap")
+    shutil.rmtree(second.folder / "work/scores/ms-clap")
     run = second.repro("score")
     assert (run.stages, run.calls) == (
-        {"environment", "laion-clap-instruments", "laion-clap-effects"},
+        {"environment", "ms-clap-instruments", "ms-clap-effects"},
         {},
     )
-    scores = "work/scores/laion-clap"
-    assert snapshot(second.folder / scores) == snapshot(first.folder / scores)
+    for scores in (f"work/scores/ms-clap/{name}/0" for name in PAPER_EXPERIMENTS):
+        assert snapshot(second.folder / scores) == snapshot(first.folder / scores) != {}
 
-    # One more model, whose spec could name no stage or folder.
+    # One more model, whose spec could name no stage or folder. This time with the whole report.
+    first.env["TOY_PAGE"] = "1"
     checkpoint = first.folder / OWN_SPEC.partition("=")[2]
     checkpoint.parent.mkdir()
     checkpoint.write_text("epoch 1")
     first.choose(models=[OWN_SPEC, *models])
     run = first.repro()
-    assert run.stages == ENDS | {"own-instruments", "own-effects"}
+    assert run.stages == ENDS | {"own-instruments", "own-effects", "suite"}
     assert set(run.calls) == {"toy audio", "toy text"}
     first.run("python", "-m", "reproduce", "all", "--study", "params.yaml", "--out", "direct")
     assert first.numbers() == first.numbers("direct")
+    assert (first.folder / "results/report.html").is_file()
 
     # What DVC shows.
     shown = json.loads(first.run("dvc", "metrics", "show", "--json").text)
@@ -248,15 +240,3 @@ def test_an_edit_that_changes_an_effect_at_one_strength_is_noticed(first):
     first.repro(stage)
     changed = pd.read_csv(first.folder / scores)["similarity"] != before["similarity"]
     assert list(changed) == list(before["strength"] == 0.5)
-
-
-def test_params_turn_the_suite_on(first, mirror):
-    first.env["REPRODUCE_MIRROR"] = str(mirror)
-    first.choose(suite=True, tasks=["semantic-fm"])
-    assert "suite" in first.repro().stages
-    assert first.fresh() == {("acoustic", "bundled"), ("acoustic", "test")}
-    assert "/test/semantic-fm/accuracy" in (first.folder / "work/metrics/metrics.json").read_text()
-    first.run("python", "-m", "reproduce", "all", "--study", "params.yaml", "--out", "direct")
-    assert first.numbers() == first.numbers("direct")
-    first.choose(words="bright,warm")
-    assert first.repro("suite").stages == {"environment"}

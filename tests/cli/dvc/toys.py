@@ -1,20 +1,49 @@
-"""Copied into a scratch checkout, where toys replace the models and data that need a network."""
+"""Toys that replace the models and data that need a network, in a scratch checkout."""
 
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from reproduce.datasets import DATASETS
 from reproduce.datasets.rated_set import RatedSet
+from reproduce.datasets.sources import load_sources
+from reproduce.datasets.suite import TASKS, RatedTask
 from reproduce.errors import UnavailableError
 from reproduce.io.audio import audio_file
 from reproduce.io.files import DATA, cache_folder, digest
 from reproduce.models.base import Model
+from reproduce.models.registry import MODELS
+from reproduce.models.weights import has_models_extra
+from reproduce.report.figures import draw_figures
+from reproduce.terms import PAPER_MODELS
+from tests import quick
 
 ROLES = ("guitar", "piano", "ensemble")
 OWN_SPEC = "toy=some dir/it's $HOME:x@1.pt"
+
+
+def install():
+    """Patch this process. One library model is enough, and DVC is slow with many stages."""
+    MODELS.update({name: lambda device, name=name: model(name) for name in PAPER_MODELS})
+    MODELS[OWN_SPEC] = own_model
+    DATASETS["ccmusic"] = rated
+    TASKS["semantic-fm"] = RatedTask(rated, lambda: rated().ratings)
+    replace(PAPER_MODELS, ("ms-clap",))
+    replace(has_models_extra, lambda: "TOY_EXTRA" in os.environ)
+    replace(load_sources, sources)
+    replace(draw_figures, lambda tables: {})
+    quick.leave_out(setattr, page="TOY_PAGE" in os.environ)
+
+
+def replace(old, new):
+    """Put `new` wherever a module of the package defines or has imported `old`."""
+    for name, module in sys.modules.items():
+        if name.startswith("reproduce."):
+            vars(module).update({key: new for key, value in vars(module).items() if value is old})
 
 
 class Logged:
@@ -54,6 +83,10 @@ def download(role):
         path.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(DATA / "sources" / path.name, path)
     return audio_file(path, role)
+
+
+def sources(name, *rest):
+    return [download("piano")] if name == "recordings" else load_sources(name, *rest)
 
 
 def rated():
