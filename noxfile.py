@@ -89,7 +89,8 @@ def tuned(session: nox.Session) -> None:
     """`acoustic` tuned with the real text model, from a cold cache, against the golden values."""
     install_models(session)
     with TemporaryDirectory() as folder, session.chdir(folder):
-        session.env.update(REPRODUCE_CACHE=folder, XDG_STATE_HOME=folder)
+        cache = os.environ.get("GOLDEN_CACHE", folder)  # .ci/run shares a new one with the tests
+        session.env.update(REPRODUCE_CACHE=cache, XDG_STATE_HOME=folder)
         file = "acoustic-mpnet.npz"  # golden values go by the model's name
         session.run(
             "reproduce", "tune", "--model", "acoustic", "--text-model", TEXT_MODEL, "--out", file

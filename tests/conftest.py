@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from reproduce.embedding.batching import KEPT
+from tests import quick
 
 pytest_plugins = ["tests.serving", "tests.small_suite", "tests.small_training"]
 pytest.register_assert_rewrite("tests.datasets.ccmusic_copy")
@@ -16,8 +17,14 @@ settings.load_profile("seeded")
 MIRROR = os.environ.get("REPRODUCE_MIRROR")
 
 
-def pytest_collection_finish():
-    """Spare the collection that ends every run from searching the imported modules."""
+def pytest_configure(config):
+    config.addinivalue_line("markers", "quick(**keep): short clips, main tables and no page")
+
+
+@pytest.fixture(autouse=True, scope="module")
+def frozen_imports():
+    """Spare the garbage collection that ends every run from searching the imported modules."""
+    gc.collect()
     gc.freeze()
 
 
@@ -39,6 +46,13 @@ def figures_on_request(request, monkeypatch):
         monkeypatch.setattr("reproduce.report.figures.draw_figures", lambda specs, tables: {})
 
 
+@pytest.fixture(autouse=True)
+def quick_on_request(request, monkeypatch):
+    """A test's own `quick` marker replaces that of its module."""
+    if marker := request.node.get_closest_marker("quick"):
+        quick.leave_out(monkeypatch.setattr, **marker.kwargs)
+
+
 @pytest.fixture
 def mirror(cache, monkeypatch):
     """The real upstream files, for tests that cannot do without them."""
@@ -46,3 +60,11 @@ def mirror(cache, monkeypatch):
         pytest.skip("REPRODUCE_MIRROR is not set")
     monkeypatch.setenv("REPRODUCE_MIRROR", MIRROR)
     return Path(MIRROR)
+
+
+@pytest.fixture
+def golden_cache(mirror, cache, monkeypatch):
+    """The mirror, and any cache that .ci/run shares so that each real clip is embedded once."""
+    folder = Path(os.environ.get("GOLDEN_CACHE", cache))
+    monkeypatch.setenv("REPRODUCE_CACHE", str(folder))
+    return folder

@@ -22,7 +22,7 @@ def test_the_pages_own_example_runs(capsys):
 @pytest.mark.parametrize("name", [name for name in NAMES if name != "reproduce.load_tuned"])
 def test_the_example_in_a_docstring_is_right(name, request):
     if name == "reproduce.evaluate_suite":
-        request.getfixturevalue("mirror")
+        request.getfixturevalue("golden_cache")
     runner = doctest.DocTestRunner()
     for test in doctest.DocTestFinder().find(pkgutil.resolve_name(name), name):
         runner.run(test)

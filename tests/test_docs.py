@@ -40,6 +40,7 @@ def reader(small_suite, monkeypatch):
         sys.modules.pop(name, None)
 
 
+@pytest.mark.quick(page=True)
 def test_your_model(reader, capsys):
     Path("my_model.py").write_text(ELSEWHERE)
     assert follow(capsys, "your-model.md") == 7
@@ -47,6 +48,7 @@ def test_your_model(reader, capsys):
     assert (list(rates.index), rates.nunique()) == (["mine:at_rate=32000", "mine:at_rate=8000"], 2)
 
 
+@pytest.mark.quick
 def test_compare(reader, capsys):
     assert follow(capsys, "compare.md") == 4
 

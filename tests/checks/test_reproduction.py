@@ -5,9 +5,11 @@ import shutil
 import pandas as pd
 import pytest
 
+import reproduce
 from reproduce.checks import golden
 from reproduce.io.files import file_sha256
 from reproduce.io.tabular import read_csv, write_csv
+from reproduce.models.acoustic import AcousticEncoder
 from reproduce.results.record import FreshRun, read_record
 from reproduce.run.pipeline import output_names
 from tests.guides import blocks, shows
@@ -32,22 +34,34 @@ def test_the_default_run_matches_the_golden_values(capsys, tmp_path):
     assert read_record(tmp_path).files.keys() <= set(output_names())
 
 
-def test_the_real_recordings_match_the_golden_values(capsys, tmp_path, mirror):
+@pytest.mark.quick(full_clips=True)
+def test_the_real_recordings_match_the_golden_values(capsys, tmp_path, golden_cache):
     assert call(capsys, "effects", "--sources", "recordings", "--out", tmp_path).status == 0
     verdict = verify_folder(tmp_path)
     assert verdict.passed, verdict.failures
 
 
-def test_the_baseline_hears_brightness_in_a_real_listening_study(capsys, tmp_path, mirror):
+@pytest.mark.quick
+def test_the_baseline_hears_brightness_in_a_real_listening_study(capsys, tmp_path, golden_cache):
     assert call(capsys, "instruments", "--dataset", "semantic-fm", "--out", tmp_path).status == 0
     table = read_csv(tmp_path / "tables/descriptors.csv").set_index("descriptor")
     assert table["n"].tolist() == [364] * 27
     assert table.loc["bright", "pearson"] >= 0.45
     assert verify_folder(tmp_path).passed
+    # A rated set gets the suite's formula.
+    [rated] = read_csv(tmp_path / "tables/instrument_pairing.csv").to_dict("records")
+    [task] = reproduce.evaluate_suite(AcousticEncoder(), tasks="semantic-fm").to_dict("records")
+    for name in ("accuracy", "low", "high"):
+        assert rated[name] == pytest.approx(task[name])
 
 
 @pytest.fixture
-def paper(capsys, tmp_path):
+def paper(capsys, tmp_path, monkeypatch):
+    def write_figure(folder, *rest):
+        (folder / "figures").mkdir()
+        (folder / "figures/figure4.pdf").write_bytes(b"%PDF")
+
+    monkeypatch.setattr("reproduce.run.pipeline.write_page", write_figure)
     assert call(capsys, "paper", "--out", tmp_path / "paper").status == 0
     return tmp_path / "paper"
 
@@ -60,7 +74,7 @@ def change(folder, table, edit):
     (folder / "run.json").write_text(record.model_dump_json())
 
 
-@pytest.mark.figures
+@pytest.mark.quick
 def test_files_must_be_as_the_run_wrote_them(capsys, paper):
     for path in (*paper.glob("*/*.csv"), *paper.glob("*/*.tex"), paper / "run.json"):
         path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))  # as Git may
@@ -80,6 +94,7 @@ def test_files_must_be_as_the_run_wrote_them(capsys, paper):
         assert call(capsys, "verify", copy, "--strict").status == 1
 
 
+@pytest.mark.quick
 def test_the_paper_is_rebuilt_and_every_kind_of_change_is_caught(capsys, paper):
     verdict = verify_folder(paper)
     assert verdict.passed
@@ -102,6 +117,7 @@ def test_the_paper_is_rebuilt_and_every_kind_of_change_is_caught(capsys, paper):
         assert (result.status, status in result.out) == (1, True)
 
 
+@pytest.mark.quick
 def test_fresh_ccmusic_correlations_are_shown_beside_the_published_and_not_judged(capsys, paper):
     runs = [
         FreshRun(
@@ -126,6 +142,7 @@ def test_fresh_ccmusic_correlations_are_shown_beside_the_published_and_not_judge
     assert (result.status, "not judged" in result.out) == (0, True)
 
 
+@pytest.mark.quick
 def test_nothing_to_compare_fails(capsys, tmp_path):
     assert call(capsys, "verify", tmp_path).status == 1
     call(capsys, "effects", *SMALL, "--out", tmp_path)
@@ -134,6 +151,7 @@ def test_nothing_to_compare_fails(capsys, tmp_path):
     assert "Unchecked, having no golden values: acoustic, controlled, bundled" in result.out
 
 
+@pytest.mark.quick(full_clips=True)
 def test_an_unchecked_run_fails_only_if_strict_and_can_leave_a_candidate(capsys, tmp_path):
     out, summary, candidate = tmp_path / "out", tmp_path / "summary.md", tmp_path / "new.csv"
     call(capsys, "all", *SMALL, "--out", out)
@@ -146,6 +164,7 @@ def test_an_unchecked_run_fails_only_if_strict_and_can_leave_a_candidate(capsys,
     assert "| 0.354 | 0.5 | 0.0005 | differs |" in summary.read_text()
 
 
+@pytest.mark.quick
 def test_only_update_records_fresh_values(capsys, tmp_path):
     out, values = tmp_path / "out", ["--golden", tmp_path / "golden.csv"]
     shipped = snapshot(golden.FRESH_VALUES.parent)
@@ -158,5 +177,6 @@ def test_only_update_records_fresh_values(capsys, tmp_path):
     assert snapshot(golden.FRESH_VALUES.parent) == shipped
 
 
+@pytest.mark.quick
 def test_update_cannot_change_the_papers_values(capsys, paper):
     assert call(capsys, "verify", paper, "--update").status == 2

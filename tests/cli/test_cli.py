@@ -15,6 +15,8 @@ from reproduce.results.record import read_record
 from reproduce.run.pipeline import main_tables
 from tests.helpers import ROOT, SMALL, Toy, call, snapshot, spec
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.fixture
 def toy(monkeypatch):
@@ -32,6 +34,7 @@ def test_help_imports_nothing_heavy():
 
 
 @pytest.mark.figures
+@pytest.mark.quick(page=True)
 def test_two_cold_runs_give_the_same_bytes(capsys, tmp_path, monkeypatch):
     for name in "ab":
         monkeypatch.setenv("REPRODUCE_CACHE", str(tmp_path / f"cache-{name}"))
@@ -151,6 +154,7 @@ def test_words_that_a_model_lacks_are_reported(capsys, tmp_path, monkeypatch):
     assert set(read_csv(tmp_path / "scores/effects.csv")["descriptor"]) == {"bright", "church"}
 
 
+@pytest.mark.quick(page=True)
 def test_an_axis_that_a_model_cannot_score_is_named(capsys, tmp_path):
     (tmp_path / "study.yaml").write_text("words: [bright]\naxes: [[bright, gloomyy]]")
     done = call(capsys, "effects", "--study", tmp_path / "study.yaml", "--out", tmp_path / "out")

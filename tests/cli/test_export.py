@@ -13,7 +13,7 @@ from reproduce.io.tabular import read_csv
 from tests import small_suite as small
 from tests.helpers import ROOT, call, snapshot
 
-pytestmark = pytest.mark.usefixtures("small_suite")
+pytestmark = [pytest.mark.quick, pytest.mark.usefixtures("small_suite")]
 
 
 def accuracies(capsys, model, *options):
@@ -36,6 +36,7 @@ def test_the_documented_script_agrees_with_a_direct_run(capsys):
     np.testing.assert_allclose(accuracies(capsys, "vectors:mine.npz"), direct, atol=0.002)
 
 
+@pytest.mark.quick(full_clips=True)
 def test_the_test_split_tells_nothing_of_which_word_goes_with_which_clip(capsys):
     call(capsys, "export", "out")
     clips, texts = pd.read_csv("out/clips.csv"), pd.read_csv("out/texts.csv")

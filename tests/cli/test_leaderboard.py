@@ -11,7 +11,7 @@ from reproduce.metrics.suite import natural_order
 from tests.helpers import SMALL, call, hold_open, snapshot
 from tests.made_up_suite import write_suite
 
-pytestmark = pytest.mark.usefixtures("small_suite")
+pytestmark = [pytest.mark.quick, pytest.mark.usefixtures("small_suite")]
 EFFECTS = ("eq", "reverb")
 
 
@@ -35,6 +35,7 @@ def test_models_share_a_rank_unless_they_differ_beyond_the_noise(capsys):
 
 
 @pytest.mark.figures
+@pytest.mark.quick(page=True)
 def test_its_numbers_are_the_folders_own_from_scores_alone(capsys):
     call(capsys, "suite", "--model", "acoustic", "--model", "toy.py:factory")
     own = read_csv(Path("results/tables/suite.csv")).query("model == 'acoustic'").set_index("task")

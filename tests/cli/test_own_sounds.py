@@ -76,6 +76,7 @@ def encode(path, codec):
         file.mux([*stream.encode(frame), *stream.encode(None)])
 
 
+@pytest.mark.quick
 def test_every_file_is_a_source_or_is_named_as_skipped(capsys, tmp_path):
     folder = tmp_path / "stems"
     save(folder / "a.wav").rename(folder / "a.bwf")

@@ -10,8 +10,10 @@ import pytest
 
 from tests.helpers import ROOT, call, snapshot
 
+pytestmark = pytest.mark.quick
 CLIPS = 3 * (1 + 2 * 5)
 TRIES = 3  # of a run's first clip, to see that the encoder repeats itself
+MAIN = "from tests import quick; quick.leave_out(setattr); import reproduce.__main__"
 FACTORY = """
 import os, signal, time
 from pathlib import Path
@@ -42,7 +44,7 @@ def arguments(tmp_path, monkeypatch):
 
 
 def start(arguments, out, **env):
-    command = [sys.executable, "-m", "reproduce", *arguments, out]
+    command = [sys.executable, "-c", MAIN, *arguments, out]
     return subprocess.Popen(command, cwd=ROOT, env=os.environ | env, stdout=subprocess.DEVNULL)
 
 
@@ -68,6 +70,7 @@ def test_two_runs_share_one_cache_and_the_work(arguments, tmp_path):
     assert (len(embedded_by()), len(set(embedded_by()))) == (CLIPS + 2 * (TRIES + 1), 2)
 
 
+@pytest.mark.quick(page=True)
 def test_a_failing_disk_is_named_and_leaves_earlier_results_whole(
     arguments, tmp_path, capsys, monkeypatch, cache
 ):

@@ -140,6 +140,7 @@ def test_channels_may_differ_but_not_nearly_cancel(tmp_path, right, is_refused):
         assert start_s(tmp_path, stereo) == 0
 
 
+@pytest.mark.quick
 def test_the_start_is_shown_recorded_and_can_be_set(capsys, tmp_path, monkeypatch):
     def run(out, study):
         (tmp_path / "study.yaml").write_text(f"words: bright\n{study}")
@@ -163,7 +164,7 @@ def test_the_start_is_shown_recorded_and_can_be_set(capsys, tmp_path, monkeypatc
     run("set", "sources: late\nstart_s: {late-entry.flac: 13.5}")
     run("set for all", "sources: trimmed\nstart_s: 1.5")
     assert similarities("set") == similarities("set for all") != similarities("found")
-    assert "starts (late-entry)" in call(capsys, "compare", "found", "set").err
+    assert "the start of late-entry" in call(capsys, "compare", "found", "set").err
     assert "no source" in run("typo", "sources: late\nstart_s: {lat: 1}").err
     assert "start_s: give seconds" in run("huge", "sources: late\nstart_s: 1e308").err
     assert "empty after 99 s" in run("far", "sources: late\nstart_s: 99").err

@@ -21,6 +21,7 @@ from reproduce.study.reading import make_study
 from tests.guides import save_files
 from tests.helpers import call, snapshot
 
+pytestmark = pytest.mark.quick
 STUDY = "custom: {distorted: fx.py:fx}\nstrengths: [0.5, 1]\ntemplates: []\naxes: []\n"
 
 
@@ -47,6 +48,7 @@ def run(capsys, out, *options):
 
 
 @pytest.mark.figures
+@pytest.mark.quick(page=True)
 def test_the_documented_example_goes_through_tables_page_and_render(capsys, tmp_path):
     (home := tmp_path / "private lab").mkdir()
     with contextlib.chdir(home):
@@ -73,6 +75,7 @@ def test_the_documented_example_goes_through_tables_page_and_render(capsys, tmp_
     )
 
 
+@pytest.mark.quick(all_tables=True)
 def test_it_changes_nothing_for_the_papers_effects(capsys):
     define("np.tanh(audio * (1 + 20 * strength))")
     words = "bright,dark,warm,church,echo"
@@ -130,6 +133,7 @@ def test_evaluate_scores_the_words_that_it_is_given_settings_for():
     assert list(tables["table2"]["effect"]) == ["custom"]
 
 
+@pytest.mark.quick(page=True)
 def test_a_fault_on_the_pages_excerpt_alone_loses_no_run(capsys):
     define("np.tanh(audio * (1 + strength)) if audio.shape[1] != 154_350 else None")  # 3.5 s
     run(capsys, "out")

@@ -158,6 +158,7 @@ def test_an_interrupt_keeps_finished_batches_and_leaves_no_thread_or_claim(embed
     assert len(list(cache.rglob("*.npz"))) == 3  # the first clip goes alone
 
 
+@pytest.mark.quick
 def test_scores_are_the_same_on_any_number_of_workers(monkeypatch):
     found = []
     for workers in "15":

@@ -1,5 +1,6 @@
 """An output may change only with its revision. tests/models/libraries has the adapters."""
 
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
@@ -28,7 +29,12 @@ TONE = audio_file(ROOT / "tests/inputs/ratings/tones/1.flac", "tone")  # short, 
 def sketch(samples):
     """Eight numbers, each of which depends on every sample and on its place."""
     flat = np.ravel(samples)
-    return [np.cos(np.arange(len(flat)) ** 2 / prime) @ flat / 700 for prime in range(11, 27, 2)]
+    return list(chirps(len(flat)) @ flat / 700)
+
+
+@lru_cache(maxsize=1)  # the cosine of a large number is slow
+def chirps(length):
+    return np.array([np.cos(np.arange(length) ** 2 / step) for step in range(11, 27, 2)])
 
 
 class Sketcher(Toy):

@@ -30,7 +30,7 @@ DEFINITIONS = {"1": ("ba91695c28161d6c", [0.54798535, 0.47844329, 0.49222872])}
 
 
 def test_the_baseline_has_its_golden_values_and_random_text_fails_the_gate(
-    capsys, tmp_path, mirror, cache, monkeypatch
+    capsys, tmp_path, golden_cache, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
     assert call(capsys, "suite", "--model", "acoustic", "--out", "base").status == 0
@@ -46,7 +46,9 @@ def test_the_baseline_has_its_golden_values_and_random_text_fails_the_gate(
     assert row in (ROOT / "docs/leaderboard.md").read_text(encoding="utf-8")
 
     task = suite.join_tasks([suite.load_task(name, "test") for name in TASKS])
-    audio, _ = suite.embed_task(task, Embedder(find_model("acoustic"), cache / "embeddings", 0))
+    audio, _ = suite.embed_task(
+        task, Embedder(find_model("acoustic"), golden_cache / "embeddings", 0)
+    )
     vectors = {suite.clip_id(recipe): vector for recipe, vector in audio.items()}
     for seed in range(3):
         draw = np.random.default_rng(seed)
@@ -88,8 +90,10 @@ def test_the_splits_have_their_sizes_and_each_test_word_has_an_unseen_family(mir
     assert len(set(hashes)) == 3 + 8
 
 
+@pytest.mark.quick
 @pytest.mark.usefixtures("small_suite")
 class TestSmall:
+    @pytest.mark.quick(page=True)
     def test_a_folder_has_the_table_in_every_form_and_no_rating(self, capsys, tmp_path):
         done = call(capsys, "suite", "--model", "acoustic", "--model", "toy.py:factory=<b>")
         assert done.status == 0, done.err
@@ -117,6 +121,7 @@ class TestSmall:
             assert b"00097656" not in content
         assert not {"rating", "listener"} & set(read_csv(out / "scores/suite.csv.gz"))
 
+    @pytest.mark.quick(page=True)
     def test_a_warm_run_writes_the_same_and_another_model_is_kept(self, capsys, tmp_path):
         call(capsys, "suite", "--model", "acoustic")
         before = snapshot(tmp_path / "results")

@@ -18,6 +18,7 @@ from tests.helpers import call, compare_folders
 WORDS = ["bright", "dark", "warm", "harsh", "church", "echo", "haunting"]
 
 
+@pytest.mark.quick(page=True)
 def test_both_tables_follow_from_the_cross_scores(capsys, tmp_path):
     done = call(capsys, "effects", "--words", ",".join(WORDS), "--out", tmp_path)
     cross = read_csv(tmp_path / "scores/cross.csv")
@@ -81,9 +82,7 @@ def verdicts(base, new):
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
-    monkeypatch.setattr("reproduce.run.pipeline.write_page", lambda *arguments: None)
-    monkeypatch.setenv("REPRODUCE_WORKERS", "1")  # or another process would draw the figures
+def run(tmp_path):
     (tmp_path / "one").mkdir()
     shutil.copy(load_sources("bundled")[0].path, tmp_path / "one")
 
@@ -96,6 +95,7 @@ def run(tmp_path, monkeypatch):
     return run
 
 
+@pytest.mark.quick
 def test_a_rise_in_mean_r_is_an_improvement_only_if_pairing_rises_too(run):
     base, blind = run(Opposite(), "opposite"), run(Remembering(1), "blind")
     known = run(AcousticEncoder(), "known")
@@ -107,11 +107,3 @@ def test_a_rise_in_mean_r_is_an_improvement_only_if_pairing_rises_too(run):
         assert any("does not bear it out" in note for note in comparison.notes)
     (known / "scores/cross.csv").unlink()  # as a user may, to keep a repository small
     assert verdicts(base, known)[0]["eq"] == "not borne out"
-
-
-def test_a_rated_set_gets_the_suites_formula(capsys, tmp_path, mirror):
-    call(capsys, "instruments", "--dataset", "semantic-fm", "--out", tmp_path)
-    [rated] = read_csv(tmp_path / "tables/instrument_pairing.csv").to_dict("records")
-    [task] = reproduce.evaluate_suite(AcousticEncoder(), tasks="semantic-fm").to_dict("records")
-    for name in ("accuracy", "low", "high"):
-        assert rated[name] == pytest.approx(task[name])

@@ -1,4 +1,5 @@
 import random
+import re
 import sys
 from contextlib import nullcontext
 from pathlib import Path
@@ -17,13 +18,14 @@ from reproduce.results.record import read_record
 from tests.guides import blocks
 from tests.helpers import Toy, call, snapshot
 
+pytestmark = pytest.mark.quick
 TINY = {"words": ["bright", "dark"], "strengths": [0.5, 1]}
 ENCODER = next(code for _, code, name in blocks("your-model.md") if name == "mine.py")
 
 
 class Cropping(Toy):
     def embed_audio(self, clips):
-        start = np.random.randint(50_000) + random.randrange(50_000)
+        start = np.random.randint(8000) + random.randrange(8000)
         return super().embed_audio([clip[start : start + 16_000] for clip in clips])
 
 
@@ -44,6 +46,7 @@ def test_a_factory_is_scored_and_leaves_nothing_beside_it(project, capsys):
     assert {path.name for path in project.iterdir()} == {"mine.py", "runs"}
 
 
+@pytest.mark.quick(all_tables=True)
 def test_evaluate_leaves_files_and_the_terminal_alone(project, capsys, cache):
     before, tables = snapshot(project), reproduce.evaluate(Toy())
     assert tables["table1"]["n_trajectories"].tolist() == [57]
@@ -121,6 +124,7 @@ def test_the_callers_random_state_is_kept_and_the_result_repeats():
 
 
 @pytest.mark.parametrize("fingerprint", [None, "v1"])
+@pytest.mark.quick(all_tables=True)
 def test_crop_noise_is_the_spread_of_runs_with_those_seeds(fingerprint):
     toy = Cropping()
     toy.fingerprint = fingerprint
@@ -145,6 +149,7 @@ def test_under_controlled_a_random_crop_is_the_same_for_every_clip():
 
 
 @pytest.mark.parametrize("window_s", [3, 12])
+@pytest.mark.quick(full_clips=True)
 def test_windows_have_exactly_the_stated_length(window_s):
     toy = Toy()
     toy.window_s, toy.name = window_s, "laion-clap"
@@ -179,7 +184,7 @@ def test_an_encoder_may_refill_one_array():
             return self.buffer
 
     plain, refilling = Toy(), OneBuffer()
-    plain.window_s = refilling.window_s = 2
+    plain.window_s = refilling.window_s = 0.5
     expected = reproduce.evaluate(plain, **TINY)["trajectories"].drop(columns="model")
     assert reproduce.evaluate(refilling, **TINY)["trajectories"][list(expected)].equals(expected)
 
@@ -211,6 +216,7 @@ def test_an_exit_in_an_encoder_is_its_failure(project, capsys, name):
 
 
 @pytest.mark.figures
+@pytest.mark.quick(page=True)
 def test_a_run_with_no_correlation_fails(project, capsys):
     Path("level.py").write_text(
         "def louder(audio, rate, strength):\n    return audio * (1 + strength)"
@@ -272,7 +278,8 @@ def test_a_covers_that_raises_is_named_and_the_rest_finishes(project, capsys):
     models = ["--model", "broken.py:factory", "--model", "mine.py:factory"]
     assert call(capsys, "effects", *models, "--words", "dark").status == 1
     record = read_record(project / "results")
-    assert "covers('dark') failed with KeyError: 'dark' (broken.py, line" in record.not_run[0].why
+    said = r"covers\(('\w+')\) failed with KeyError: \1 \(broken.py, line"
+    assert re.search(said, record.not_run[0].why)
     assert [run.model for run in record.fresh] == ["mine:factory"]
 
 

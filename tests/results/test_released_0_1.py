@@ -69,6 +69,7 @@ def test_the_four_models_find_their_embeddings_under_the_same_fingerprints():
     }
 
 
+@pytest.mark.quick(full_clips=True)
 def test_an_encoder_that_changed_since_gets_none_of_its_stored_embeddings(capsys, monkeypatch):
     real = np.diff  # stands for a module that mine.py imports, and changes its 4 s windows alone
     monkeypatch.setattr(
@@ -78,6 +79,7 @@ def test_an_encoder_that_changed_since_gets_none_of_its_stored_embeddings(capsys
     assert "0 of 16 clips came from the cache" in call(capsys, *arguments).out
 
 
+@pytest.mark.quick(full_clips=True)
 def test_the_embeddings_of_an_mp3_that_was_cut_are_not_used(capsys, tmp_path, embedded):
     (tmp_path / "mp3").mkdir()
     shutil.copy(ROOT / "tests/inputs/audio/variable-rate.mp3", "mp3")

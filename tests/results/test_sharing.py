@@ -10,6 +10,7 @@ from reproduce.io.paths import without_folders
 from reproduce.results.record import read_record
 from tests.helpers import call, snapshot
 
+pytestmark = pytest.mark.quick(page=True)
 FACTORY = """
 from tests.helpers import Toy
 

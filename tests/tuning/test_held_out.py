@@ -4,6 +4,7 @@ import json
 import re
 
 import numpy as np
+import pytest
 
 from reproduce.datasets.suite import TASKS, TRAINING_RECORDINGS, split_settings
 from reproduce.effects import words
@@ -17,6 +18,7 @@ from reproduce.tuning import tune, validation
 from tests.helpers import Toy
 
 
+@pytest.mark.quick
 def test_tuning_reads_nothing_of_the_test_split(mirror, cache, tmp_path, monkeypatch):
     toy, heard = Toy(), set()
 

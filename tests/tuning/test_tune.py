@@ -17,7 +17,7 @@ from reproduce.results.record import read_record
 from tests.helpers import ROOT, call, snapshot
 from tests.small_training import FACTORY, WORDS
 
-pytestmark = pytest.mark.usefixtures("small_training")
+pytestmark = [pytest.mark.quick, pytest.mark.usefixtures("small_training")]
 BASE = "mine.py:Backwards"
 QUICK = ("--task", "semantic-fm")
 
@@ -97,6 +97,7 @@ class Few(Backwards):
     np.testing.assert_allclose(loaded, [vectors[key] for key in texts["id"]], atol=1e-12)
 
 
+@pytest.mark.quick(page=True)
 def test_it_is_marked_in_every_table_and_flagged_on_its_training_words(capsys):
     tune(capsys, "acoustic", "--text-model", "word-length", out="acoustic.npz")
     model = ("--model", "tuned:acoustic.npz")
@@ -176,6 +177,7 @@ def test_another_folders_module_is_never_taken_for_the_base(capsys, monkeypatch)
     assert ("t.npz=mine:Backwards" in done.err, Path("ran").exists()) == (True, False)
 
 
+@pytest.mark.quick(page=True)
 def test_neither_the_file_nor_its_results_name_a_folder(capsys, tmp_path):
     folder = tmp_path / "lr=3" / "Lee, Ann: private"
     folder.mkdir(parents=True)
