@@ -35,7 +35,7 @@ def install():
     replace(PAPER_MODELS, ("ms-clap",))
     replace(has_models_extra, lambda: "TOY_EXTRA" in os.environ)
     replace(load_sources, sources)
-    replace(draw_figures, lambda tables: {})
+    replace(draw_figures, lambda *arguments: {})
     quick.leave_out(setattr, page="TOY_PAGE" in os.environ)
 
 
