@@ -69,7 +69,7 @@ def plain_loop(encoder: Any) -> "pd.Series[float]":
 
 def compare(name: str, encoder: Any) -> None:
     """Print the time of `evaluate` as ratios. Exit unless the plain loop gives its results."""
-    KEPT.start(None)
+    KEPT.clear()
     clocked: Any = Clocked(encoder)
     start_s = time.perf_counter()
     tables = reproduce.evaluate(clocked, quick=False, templates=[], axes=[])

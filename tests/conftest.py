@@ -35,7 +35,7 @@ def cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("REPRODUCE_CACHE", str(folder))
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
     monkeypatch.delenv("REPRODUCE_MIRROR", raising=False)
-    KEPT.start(None)
+    KEPT.clear()
     return folder
 
 

@@ -31,32 +31,33 @@ Samples = NDArray[np.float32]
 class KeptClips:
     """Prepared clips in memory, so that the next checkpoint or epoch need not render them again.
 
-    It keeps the first MAX_KEPT_BYTES. Every model goes through the clips in one order, so dropping
-    the oldest would drop each just before its turn. Once it is full, another job empties it.
+    A job keeps its first MAX_KEPT_BYTES, and drops other jobs' clips to make room. Every model goes
+    through the clips in one order, so dropping the oldest would drop each just before its turn.
     """
 
     def __init__(self) -> None:
-        self._samples: dict[Hashable, Samples] = {}
-        self._job: Hashable = None
-        self._bytes, self._is_full, self._lock = 0, False, Lock()
+        self._by_job: dict[Hashable, dict[Hashable, Samples]] = {}
+        self._lock = Lock()
 
-    def start(self, job: Hashable) -> None:
-        """Begin a model's turn at `job`. None stands for a model that needs the memory itself."""
-        with self._lock:
-            if job is None or (self._is_full and job != self._job):
-                self._samples, self._bytes, self._is_full = {}, 0, False
-            self._job = job
+    def clear(self) -> None:
+        """Drop all clips."""
+        self._by_job = {}
 
-    def get(self, key: Hashable, prepare: Callable[[], Samples]) -> Samples:
-        """Return what is kept under `key`, or else `prepare()`. Do not write into it."""
-        if (samples := self._samples.get(key)) is None:
+    def get(self, job: Hashable, key: Hashable, prepare: Callable[[], Samples]) -> Samples:
+        """Return what `job` keeps under `key`, or else `prepare()`. Do not write into it."""
+        if (samples := self._by_job.get(job, {}).get(key)) is None:
             samples = prepare()
             with self._lock:
-                self._is_full |= self._bytes + samples.nbytes > MAX_KEPT_BYTES
-                if not self._is_full:
-                    self._samples[key] = samples
-                    self._bytes += samples.nbytes
+                own = self._by_job.setdefault(job, {})
+                if not self._fits(samples):
+                    self._by_job = {job: own}
+                if self._fits(samples):
+                    own[key] = samples
         return samples
+
+    def _fits(self, samples: Samples) -> bool:
+        kept = (each for own in self._by_job.values() for each in own.values())
+        return samples.nbytes + sum(each.nbytes for each in kept) <= MAX_KEPT_BYTES
 
 
 KEPT = KeptClips()
@@ -88,13 +89,11 @@ class Feeder:
     def __init__(self, model: Model, keep_for: str) -> None:
         self._model = model
         # A user's encoder is scored again with other weights. Our networks need the memory.
-        self._keeps = bool(keep_for) and model.needs_cache_check
-        if not self._keeps:
-            KEPT.start(None)
+        self._keep_for = keep_for if model.needs_cache_check else ""
+        if not self._keep_for:
+            KEPT.clear()
         with blaming_the_model():
             self.encoder = model.load()
-        if self._keeps:
-            KEPT.start((keep_for, self.encoder.sample_rate))
         self._batch_size = min(getattr(self.encoder, "batch_size", 1), MAX_BATCH)
         self._uses_randomness = False
         self._repeated_frames, self._repeated_text = 0, False
@@ -156,8 +155,9 @@ class Feeder:
             with blaming_the_model():
                 return as_heard(audio, protocol, rate)
 
-        keeps = self._keeps and clip.revision is not None
-        samples = KEPT.get((clip.recipe, clip.revision, protocol, rate), hear) if keeps else hear()
+        job, key = (self._keep_for, rate), (clip.recipe, clip.revision, protocol)
+        keeps = self._keep_for and clip.revision is not None
+        samples = KEPT.get(job, key, hear) if keeps else hear()
         inputs = encoder_inputs(samples, rate, self._model.window_s)
         return _Ready(clip, crop_seed, inputs, inputs[0].shape)
 

@@ -197,21 +197,22 @@ def sensitivity(effects: pd.DataFrame, trajectories: pd.DataFrame) -> pd.DataFra
     Besides "main", an analysis leaves out one source, fits through strength 0 as well, or gives
     each setting the same weight.
     """
-    analyses = {"main": model_summary(trajectories)}
+    analyses = {"main": trajectories}
     for source in sorted(set(trajectories["source"])):
         left_out = trajectories["source"] == source
         runs = trajectories.loc[left_out, MODEL_KEYS].drop_duplicates()
         rest = trajectories[~left_out].merge(runs, on=MODEL_KEYS)
         if not rest.empty:
-            analyses[f"without {source}"] = model_summary(rest)
+            analyses[f"without {source}"] = rest
 
     fits = correlate(effects, TRAJECTORY_KEYS, "strength", "similarity")
-    fits = fits.merge(trajectories[[*TRAJECTORY_KEYS, "final_delta"]], on=TRAJECTORY_KEYS)
-    analyses["with the zero point"] = model_summary(fits)
-
+    final = trajectories[[*TRAJECTORY_KEYS, "final_delta"]]
+    analyses["with the zero point"] = fits.merge(final, on=TRAJECTORY_KEYS)
+    numbered = stacked(rows.assign(number=n) for n, rows in enumerate(analyses.values()))
+    table = as_models(["number"], model_summary, numbered)
+    table["analysis"] = table["number"].map(dict(enumerate(analyses)))
     # Averaging a setting's words avoids choosing one of them.
     settings = as_models(["setting"], model_summary, trajectories)
-    analyses["each setting once"] = settings.groupby(MODEL_KEYS)[list(METRICS)].mean().reset_index()
-
-    table = pd.concat([rows.assign(analysis=name) for name, rows in analyses.items()])
+    once = settings.groupby(MODEL_KEYS)[list(METRICS)].mean().reset_index()
+    table = pd.concat([table, once.assign(analysis="each setting once")])
     return table[[*MODEL_KEYS, "analysis", *METRICS]]

@@ -65,7 +65,7 @@ def score(
         record.add(part)
         parts.append(scores)
     if not models:  # Python callers evaluate again, so only their clips are kept
-        KEPT.start(None)
+        KEPT.clear()
     return record, join_scores(parts), tasks
 
 

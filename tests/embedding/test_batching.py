@@ -130,6 +130,13 @@ def test_no_more_is_kept_than_the_limit_and_what_is_kept_is_used(embed, renders,
     assert renders == list(range(3, len(LENGTHS)))
 
 
+def test_a_job_that_fits_leaves_the_clips_of_another(embed, renders):
+    for protocol in ("paper", "controlled", "paper"):
+        renders.clear()
+        embed(Counting(), protocol)
+    assert renders == []
+
+
 def test_a_users_effect_runs_on_the_callers_thread_and_is_never_kept(embed, clips):
     threads = []
 
@@ -163,7 +170,7 @@ def test_scores_are_the_same_on_any_number_of_workers(monkeypatch):
     found = []
     for workers in "15":
         monkeypatch.setenv("REPRODUCE_WORKERS", workers)
-        batching.KEPT.start(None)
+        batching.KEPT.clear()
         choices = {"words": ["warm", "echo"], "protocols": ["paper", "controlled"]}
         found.append(reproduce.evaluate(Toy(), strengths=[0.5, 1], **choices)["trajectories"])
     assert found[0].equals(found[1])
