@@ -35,7 +35,7 @@ from reproduce.embedding.vectors import unit
 from reproduce.experiments.clips import SourceClips
 from reproduce.models.catalog import CATALOG
 from reproduce.models.registry import find_model
-from reproduce.study.schema import Study
+from reproduce.study import Study
 from reproduce.terms import PROTOCOLS, Protocol
 
 FIRST_CLIPS = 2  # timed apart, as they pay for warming up and for checking a fast path

@@ -1,8 +1,8 @@
 """Audio effects and measures. Arrays in, arrays out."""
 
 from dsp.equalizer import equalize
-from dsp.level import loudness_lufs, match_loudness, to_pcm16
 from dsp.reverb import ReverbSettings, reverberate
+from dsp.signals import loudness_lufs, match_loudness, to_pcm16
 
 __all__ = [
     "ReverbSettings",

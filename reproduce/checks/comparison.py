@@ -11,8 +11,8 @@ import pandas as pd
 from reproduce.errors import InputError, UnavailableError, join_names
 from reproduce.metrics.groups import where
 from reproduce.metrics.resampling import ALPHA
+from reproduce.results.folder import StoredRun
 from reproduce.results.record import FreshRun
-from reproduce.results.stored import StoredRun
 from reproduce.terms import unflagged
 
 MEAN_R, ACCURACY = "mean_pearson", "accuracy"

@@ -197,7 +197,7 @@ class _Probe:
         return True, "lowest cosine: {audio:.4f} in audio, {text:.4f} in text".format(**lowest)
 
     def parity(self) -> tuple[bool | None, str]:
-        if not self.model.has_file_call:
+        if not self.model.has_own_preprocessing:
             return None, "it has no library call to compare with"
         encoder, found = cast(LibraryEncoder, self.encoder), []
         stereo = excerpt(self.sources["piano"], 11)
@@ -215,7 +215,7 @@ class _Probe:
     def batch(self) -> tuple[bool, str]:
         count = min(self.batch_size, len(self.sources))
         found = [_batch_cosine(self.encoder.embed_audio, list(self.windows.values())[:count])]
-        if self.model.has_file_call:
+        if self.model.has_own_preprocessing:
             embed = cast(LibraryEncoder, self.encoder).embed_recordings
             recordings = [excerpt(file, 11) for file in islice(self.sources.values(), count)]
             found.append(_batch_cosine(embed, recordings, list(range(count))))

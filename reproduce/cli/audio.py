@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from reproduce.cli.options import Device, SplitName, Tasks
+from reproduce.cli.run import Device, SplitName, Tasks
 from reproduce.models import is_tuned
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from reproduce.cli.options import RESULTS
+from reproduce.cli.run import RESULTS
 from reproduce.experiments import all_experiments, all_gates
 
 if TYPE_CHECKING:

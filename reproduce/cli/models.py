@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from reproduce.cli.options import Datasets, Device, Models, Sources
+from reproduce.cli.run import Datasets, Device, Models, Sources
 from reproduce.errors import InputError, UnavailableError
 from reproduce.models import tuned_spec
 from reproduce.models.catalog import CATALOG
 from reproduce.terms import BASELINE
 
 if TYPE_CHECKING:
-    from reproduce.tuning.tune import Findings
+    from reproduce.tuning import Findings
 
 
 def models() -> None:
@@ -81,7 +81,7 @@ def tune(
 ) -> None:
     """Teach a model timbre words, with a small adapter on its text side."""
     from reproduce.cli.terminal import progress, say
-    from reproduce.tuning.tune import tune_model
+    from reproduce.tuning import tune_model
 
     if len(model) > 1:
         raise InputError("A tuned file is for one model. Give --model only once.")

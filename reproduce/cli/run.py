@@ -1,4 +1,4 @@
-"""The commands that write a result folder: `all`, each experiment, `suite` and `paper`."""
+"""The commands that write a result folder, and the options that other commands share with them."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -7,10 +7,30 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from reproduce.cli.options import RESULTS, Datasets, Device, Models, Out, Sources, SplitName, Tasks
 from reproduce.errors import InputError
 from reproduce.experiments import all_experiments
+from reproduce.models import spec_forms
 from reproduce.terms import PAPER_EXPERIMENTS
+
+RESULTS = Path("results")
+Out = Annotated[Path, Option(metavar="DIR", help="The result folder.")]
+Models = Annotated[
+    list[str] | None,
+    Option(
+        metavar="NAME",
+        help=f"A name, {spec_forms()}. Repeatable.",
+    ),
+]
+Datasets = Annotated[
+    list[str] | None, Option(metavar="NAME", help="ccmusic, semantic-fm or a path. Repeatable.")
+]
+Sources = Annotated[str | None, Option(metavar="NAME", help="bundled, recordings or a folder.")]
+Device = Annotated[str | None, Option(metavar="NAME", help="auto, cpu, cuda[:N] or mps.")]
+Tasks = Annotated[
+    list[str] | None,
+    Option(metavar="NAME", help="eq, reverb or semantic-fm. Repeatable; all by default."),
+]
+SplitName = Annotated[str | None, Option(metavar="NAME", help="test (the default) or train.")]
 
 
 def command(experiments: tuple[str, ...]) -> Callable[..., None]:
@@ -70,7 +90,7 @@ def run_experiments(
     experiments: tuple[str, ...], out: Path, file: Path | None, options: dict[str, Any]
 ) -> None:
     """Run the study in `file` with `options` on top, into `out`. Exit 1 if a part is missing."""
-    from reproduce.cli import summary, terminal
+    from reproduce.cli import terminal
     from reproduce.run import pipeline
     from reproduce.study.reading import make_study
 
@@ -84,7 +104,7 @@ def run_experiments(
     study = asked.with_defaults(experiments)
     published, experiments = experiments == PAPER_EXPERIMENTS, study.with_suite(experiments)
     pipeline.prepare_folder(out)
-    summary.show_plan(study, experiments, out)
+    terminal.show_plan(study, experiments, out)
     # One study may serve both experiments, so the other's keys are named and not refused.
     if unused := {
         k for k in asked.model_fields_set & owners.keys() if owners[k] not in experiments
@@ -94,8 +114,8 @@ def run_experiments(
         record, scores, tasks = pipeline.score(study, experiments, track, say=terminal.say)
     record.published = published
     run = pipeline.analyse(record, scores, tasks)
-    summary.show_run(run, out, pipeline.write(run, out))
-    summary.show_gaps(record)
+    terminal.show_run(run, out, pipeline.write(run, out))
+    terminal.show_gaps(record)
     if record.not_run or not scores:
         raise typer.Exit(1)
 
@@ -117,7 +137,7 @@ def suite(
 
 def paper(out: Out = RESULTS) -> None:
     """Rebuild the paper from its published scores."""
-    from reproduce.cli.summary import show_run
+    from reproduce.cli.terminal import show_run
     from reproduce.results.record import RunRecord
     from reproduce.run import pipeline
 

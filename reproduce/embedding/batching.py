@@ -139,13 +139,13 @@ class Feeder:
             require_repeatable(lambda: self._embed([window], protocol)[0], "embed_audio")
             self._repeated_frames = frames
 
-    def _is_file_call(self, protocol: Protocol) -> bool:
-        return protocol == "paper" and self._model.has_file_call
+    def _library_prepares(self, protocol: Protocol) -> bool:
+        return protocol == "paper" and self._model.has_own_preprocessing
 
     def _prepare(self, clip: Clip, protocol: Protocol, seed: int) -> _Ready:
         # Under `controlled`, a source and its effects get the same random numbers.
         crop_seed = clip.crop_seed(seed) if protocol == "paper" else 0
-        if self._is_file_call(protocol):
+        if self._library_prepares(protocol):
             audio = clip.render()
             return _Ready(clip, crop_seed, [audio], (audio.samples.shape, audio.sample_rate))
         rate = self.encoder.sample_rate
@@ -179,7 +179,7 @@ class Feeder:
             yield batch
 
     def _embed(self, batch: list[_Ready], protocol: Protocol) -> list[Vector]:
-        if self._is_file_call(protocol):  # the library's own preprocessing seeds each crop
+        if self._library_prepares(protocol):  # the library's own preprocessing seeds each crop
             return list(unit(self._encode(batch, protocol)))
         if len(batch) > 1 and not self._uses_randomness:
             with seeded(batch[0].seed):
@@ -207,7 +207,7 @@ class Feeder:
         while some := inputs[len(rows) : len(rows) + self._batch_size]:
             given, seeds = [each for each, _ in some], [seed for _, seed in some]
             try:
-                if self._is_file_call(protocol):
+                if self._library_prepares(protocol):
                     output = cast(LibraryEncoder, self.encoder).embed_recordings(given, seeds)
                 else:  # copies, since an encoder may write into them and we may use them again
                     output = self.encoder.embed_audio([each.copy() for each in given])

@@ -15,7 +15,7 @@ from reproduce.embedding.vectors import cosines
 from reproduce.io.audio import AudioFile
 from reproduce.metrics.tables import TableSpec
 from reproduce.results.record import RunRecord
-from reproduce.study.schema import Study
+from reproduce.study import Study
 from reproduce.terms import Protocol, Scores
 
 Vectors = dict[str, Vector]  # unit vectors: of clips by their recipe, or of texts by the text

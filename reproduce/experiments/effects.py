@@ -21,7 +21,7 @@ from reproduce.io.audio import AudioFile, content_id
 from reproduce.io.files import digest
 from reproduce.results.record import RunRecord
 from reproduce.results.scores import join_scores
-from reproduce.study.schema import Study
+from reproduce.study import Study
 from reproduce.terms import MODEL_KEYS, TRAJECTORY_KEYS, Protocol, Scores
 
 MAX_CROSS_SCORES = 50_000_000

@@ -15,7 +15,7 @@ from reproduce.experiments.variants import other_crops, other_texts, variant_row
 from reproduce.io.audio import content_id
 from reproduce.io.files import digest
 from reproduce.results.record import RunRecord
-from reproduce.study.schema import Study
+from reproduce.study import Study
 from reproduce.terms import DATASET_KEYS, Scores
 
 _MAIN = [

@@ -43,7 +43,7 @@ from reproduce.models.base import Model
 from reproduce.models.registry import find_model
 from reproduce.report.cells import suite_display, suite_key
 from reproduce.results.record import RunRecord
-from reproduce.study.schema import Study
+from reproduce.study import Study
 from reproduce.terms import MODEL_KEYS, OVERALL, SUITE_VERSION, Protocol, Scores, Split
 
 PROTOCOL: Protocol = "controlled"

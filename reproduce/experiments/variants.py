@@ -11,7 +11,7 @@ from reproduce.embedding.embedder import Embedder
 from reproduce.embedding.vectors import is_collapsed, unit
 from reproduce.experiments.base import Task, Vectors
 from reproduce.metrics.groups import stacked
-from reproduce.study.schema import Study
+from reproduce.study import Study
 
 Variant = tuple[str, str]  # the `kind` and `variant` of a score table
 

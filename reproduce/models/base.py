@@ -79,7 +79,7 @@ class Model:
     needs_cache_check: bool = False
     weights: str = ""  # a checkpoint's SHA-256, where there is one
     window_s: float | None = None  # the longest clip that the encoder takes; None for any length
-    has_file_call: bool = False  # the encoder is a LibraryEncoder
+    has_own_preprocessing: bool = False  # the encoder is a LibraryEncoder
     crops_at_random: bool = False  # under `paper`, which makes the seed matter
     text_depends_on_batch: bool = False  # a text's vector changes with the texts beside it
     covers: Callable[[str], bool] = lambda word: True  # whether it can embed a word

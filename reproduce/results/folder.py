@@ -1,8 +1,9 @@
-"""Write a run, an export or a leaderboard into a folder, without losing what is there.
+"""Write results into a folder without losing what is there, and reopen it.
 
-Each has a manifest: a JSON file with the hashes of its other files, which tells them from the
-user's. The folder itself cannot be swapped, as it may be a mount point or hold the user's files.
-So the new files are written to a scratch folder, and `_swap` then moves them in one by one.
+A run, an export and a leaderboard each have a manifest: a JSON file with the hashes of their other
+files, which tells those from the user's. The folder itself cannot be swapped, as it may be a mount
+point or hold the user's files. So the new files are written to a scratch folder, and `_swap` then
+moves them in one by one.
 
 A run moves in from its own folder in earlier/, and the run before moves out to its own. After a
 kill, every file of both is therefore at the top or in earlier/, and nothing needs to be repaired:
@@ -16,15 +17,19 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
+from functools import cache
 from itertools import count
 from pathlib import Path
 
+import pandas as pd
 from filelock import FileLock
 
 from reproduce.errors import InputError, ReproduceError
 from reproduce.io.files import file_sha256, has_sha256, require_writable, write_json
-from reproduce.results.record import RunRecord, package_versions, read_record
+from reproduce.io.tabular import read_csv
+from reproduce.results.record import FreshRun, RunRecord, package_versions, read_record
 from reproduce.results.scores import lacks_scores
+from reproduce.terms import MODEL_KEYS, unflagged
 
 RUN_JSON, EARLIER = "run.json", "earlier"
 SUBFOLDERS = ("scores", "tables", "figures", EARLIER)
@@ -269,3 +274,43 @@ def _move(source: Path, target: Path) -> None:
             f"Cannot move {source} ({error.strerror or error}). "
             "Close any program that has it open, then run again."
         ) from error
+
+
+class StoredRun:
+    """The `record` in `folder`, and its fresh `scores` of the tables called `names`.
+
+    Raises InputError if there is no run.json, or if a score file is not as the run wrote it.
+    """
+
+    def __init__(self, folder: Path, names: Iterable[str]) -> None:
+        if (record := open_run(folder)) is None:
+            raise InputError(
+                f"{folder} has no run.json. Give a folder that a run wrote with --out."
+            )
+        self.folder, self.record = folder, record
+        self.scores = {name: self._fresh_scores(name) for name in names}
+        self.models = list(dict.fromkeys(unflagged(run.model) for run in record.fresh))
+        # Those that the run was asked for count even if it failed on them.
+        asked = record.study.get("protocols") or ()
+        self.protocols: set[str] = {*asked, *(run.protocol for run in record.fresh)}
+        self.optional_scores = cache(self._optional_scores)
+
+    def runs(self, model: str) -> list[FreshRun]:
+        """Return the record's entries for `model`: one for each task."""
+        return [run for run in self.record.fresh if unflagged(run.model) == model]
+
+    def _fresh_scores(self, name: str) -> pd.DataFrame:
+        files = [f"scores/{name}.csv", f"scores/{name}.csv.gz"]
+        for file, fault in altered_files(self.folder, self.record, files).items():
+            raise InputError(
+                f"{self.folder / file} {fault}. Keep a run's scores as written, with its run.json."
+            )
+        for file in filter(self.record.files.__contains__, files):
+            return read_csv(self.folder / file).query("origin == 'fresh'")
+        return pd.DataFrame(columns=MODEL_KEYS)
+
+    def _optional_scores(self, file: str, **only: str) -> pd.DataFrame | None:
+        """Return the rows of `file` with the cells `only`, or None if it is not as written."""
+        if file not in self.record.files or altered_files(self.folder, self.record, [file]):
+            return None
+        return read_csv(self.folder / file, only=only)

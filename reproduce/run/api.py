@@ -19,8 +19,8 @@ from reproduce.models.base import Encoder, Model
 from reproduce.models.own import own_model, with_text
 from reproduce.models.registry import each_model
 from reproduce.run import pipeline
+from reproduce.study import Study
 from reproduce.study.reading import make_study
-from reproduce.study.schema import Study
 from reproduce.terms import PAPER_EXPERIMENTS, Tables
 
 # Ten EQ settings and all nine of reverb, about the fewest that give an interval: 174 clips.

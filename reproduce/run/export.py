@@ -18,7 +18,7 @@ from reproduce.io.tabular import write_csv
 from reproduce.io.threads import prefetch_map
 from reproduce.models.registry import each_model, refuse_vector_files
 from reproduce.results.folder import read_manifest, write_with_manifest
-from reproduce.study.schema import Study
+from reproduce.study import Study
 from reproduce.terms import SUITE_VERSION
 
 RATE_HZ = 44_100

@@ -19,9 +19,8 @@ from reproduce.metrics.groups import stacked
 from reproduce.metrics.suite import by_model, model_table, ranks, suite_draws
 from reproduce.models import is_tuned
 from reproduce.report.leaderboard import FILES, Leaderboard, write_leaderboard
-from reproduce.results.folder import write_with_manifest
+from reproduce.results.folder import StoredRun, write_with_manifest
 from reproduce.results.scores import SAME_SCORE
-from reproduce.results.stored import StoredRun
 
 LISTING = "leaderboard.json"
 

@@ -23,7 +23,7 @@ from reproduce.report.tables import write_tables
 from reproduce.results.folder import check_writable, write_run
 from reproduce.results.record import FreshRun, NotRun, RunRecord
 from reproduce.results.scores import fresh_scores, join_scores, write_scores
-from reproduce.study.schema import Study
+from reproduce.study import Study
 from reproduce.terms import ON_TRAINING_SOUNDS, ON_TRAINING_WORDS, Scores, Tables
 
 Say = Callable[[str], None]

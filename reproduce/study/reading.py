@@ -16,7 +16,7 @@ from reproduce.errors import InputError
 from reproduce.io.files import located_path
 from reproduce.io.user_code import names_a_file
 from reproduce.models.registry import located_spec
-from reproduce.study.schema import Study
+from reproduce.study import Study
 
 UNKNOWN_KEY = ("extra_forbidden", "unexpected_keyword_argument")  # in pydantic's errors
 KEPT_TAGS = ("tag:yaml.org,2002:null", "tag:yaml.org,2002:merge")

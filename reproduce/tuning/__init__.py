@@ -1,1 +1,139 @@
-"""Learning a text adapter on the suite's train split. See docs/tuning.md."""
+"""Learn a text adapter on the suite's train split, and write its file. See docs/tuning.md."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from reproduce.embedding.cache import EmbeddingCache
+from reproduce.embedding.embedder import Embedder, Track
+from reproduce.embedding.tuned import SentenceEmbedder, covers_text, identity_vectors
+from reproduce.errors import InputError
+from reproduce.io.files import cache_folder, file_sha256, require_writable
+from reproduce.io.paths import without_folders
+from reproduce.models.devices import check_device
+from reproduce.models.registry import find_base
+from reproduce.models.text_models import find_text_model
+from reproduce.models.tuned import check_tunable
+from reproduce.models.tuned_file import (
+    BaseIdentity,
+    Receipt,
+    TextAdapter,
+    TunedFile,
+    TunedRecord,
+    read_tuned,
+    write_receipt,
+    write_tuned,
+)
+from reproduce.terms import SUITE_VERSION
+from reproduce.tuning.fitting import Problem, train_examples
+from reproduce.tuning.validation import Choice, cross_validate
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What tuning found, for the user to read."""
+
+    base: str  # the model's name
+    choice: Choice
+    accuracy: pd.DataFrame  # as `cross_validate` gives it
+    caption_cosines: list[float]
+    cache_summary: str
+
+
+def tune_model(spec: str, text_spec: str | None, out: Path, device: str, track: Track) -> Findings:
+    """Learn an adapter for the model `spec`, write it to the file `out`, and return the findings.
+
+    `text_spec` names any text model, and `track` shows progress. Before any work, InputError is
+    raised if `out` cannot be written, or is a file other than a tuned one.
+    """
+    _check_target(out)
+    check_device(device)
+    text_model = None if text_spec is None else find_text_model(text_spec, device)
+    model, cache = find_base(check_tunable(spec), device), cache_folder() / "embeddings"
+    embedder = Embedder(model, cache, seed=0, track=track)
+    sentences = SentenceEmbedder(text_model, EmbeddingCache(cache)) if text_model else None
+    examples = train_examples(embedder, sentences)
+
+    with threadpool_limits(1):  # on matrices this small, BLAS threads cost several times the work
+        choice, accuracy = cross_validate(examples)
+        problem = Problem(examples.values(), choice.scaling)
+        adapter = problem.fit(choice.objective, choice.penalty, choice.alpha)
+    cosines = caption_cosines(adapter, embedder, sentences)
+
+    learned = (each.words[each.has_features] for each in examples.values())
+    words = sorted({str(word) for each in learned for word in each})
+    probe_word = next(filter(model.covers, words), "")
+    audio_probe, text_probe = identity_vectors(embedder, probe_word)
+    record = TunedRecord(
+        format_version=2 if text_model and text_model.identity.first_token else 1,
+        base=BaseIdentity(
+            name=model.name,
+            spec=without_folders(spec, [spec]),
+            weights=model.weights,
+            audio_probe=audio_probe.tolist(),
+            probe_word=probe_word,
+            text_probe=text_probe.tolist(),
+        ),
+        text_model=text_model.identity if text_model else None,
+        suite_version=SUITE_VERSION,
+        words=words,
+        alpha=choice.alpha,
+        findings=choice._asdict() | {"accuracy": accuracy.to_dict("records"), "captions": cosines},
+    )
+    write_tuned(TunedFile(record, adapter), out)
+    text_folder = text_model.folder if text_model else None
+    with suppress(OSError):  # without a receipt, the user is asked to name the base
+        write_receipt(
+            file_sha256(out), Receipt(base=spec, folder=Path.cwd(), text_folder=text_folder)
+        )
+    return Findings(model.name, choice, accuracy, cosines, embedder.cache_summary())
+
+
+def _check_target(out: Path) -> None:
+    if os.path.lexists(out):
+        try:
+            read_tuned(out)
+        except InputError as error:
+            raise InputError(
+                f"{out} exists and is not a tuned file, so it is not replaced. "
+                "Give --out the name of a new file."
+            ) from error
+    require_writable(out.parent)
+
+
+# None holds an effect word of the test split.
+CAPTIONS = (
+    "a dog barks twice behind a fence",
+    "light rain falls on a shed",
+    "a woman gives directions over the phone",
+    "a train brakes as it enters a station",
+    "birds sing beside a stream",
+    "someone types and then shuts a door",
+    "a noisy crowd cheers after a goal",
+    "a happy baby laughs and claps",
+    "an engine idles, then drives away",
+    "a kettle boils in a small kitchen",
+    "a quiet piano piece in a minor key",
+    "a rock band plays with fast drums",
+    "a choir sings a hymn",
+    "a lively jazz trio in a club",
+    "dance music with a steady beat",
+    "a man strums a banjo and hums a simple tune",
+)
+
+
+def caption_cosines(
+    adapter: TextAdapter, embedder: Embedder, sentences: SentenceEmbedder | None
+) -> list[float]:
+    """Return the cosine of the untuned and tuned vectors of each caption that the model covers."""
+    covered = [caption for caption in CAPTIONS if covers_text(embedder.model, caption)]
+    if not covered:
+        return []
+    own = embedder.texts(covered, "controlled")
+    tuned = adapter.apply(own, sentences.texts(covered) if sentences else own)
+    return [float(each) for each in np.sum(own * tuned, axis=1)]

@@ -58,7 +58,7 @@ def test_a_departure_from_the_library_fails_parity():
     toy = Toy()
     toy.embed_recordings = lambda audio, seed: [[1.0, 0.0]]
     toy.embed_file = lambda path, seed: [[1.0, 0.01]]
-    assert failures(toy, has_file_call=True) == {"parity with its library"}
+    assert failures(toy, has_own_preprocessing=True) == {"parity with its library"}
 
 
 @pytest.mark.parametrize("batch_size", [2, 16])
@@ -81,9 +81,9 @@ def test_a_batch_of_recordings_must_crop_each_by_its_own_seed():
     toy = Toy()
     toy.batch_size, toy.embed_file = 2, lambda path, seed: [[1.0, seed]]
     toy.embed_recordings = lambda recordings, seeds: [[1.0, seed] for seed in seeds]
-    assert failures(toy, has_file_call=True) == set()
+    assert failures(toy, has_own_preprocessing=True) == set()
     toy.embed_recordings = lambda recordings, seeds: [[1.0, seeds[0]] for _ in seeds]
-    assert failures(toy, has_file_call=True) == {BATCH}
+    assert failures(toy, has_own_preprocessing=True) == {BATCH}
 
 
 def test_a_device_that_computes_something_else_fails():
@@ -92,7 +92,7 @@ def test_a_device_that_computes_something_else_fails():
     gpu.embed_recordings = gpu.embed_file = lambda *_: [[1.0]]
 
     def status():
-        return list(check_model(gpu.model(has_file_call=True), cpu.model))[-1].status
+        return list(check_model(gpu.model(has_own_preprocessing=True), cpu.model))[-1].status
 
     assert status() == "ok"
     gpu.embed_audio = lambda clips: np.square(cpu.embed_audio(clips))

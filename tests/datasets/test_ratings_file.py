@@ -8,12 +8,12 @@ import pandas as pd
 import pytest
 import soundfile
 
-from reproduce.cli.summary import show_run
+from reproduce.cli.terminal import show_run
 from reproduce.datasets import load_dataset
 from reproduce.errors import InputError
 from reproduce.io.tabular import read_csv
 from reproduce.run import pipeline
-from reproduce.study.schema import Study
+from reproduce.study import Study
 from tests.helpers import call
 
 RATE = 16_000

@@ -16,7 +16,7 @@ from reproduce.experiments import effects, instruments
 from reproduce.experiments.clips import SourceClips
 from reproduce.io.audio import audio_file, read_audio
 from reproduce.results.scores import fresh_scores
-from reproduce.study.schema import Study
+from reproduce.study import Study
 from tests.helpers import Toy
 
 STRENGTHS = (0.2, 0.4, 0.6, 0.8, 1.0)
@@ -164,7 +164,7 @@ def test_the_level_control_changes_only_the_gain():
 def test_seeds_move_only_a_model_that_crops_at_random(random, spread):
     toy = Toy()
     toy.embed_recordings = lambda recordings, seeds: [[seeds[0] % 1000, *range(7)]]
-    model = toy.model(fingerprint=None, has_file_call=True, crops_at_random=random)
+    model = toy.model(fingerprint=None, has_own_preprocessing=True, crops_at_random=random)
     plan = design(choose_settings(["dark"]), seeds=3, templates=[], axes=[])
     made = score(plan, Embedder(model, None, 5), "paper")
     by_seed = made["effect_variants"].groupby("variant")["similarity"].agg(tuple)

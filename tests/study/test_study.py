@@ -1,9 +1,9 @@
 import pytest
 
+from reproduce import study
 from reproduce.errors import InputError
-from reproduce.study import schema as study
+from reproduce.study import Study
 from reproduce.study.reading import make_study
-from reproduce.study.schema import Study
 from reproduce.terms import PAPER_EXPERIMENTS
 from tests.helpers import ROOT
 

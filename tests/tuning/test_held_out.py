@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pytest
 
+from reproduce import tuning
 from reproduce.datasets.suite import TASKS, TRAINING_RECORDINGS, split_settings
 from reproduce.effects import words
 from reproduce.embedding.batching import Feeder
@@ -14,7 +15,7 @@ from reproduce.embedding.tuned import IDENTITY_CLIP
 from reproduce.embedding.vectors import unit
 from reproduce.experiments import suite
 from reproduce.terms import PAPER_EFFECTS
-from reproduce.tuning import tune, validation
+from reproduce.tuning import validation
 from tests.helpers import Toy
 
 
@@ -28,9 +29,9 @@ def test_tuning_reads_nothing_of_the_test_split(mirror, cache, tmp_path, monkeyp
             yield clip, unit(np.random.default_rng(int(clip.recipe, 16)).normal(size=8))
 
     monkeypatch.setattr(Feeder, "vectors", by_recipe)
-    monkeypatch.setattr(tune, "find_base", lambda spec, device: toy.model(fingerprint=None))
+    monkeypatch.setattr(tuning, "find_base", lambda spec, device: toy.model(fingerprint=None))
     monkeypatch.setattr(validation, "REPEATS", 1)
-    tune.tune_model("toy", None, tmp_path / "first", "cpu", no_progress)
+    tuning.tune_model("toy", None, tmp_path / "first", "cpu", no_progress)
 
     # Every file from outside passes through the cache: so no rating, and no test recording.
     fetched = {
@@ -56,5 +57,5 @@ def test_tuning_reads_nothing_of_the_test_split(mirror, cache, tmp_path, monkeyp
         return [each for each in json.loads(entries[effect]) if each["word"] not in held_out]
 
     monkeypatch.setattr(words, "_entries", without_test)
-    tune.tune_model("toy", None, tmp_path / "second", "cpu", no_progress)
+    tuning.tune_model("toy", None, tmp_path / "second", "cpu", no_progress)
     assert (tmp_path / "second").read_bytes() == (tmp_path / "first").read_bytes()

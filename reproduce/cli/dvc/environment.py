@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 
 from reproduce.cli import dvc
-from reproduce.cli.summary import show_plan
-from reproduce.cli.terminal import say
+from reproduce.cli.terminal import say, show_plan
 from reproduce.datasets.sources import load_sources
 from reproduce.effects.words import PAPER_PROMPT, fill_prompt, paper_settings
 from reproduce.embedding.tuned import embedder_for
@@ -26,8 +25,8 @@ from reproduce.models.registry import each_model
 from reproduce.models.weights import has_models_extra
 from reproduce.results.record import RunRecord
 from reproduce.run.pipeline import gather, prepare_folder
+from reproduce.study import Study
 from reproduce.study.reading import make_study
-from reproduce.study.schema import Study
 from reproduce.terms import PAPER_EXPERIMENTS, PAPER_MODELS
 
 

@@ -17,7 +17,7 @@ from reproduce.io.user_code import random_state
 from reproduce.models.catalog import CATALOG
 from reproduce.models.libraries.runtime import BatchedEncoder
 from reproduce.models.registry import MODELS, find_model
-from reproduce.study.schema import Study
+from reproduce.study import Study
 from tests.models.libraries.parity import DIFFERENT, cores, error, sweep
 from tests.standins.transformers_clap import write_clap
 
@@ -79,7 +79,7 @@ def test_a_batch_changes_no_audio_embedding(model, monkeypatch):
     encoder, passes = model.load(), []
     embed = encoder.embed_audio
     arguments = [[sweep(seconds, encoder.sample_rate).samples[0] for seconds in (6, 5.2)]]
-    if model.has_file_call:  # it shares the batching of `embed_audio`, and also crops
+    if model.has_own_preprocessing:  # it shares the batching of `embed_audio`, and also crops
         embed = encoder.embed_recordings
         arguments = [[sweep(11, 44_100, 2), sweep(10.5, 32_000)], [1, 2]]
     state = random_state()
