@@ -1,6 +1,5 @@
 """One model's unit vectors for clips and texts, from the cache where it has them."""
 
-import gc
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
@@ -58,7 +57,7 @@ class Embedder:
         track: Track = no_progress,
         keep_for: str = "",
     ) -> None:
-        self._keep_for, self._tried_loading = keep_for, False
+        self._keep_for = keep_for
         self.model, self.seed, self._track = model, seed, track
         self._cache = EmbeddingCache(folder)
         self._clips = ValidatedCache(self._cache, model.needs_cache_check)
@@ -82,13 +81,10 @@ class Embedder:
             self._feeder.encoder.restore()
 
     def close(self) -> dict[str, str]:
-        """Call `restore` and free the model's memory. Return its notes, if it was loaded."""
+        """Call `restore` and drop the encoder. Return its notes, if it was loaded."""
         self.restore()
         feeder = vars(self).pop("_feeder", None)
         notes: dict[str, str] = getattr(feeder and feeder.encoder, "notes", {})
-        del feeder
-        if self._tried_loading:
-            gc.collect()  # networks hold reference cycles, even half-built ones
         return notes
 
     def audio(
@@ -219,7 +215,6 @@ class Embedder:
 
     @cached_property
     def _feeder(self) -> Feeder:
-        self._tried_loading = True
         return Feeder(self.model, self._keep_for)
 
 

@@ -1,5 +1,6 @@
 """A whole run: `score` each model on the study's tasks, `analyse` the scores, `write` a folder."""
 
+import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -106,6 +107,8 @@ def score_each(
     for model in models:
         yield score_one(embedder_for(model, cache, study.seed, track, job), tasks, study, say)
         del model  # or this checkpoint would stay in memory while the next one loads
+        if len(study.models or ()) > 1:
+            gc.collect()  # networks hold reference cycles, even half-built ones
 
 
 def score_one(
