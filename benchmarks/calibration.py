@@ -79,7 +79,8 @@ class Bench:
 
     def __init__(self, experiment: str, folder: Path) -> None:
         choices = {"sources": "recordings", "templates": [], "axes": []}
-        self._study = make_study(options=choices).with_defaults((experiment,))
+        study = make_study(options=None if experiment == "suite" else choices)
+        self._study = study.with_defaults((experiment,))
         self._record, self._folder = RunRecord(), folder
         self._tasks = gather(self._study, [experiment], self._record)
         for failure in self._record.not_run:
