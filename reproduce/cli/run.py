@@ -90,7 +90,7 @@ def run_experiments(
     experiments: tuple[str, ...], out: Path, file: Path | None, options: dict[str, Any]
 ) -> None:
     """Run the study in `file` with `options` on top, into `out`. Exit 1 if a part is missing."""
-    from reproduce.cli import terminal
+    from reproduce.cli import summary, terminal
     from reproduce.run import pipeline
     from reproduce.study.reading import make_study
 
@@ -104,7 +104,7 @@ def run_experiments(
     study = asked.with_defaults(experiments)
     published, experiments = experiments == PAPER_EXPERIMENTS, study.with_suite(experiments)
     pipeline.prepare_folder(out)
-    terminal.show_plan(study, experiments, out)
+    summary.show_plan(study, experiments, out)
     # One study may serve both experiments, so the other's keys are named and not refused.
     if unused := {
         k for k in asked.model_fields_set & owners.keys() if owners[k] not in experiments
@@ -114,8 +114,8 @@ def run_experiments(
         record, scores, tasks = pipeline.score(study, experiments, track, say=terminal.say)
     record.published = published
     run = pipeline.analyse(record, scores, tasks)
-    terminal.show_run(run, out, pipeline.write(run, out))
-    terminal.show_gaps(record)
+    summary.show_run(run, out, pipeline.write(run, out))
+    summary.show_gaps(record)
     if record.not_run or not scores:
         raise typer.Exit(1)
 
@@ -137,7 +137,7 @@ def suite(
 
 def paper(out: Out = RESULTS) -> None:
     """Rebuild the paper from its published scores."""
-    from reproduce.cli.terminal import show_run
+    from reproduce.cli.summary import show_run
     from reproduce.results.record import RunRecord
     from reproduce.run import pipeline
 

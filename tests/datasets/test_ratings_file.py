@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import soundfile
 
-from reproduce.cli.terminal import show_run
+from reproduce.cli.summary import show_run
 from reproduce.datasets import load_dataset
 from reproduce.errors import InputError
 from reproduce.io.tabular import read_csv

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from reproduce.cli import dvc
-from reproduce.cli.terminal import say, show_plan
+from reproduce.cli.summary import show_plan
+from reproduce.cli.terminal import say
 from reproduce.datasets.sources import load_sources
 from reproduce.effects.words import PAPER_PROMPT, fill_prompt, paper_settings
 from reproduce.embedding.tuned import embedder_for

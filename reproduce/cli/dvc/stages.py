@@ -5,7 +5,7 @@ from itertools import product
 from typing import Any
 
 from reproduce.cli import dvc, terminal
-from reproduce.cli.terminal import show_gaps, show_run
+from reproduce.cli.summary import show_gaps, show_run
 from reproduce.datasets.published import published_scores, published_tables
 from reproduce.io.files import write_json
 from reproduce.metrics.effects import deltas
