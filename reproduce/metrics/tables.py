@@ -12,6 +12,7 @@ from reproduce.terms import TEXT_COLUMNS, Scores, Tables
 # How far a value may be from its golden one. docs/running.md justifies these.
 COUNT_TOLERANCE, CORRELATION_TOLERANCE, COSINE_TOLERANCE = 1e-9, 1e-4, 1e-6
 ACCURACY_TOLERANCE = 1e-3
+STEP = "steps/"  # starts the name of a table that is not written
 
 
 class Section(NamedTuple):
@@ -94,7 +95,7 @@ def compute_tables(specs: Sequence[TableSpec], scores: Scores, given: Tables | N
 
 def result_tables(tables: Tables) -> Tables:
     """Return `tables` without the steps."""
-    return {name: table for name, table in tables.items() if not name.startswith("steps/")}
+    return {name: table for name, table in tables.items() if not name.startswith(STEP)}
 
 
 def headline_numbers(specs: Iterable[TableSpec], tables: Tables) -> dict[str, float]:

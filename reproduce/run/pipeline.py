@@ -16,7 +16,13 @@ from reproduce.experiments.base import Task
 from reproduce.io.files import cache_folder, digest, write_json
 from reproduce.metrics.claims import claims
 from reproduce.metrics.groups import where
-from reproduce.metrics.tables import TableSpec, compute_tables, headline_numbers, result_tables
+from reproduce.metrics.tables import (
+    STEP,
+    TableSpec,
+    compute_tables,
+    headline_numbers,
+    result_tables,
+)
 from reproduce.models.base import Model
 from reproduce.models.registry import each_model, refuse_vector_files
 from reproduce.report.page import write_page
@@ -138,6 +144,7 @@ def _fresh_run(model: Model, task: Task, study: Study) -> FreshRun:
     if model.tuning:
         words = sorted(task.effect_words().intersection(model.tuning.file.record.words))
         sounds = sorted(file.name for file in task.files if file.sha256 in training_hashes())
+    not_covered = [word for word in dict.fromkeys(task.texts.values()) if not model.covers(word)]
     unknown_axes = [ends for ends in study.axes if not all(map(model.covers, ends))]
     # The name is the one label that reaches every table and figure.
     mark = ON_TRAINING_WORDS if words else ON_TRAINING_SOUNDS if sounds else ""
@@ -149,7 +156,7 @@ def _fresh_run(model: Model, task: Task, study: Study) -> FreshRun:
         stimuli=task.id,
         weights=model.weights,
         crop_seed=study.seed if task.protocol == "paper" and model.crops_at_random else None,
-        not_covered=[word for word in dict.fromkeys(task.texts.values()) if not model.covers(word)],
+        not_covered=not_covered,
         abstains=find_experiment(task.experiment).abstains,
         axes_not_covered=["-".join(ends) for ends in unknown_axes],
         training_words=words,
@@ -223,7 +230,7 @@ def score_files() -> dict[str, str]:
 
 def output_names() -> list[str]:
     """Return every file that a run can write, besides run.json, by its path in the folder."""
-    specs = [spec for spec in table_specs() if "/" not in spec.name]
+    specs = [spec for spec in table_specs() if not spec.name.startswith(STEP)]
     figures = [spec.figure.name for spec in specs if spec.figure]
     return [
         *("report.html", "metrics.json", "tables/claims.csv"),

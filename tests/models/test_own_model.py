@@ -1,5 +1,4 @@
 import random
-import re
 import sys
 from contextlib import nullcontext
 from pathlib import Path
@@ -278,8 +277,7 @@ def test_a_covers_that_raises_is_named_and_the_rest_finishes(project, capsys):
     models = ["--model", "broken.py:factory", "--model", "mine.py:factory"]
     assert call(capsys, "effects", *models, "--words", "dark").status == 1
     record = read_record(project / "results")
-    said = r"covers\(('\w+')\) failed with KeyError: \1 \(broken.py, line"
-    assert re.search(said, record.not_run[0].why)
+    assert "covers('dark') failed with KeyError: 'dark' (broken.py, line" in record.not_run[0].why
     assert [run.model for run in record.fresh] == ["mine:factory"]
 
 
