@@ -34,6 +34,7 @@ RUN uv pip install --no-cache --no-build-isolation --compile-bytecode \
 
 # The pins alone leave this stage, so other code can change without a new download.
 FROM dependencies AS pins
+COPY dsp /opt/source/dsp
 COPY reproduce /opt/source/reproduce
 COPY docker/pins.py /opt/source/
 COPY --from=choice /opt/chosen.txt /opt/

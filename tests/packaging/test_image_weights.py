@@ -1,8 +1,11 @@
 """What the image's WEIGHTS argument bakes in, checked without building it."""
 
 import json
+import os
+import re
 import subprocess
 import sys
+import sysconfig
 
 import pytest
 
@@ -18,9 +21,18 @@ def choose(weights):
     return subprocess.run(command, capture_output=True, text=True)
 
 
-def pins(models):
-    command = [sys.executable, DOCKER / "pins.py"]
-    return json.loads(subprocess.check_output(command, input=models, text=True))
+@pytest.fixture
+def pins(tmp_path):
+    """Runs pins.py beside only what its stage of the Dockerfile copies from the checkout."""
+    stage = (ROOT / "Dockerfile").read_text().partition(" AS pins\n")[2].partition("\nFROM ")[0]
+    for name in re.findall(r"^COPY (\w\S*) ", stage, re.MULTILINE):
+        (tmp_path / (ROOT / name).name).symlink_to(ROOT / name)
+    # -S hides an editable install of the checkout, and -P the folder that the link leads to.
+    command = [sys.executable, "-S", "-P", tmp_path / "pins.py"]
+    settings = {"PYTHONPATH": os.pathsep.join([str(tmp_path), sysconfig.get_path("purelib")])}
+    return lambda models: json.loads(
+        subprocess.check_output(command, input=models, text=True, env=os.environ | settings)
+    )
 
 
 @pytest.mark.parametrize(
@@ -47,7 +59,7 @@ def test_a_wrong_name_lists_the_right_ones(weights):
     )
 
 
-def test_only_the_chosen_models_are_pinned():
+def test_only_the_chosen_models_are_pinned(pins):
     chosen = pins("ms-clap\n")
     assert {pin["repo"] for pin in chosen["hub"]} == {"microsoft/msclap", "openai-community/gpt2"}
     assert len(chosen["recordings"]) == 3
