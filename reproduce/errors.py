@@ -1,5 +1,7 @@
 """Errors for users. A message is one or two lines: the cause, then the remedy."""
 
+import errno
+import socket
 import sysconfig
 import traceback
 from collections.abc import Iterable, Iterator
@@ -8,6 +10,7 @@ from pathlib import Path
 
 MAX_NAMED = 5
 _LIBRARIES = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
+_NO_CONNECTION = (errno.ECONNREFUSED, errno.ENETUNREACH, errno.EHOSTUNREACH, errno.EADDRNOTAVAIL)
 
 
 class ReproduceError(Exception):
@@ -74,6 +77,18 @@ def first_line(error: BaseException) -> str:
     """Return the type and first line of `error`, short enough to quote in a message of ours."""
     text = str(error).strip().partition("\n")[0][:300]
     return f"{type(error).__name__}: {text}" if text else type(error).__name__
+
+
+def root_cause(error: BaseException) -> BaseException:
+    """Return the innermost error that `error` wraps. Network libraries wrap it several times."""
+    wrapped = [each for each in (error.__cause__, *error.args) if isinstance(each, BaseException)]
+    return root_cause(wrapped[0]) if wrapped else error
+
+
+def is_offline(error: BaseException) -> bool:
+    """Return whether `error` says that a host's name is unknown, it has no route, or it refuses."""
+    cause = root_cause(error)
+    return isinstance(cause, socket.gaierror) or getattr(cause, "errno", None) in _NO_CONNECTION
 
 
 def join_names(names: Iterable[str]) -> str:

@@ -14,7 +14,7 @@ from reproduce.errors import InputError, UnavailableError, first_line
 from reproduce.io.audio import AudioFile, audio_file, read_audio, require_sound
 from reproduce.io.files import cache_folder
 from reproduce.io.spreadsheet import read_sheet
-from reproduce.models.weights import INSTALL
+from reproduce.models.weights import INSTALL, hub_error
 
 HUB_DATASET = "ccmusic-database/instrument_timbre"
 HUB_TIMEOUT_S = 15.0
@@ -184,13 +184,7 @@ def _download(folder: Path) -> None:
     except Exception as error:  # the hub's libraries share no base class across versions
         if folder.exists():  # another run finished first
             return
-        cause: BaseException = error
-        while cause.__cause__:  # the libraries wrap the error that says why, such as HTTP 403
-            cause = cause.__cause__
-        raise UnavailableError(
-            f"Cannot get {HUB_DATASET} from the Hugging Face hub ({first_line(cause)}).\n"
-            "Try again later, or give --dataset a folder in the authors' layout (docs/data.md)."
-        ) from error
+        raise hub_error("CCMusic", error, "Try later, or give --dataset your own copy.") from error
 
 
 def _export_split(dataset: Any, split: str, revision: str, export: Path) -> None:

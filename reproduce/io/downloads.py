@@ -14,7 +14,7 @@ import requests
 from requests.adapters import HTTPAdapter
 from urllib3 import Retry
 
-from reproduce.errors import UnavailableError, first_line
+from reproduce.errors import UnavailableError, first_line, is_offline, root_cause
 from reproduce.io.files import CACHE_REMEDY, atomic_path, cache_folder, file_sha256, typed_path
 
 BASE_URL = "https://raw.githubusercontent.com/"
@@ -110,16 +110,14 @@ def _download_archive(session: requests.Session, commit: str, wanted: Mapping[st
     """
     repository, _, revision = commit.rpartition("/")
     site = BASE_URL.replace("raw.githubusercontent.com", "github.com")
-    _log.warning("Downloading %s as one archive, for %d files.", repository, len(wanted))
-    try:
+    _log.warning("Asking for %s as one archive, or else as %d files.", repository, len(wanted))
+    with suppress(UnavailableError, tarfile.TarError):  # the caller then asks for each file
         content = _download(session, f"{site}{repository}/archive/{revision}.tar.gz")
         with tarfile.open(fileobj=io.BytesIO(content), mode="r|gz") as members:
             for member in members:
                 path = f"{commit}/{member.name.partition('/')[2]}"
                 if path in wanted and member.isfile() and (file := members.extractfile(member)):
                     _store(file.read(), path, wanted[path])
-    except (UnavailableError, tarfile.TarError) as error:
-        _log.warning("Asking for each file, as the archive failed: %s", str(error).split("\n")[0])
 
 
 def _download(session: requests.Session, url: str) -> bytes:
@@ -136,8 +134,9 @@ def _download(session: requests.Session, url: str) -> bytes:
                 return response.content
         return request().content
     except requests.RequestException as error:
-        cause = getattr(error.args[0], "reason", error)  # without urllib3's "Max retries exceeded"
+        if is_offline(error):
+            raise UnavailableError("Cannot download it: no connection to GitHub.") from error
         raise UnavailableError(
-            f"Cannot download {url} ({cause}).\n"
+            f"Cannot download {url} ({root_cause(error)}).\n"
             "Check the network, try again later, or set REPRODUCE_MIRROR to a folder that holds it."
         ) from error

@@ -13,6 +13,7 @@ from typing import Any
 
 from reproduce.errors import InputError, UnavailableError, first_line
 from reproduce.io.files import digest, file_sha256
+from reproduce.models.weights import connection_error, hub_error
 
 CONFIG, ADAPTER_CONFIG = "config.json", "adapter_config.json"
 # The names that weights can have. The first that exists is taken, so safetensors come first.
@@ -69,7 +70,7 @@ class Repository:
     def __init__(self, repo: str, revision: str | None, named_by_user: bool = True) -> None:
         require("huggingface_hub")
         self._repo = repo
-        # The client asks where a branch now points, and falls back on its cache when offline.
+        # The client asks where a branch now points, and uses its cache when offline.
         self.path = self._download(revision, *SETTINGS)
         self.origin = {"repo": repo, "revision": self.path.name}
         self.has_model = (self.path / CONFIG).is_file()
@@ -101,15 +102,12 @@ class Repository:
     def _download(self, revision: str | None, *patterns: str) -> Path:
         from huggingface_hub import snapshot_download
 
+        offline = connection_error()
+        options = {"allow_patterns": [*patterns], "local_files_only": bool(offline)}
         try:
-            return Path(
-                snapshot_download(self._repo, revision=revision, allow_patterns=[*patterns])
-            )
+            return Path(snapshot_download(self._repo, revision=revision, **options))
         except Exception as error:  # the hub's errors share no base class
-            raise UnavailableError(
-                f"Cannot download {self._repo} ({first_line(error.__cause__ or error)})\n"
-                "Check its name and that the Hugging Face hub can be reached, or give a folder."
-            ) from error
+            raise hub_error(self._repo, offline or error, "Check its name and access.") from error
 
 
 def read_settings(path: Path) -> dict[str, Any]:

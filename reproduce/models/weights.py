@@ -6,7 +6,7 @@ from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 
-from reproduce.errors import UnavailableError, first_line
+from reproduce.errors import UnavailableError, first_line, is_offline, root_cause
 from reproduce.io.files import file_sha256
 from reproduce.models.catalog import CATALOG, CatalogEntry, HubFiles
 from reproduce.terms import PAPER_MODELS
@@ -68,6 +68,27 @@ def download(files: HubFiles) -> Path:
     return [_cached(files, name) or _download(files, name) for name in files.names][-1].parent
 
 
+def connection_error() -> Exception | None:
+    """Send the hub one request, and return its error if no connection can be made.
+
+    The hub's client would try each file for 23 s. Any other fault is left to those retries.
+    """
+    from huggingface_hub import constants, get_session
+
+    try:
+        get_session().head(constants.ENDPOINT, timeout=constants.DEFAULT_REQUEST_TIMEOUT)
+    except Exception as error:
+        return error if is_offline(error) else None
+    return None
+
+
+def hub_error(what: str, error: Exception, advice: str) -> UnavailableError:
+    """Return our error for a download of `what` that failed with the hub's `error`."""
+    if is_offline(error):
+        return UnavailableError(f"Cannot download {what}: no connection to the Hugging Face hub.")
+    return UnavailableError(f"Cannot download {what} ({first_line(root_cause(error))}).\n{advice}")
+
+
 def _verified_checkpoint(entry: CatalogEntry) -> Path:
     path = download(entry.checkpoint) / entry.checkpoint.names[0]
     found = file_sha256(path)
@@ -93,9 +114,8 @@ def _download(files: HubFiles, name: str) -> Path:
     from huggingface_hub import hf_hub_download
 
     try:
+        if offline := connection_error():
+            raise offline
         return Path(hf_hub_download(files.repo, name, revision=files.revision))
     except Exception as error:  # the hub's errors share no base class
-        raise UnavailableError(
-            f"Cannot download {name} of {files.repo} ({first_line(error.__cause__ or error)})\n"
-            "Check that the Hugging Face hub can be reached, then run `reproduce fetch`."
-        ) from error
+        raise hub_error(files.repo, error, "Try `reproduce fetch` again later.") from error

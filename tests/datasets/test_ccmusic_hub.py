@@ -191,5 +191,5 @@ def last_error(run):
 def test_the_hubs_refusal_is_quoted(tmp_path, serve, cache):
     answer = hub(hub_files(tmp_path / "repo", "parquet", "instrument", PAPER, COUNTS))
     url = serve(lambda url, body: (403, {}, b"") if url.endswith(".parquet") else answer(url, body))
-    assert re.match("Cannot get .*403", last_error(load_from(url, tmp_path / "home")))
+    assert re.match("Cannot download CCMusic .*403", last_error(load_from(url, tmp_path / "home")))
     assert not list(cache.glob("*/*"))

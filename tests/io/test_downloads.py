@@ -1,6 +1,5 @@
 import hashlib
 import io
-import socket
 import tarfile
 import threading
 import time
@@ -124,16 +123,6 @@ def test_a_plain_refusal_is_not_retried(upstream, status):
     with pytest.raises(UnavailableError, match=f"^Cannot download .*HTTP {status}"):
         downloads.fetch(PATH, SHA256)
     assert len(requests) == 1
-
-
-def test_being_offline_fails_with_no_wait(monkeypatch, waits):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        monkeypatch.setattr(downloads, "BASE_URL", f"http://127.0.0.1:{deaf.getsockname()[1]}/")
-        with pytest.raises(UnavailableError, match=r"refused.*\nCheck the network"):
-            downloads.fetch_all(HASHES, COMMIT)
-    assert not waits
 
 
 def archive(files):

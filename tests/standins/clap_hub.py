@@ -3,7 +3,17 @@
 import json
 from urllib.parse import unquote
 
+from huggingface_hub import constants, file_download
+
 from reproduce.io.files import file_sha256
+
+
+def redirect_hub(monkeypatch, url):
+    """Send the requests of the hub's client in this process to `url`."""
+    monkeypatch.setattr(constants, "ENDPOINT", url)
+    template = url + "/{repo_id}/resolve/{revision}/{filename}"
+    for module in (constants, file_download):  # its place depends on the client's version
+        monkeypatch.setattr(module, "HUGGINGFACE_CO_URL_TEMPLATE", template, raising=False)
 
 
 class ClapHub:

@@ -14,7 +14,7 @@ from huggingface_hub import constants
 from reproduce.io.files import file_sha256
 from reproduce.models.catalog import CATALOG
 from reproduce.models.registry import find_model
-from tests.standins.clap_hub import ClapHub
+from tests.standins.clap_hub import ClapHub, redirect_hub
 from tests.standins.hub import write_standin
 
 
@@ -79,6 +79,7 @@ def clap_hub(serve, monkeypatch, tmp_path):
     hub.settings |= {"HF_HUB_OFFLINE": "0", "HF_TOKEN": ""}
     local = partial(huggingface_hub.snapshot_download, endpoint=endpoint, cache_dir=folder)
     monkeypatch.setattr(huggingface_hub, "snapshot_download", partial(local, token=False))
+    redirect_hub(monkeypatch, endpoint)
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
     monkeypatch.delenv("REPRODUCE_TRUST_PICKLES", raising=False)
     return hub

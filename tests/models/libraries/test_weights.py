@@ -2,15 +2,18 @@
 
 import hashlib
 import os
+import socket
 import subprocess
 import sys
+import time
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
 import torch
-from huggingface_hub import constants, file_download
+from huggingface_hub import constants
 
 from reproduce.errors import UnavailableError
 from reproduce.io.files import file_sha256
@@ -24,6 +27,7 @@ from reproduce.models.registry import find_model
 from reproduce.models.weights import ModelFiles
 from reproduce.results.record import read_record
 from tests.helpers import ROOT, call
+from tests.standins.clap_hub import redirect_hub
 
 CONTENT = b"not the real weights"
 SHA256 = hashlib.sha256(CONTENT).hexdigest()
@@ -41,12 +45,13 @@ def hub(serve, monkeypatch, tmp_path):
 
     def answer(path, body):
         state.requests.append(path)
+        if path == "/":
+            return 200, {}, b""
         revision = path.split("/")[4].replace("main", "1" * 40)
         headers = {"ETag": f'"{SHA256}"', "X-Repo-Commit": revision}
         return (403, {}, b"") if state.refusing else (200, headers, CONTENT)
 
-    template = serve(answer) + "/{repo_id}/resolve/{revision}/{filename}"
-    monkeypatch.setattr(file_download, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+    redirect_hub(monkeypatch, serve(answer))
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
     return state
 
@@ -67,6 +72,15 @@ def test_fetch_asks_for_pinned_files_only_and_then_for_nothing(hub, capsys, monk
     assert weights.is_cached(entry)
     assert call(capsys, "fetch", "--model", name).status == 0
     assert not hub.requests
+
+
+def test_offline_each_model_gets_one_line_with_no_wait(hub, capsys, monkeypatch):
+    monkeypatch.setattr(socket, "getaddrinfo", mock.Mock(side_effect=socket.gaierror))
+    monkeypatch.setattr(time, "sleep", lambda _: pytest.fail("waited"))
+    result = call(capsys, "fetch", *(f"--model={name}" for name in CATALOG))
+    assert result.status == 1
+    assert result.err.count(": no connection to the Hugging Face hub.\n") == len(CATALOG)
+    assert "Error" not in result.err
 
 
 def test_a_wrong_hash_stops_before_unpickling(hub, monkeypatch):
