@@ -10,11 +10,13 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import requests
 from huggingface_hub import configure_http_backend, hf_hub_download
 from requests.adapters import HTTPAdapter
 from urllib3 import Retry
+from urllib3.exceptions import NewConnectionError
 
 TIMEOUT_S = 60
 MAX_WAIT_S = 60
@@ -24,6 +26,18 @@ SHA1_DIGITS = 40
 
 class GitHubRetry(Retry):
     RETRY_AFTER_STATUS_CODES = frozenset({403, 429, 503})  # GitHub also limits with 403
+
+
+class OnlineAdapter(HTTPAdapter):
+    """Exits if no connection can be made, as the hub's client would go on trying for 23 s."""
+
+    def send(self, request: Any, *args: Any, **options: Any) -> requests.Response:
+        try:
+            return super().send(request, *args, **options)
+        except requests.ConnectionError as error:
+            if isinstance(getattr(error.args[0], "reason", None), NewConnectionError):
+                sys.exit(f"Cannot download {request.url}: no connection.")
+            raise
 
 
 def retrying_session() -> requests.Session:
@@ -38,15 +52,16 @@ def retrying_session() -> requests.Session:
     )
     session = requests.Session()
     for scheme in ("https://", "http://"):
-        session.mount(scheme, HTTPAdapter(max_retries=retry))
+        session.mount(scheme, OnlineAdapter(max_retries=retry))
     session.hooks["response"].append(_exit_on_rate_limit)
     return session
 
 
 def _exit_on_rate_limit(response: requests.Response, **_: object) -> None:
+    """Exit once our retries are spent, or the hub's client would repeat their waits five times."""
     status, headers = response.status_code, response.headers
     limited = "Retry-After" in headers or headers.get("X-RateLimit-Remaining") == "0"
-    if status == 429 or (status == 403 and limited):
+    if status == 429 or (limited and not response.ok):
         sys.exit(f"A rate limit refused {response.url} (HTTP {status}). Build again later.")
 
 

@@ -27,7 +27,7 @@ def build_image(context, tag, status=0, **arguments):
 
 
 def run(*arguments, status=0):
-    return engine("run", "--rm", *arguments, status=status)
+    return engine("run", "--rm", "--pull=never", *arguments, status=status)
 
 
 def own_user():

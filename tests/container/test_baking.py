@@ -87,6 +87,32 @@ def test_a_lasting_rate_limit_is_named(build):
     assert "A rate limit refused" in build(status=None)
 
 
+def test_a_busy_hub_gets_four_waits_of_a_minute_at_most(image, serve):
+    requests = []
+    url = serve(lambda path, body: requests.append(path) or (503, {"Retry-After": 3600}, b""))
+    output = bake_hub_file(image, url, "--network=host")
+    assert output.splitlines()[:-1] == ["waits 60"] * 4
+    assert "A rate limit refused" in output
+    assert len(requests) == 5
+
+
+def test_baking_offline_fails_in_one_line_with_no_wait(image):
+    url = "http://127.0.0.1:9"
+    output = bake_hub_file(image, url, OFFLINE)
+    assert output == f"Cannot download {url}/a/b/resolve/main/c: no connection.\n"
+
+
+def bake_hub_file(image, endpoint, network):
+    """What the image's bake.py prints as it fails. Its waits are printed and not taken."""
+    script = (
+        "import time, bake; time.sleep = lambda seconds: print('waits', seconds)\n"
+        "bake.configure_http_backend(bake.retrying_session)\n"
+        "bake.bake_hub_file('a/b', None, 'c', None)"
+    )
+    options = (network, f"--env=HF_ENDPOINT={endpoint}", "--workdir=/opt/locks")
+    return run(*options, "--entrypoint=python", image, "-c", script, status=1)
+
+
 def test_baked_files_serve_any_user_offline_and_outlive_a_code_change(build, tmp_path_factory):
     build()
     assert build.requests

@@ -43,7 +43,14 @@ def test_a_bare_run_prints_the_tables_and_names_what_it_lacks(image):
     assert "Table 1" in output
     assert "Not run: Experiment 1 on ccmusic" in output
     assert "Not run: Experiment 2 on recordings" in output
-    assert "Traceback" not in output
+    assert "Error" not in output
+
+
+def test_offline_each_missing_download_gets_one_line(image):
+    wanted = [*(f"--model={name}" for name in CATALOG), "--dataset=ccmusic", "--sources=recordings"]
+    lines = run(OFFLINE, image, "fetch", *wanted, status=1).splitlines()
+    assert len(lines) == len(wanted)
+    assert all(": no connection to " in line for line in lines)
 
 
 def test_the_acoustic_model_passes_verify_offline(image, tmp_path):
