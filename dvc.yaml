@@ -86,9 +86,10 @@ stages:
       - reproduce/run
       - reproduce/terms.py
     outs:
+      - work/metrics/metrics.json
       - work/metrics/trajectories.json
     metrics:
-      - work/metrics/metrics.json
+      - work/headline
 
   report:
     desc: Write results/, then fail if a model or data set could not be had.

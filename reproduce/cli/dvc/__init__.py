@@ -61,6 +61,8 @@ def _follow_plan(stage: str, experiment: str) -> None:
         from reproduce.cli.dvc.stages import write_stage
 
         settled = write_stage(stage, experiment, plan["study"])
+    else:
+        print("Nothing to do: the plan leaves this stage out, so no model runs here.")
     # The next plan takes this number, so a higher one makes DVC run the stage again.
     write_json(attempt_file(stage, experiment), plan.get("attempt", 0) + (0 if settled else 1))
 

@@ -85,9 +85,8 @@ def _with_defaults(asked: Study) -> Study:
 
 def _identity(prompts: list[tuple[str, str]], model: Model) -> dict[str, Any]:
     # The provenance has the hash of a file of vectors, or of a tuned one.
-    facts = {
-        k: v for k, v in vars(model).items() if not (callable(v) or k in ("vectors", "tuning"))
-    }
+    hashed = ("vectors", "tuning")
+    facts = {k: v for k, v in vars(model).items() if not (callable(v) or k in hashed)}
     if model.tuning and model.tuning.text_model:
         facts["text_model"] = model.tuning.text_model.fingerprint
     return facts | ({"probe": _probe(model, prompts)} if model.needs_cache_check else {})

@@ -3,6 +3,7 @@
 import json
 from itertools import product
 from typing import Any
+from urllib.parse import quote
 
 from reproduce.cli import dvc, terminal
 from reproduce.cli.summary import show_gaps, show_run
@@ -16,6 +17,14 @@ from reproduce.results.scores import join_scores, read_scores, write_scores
 from reproduce.run import pipeline
 from reproduce.study.reading import make_study
 from reproduce.terms import MODEL_KEYS, PAPER_EXPERIMENTS, Scores
+
+# The columns of `dvc metrics show`. Each has a table, a column there, and a query for its rows.
+HEADLINES = {
+    "mean_r": ("table1", "mean_pearson", "mean_pearson.notna()"),
+    "pairing": ("pairing", "accuracy", "accuracy.notna() and effect == 'all'"),
+    "r_{dataset}": ("descriptor_summary", "mean_pearson", "mean_pearson.notna()"),
+    "suite": ("suite", "accuracy", "accuracy.notna() and task == 'overall'"),
+}
 
 
 def write_stage(stage: str, experiment: str, choices: dict[str, Any]) -> bool:
@@ -47,6 +56,16 @@ def write_metrics() -> None:
     tables = pipeline.main_tables(scores, published_tables())
     write_json(dvc.METRICS / "metrics.json", headline_numbers(pipeline.table_specs(), tables))
     write_json(dvc.METRICS / "trajectories.json", _trajectories(scores))
+    # DVC prints a row for each file and a column for each key, so each model gets a file.
+    # It prints five decimals, and would list a change in any later one as a difference of 0.0.
+    files: dict[str, dict[str, float]] = {}
+    for heading, (name, column, query) in HEADLINES.items():
+        if name in tables:
+            for row in tables[name].query(query).to_dict("records"):
+                file = f"{row['origin']}/{row['protocol']}/{quote(row['model'], safe=' @()=')}.json"
+                files.setdefault(file, {})[heading.format_map(row)] = round(row[column], 5)
+    for file, numbers in files.items():
+        write_json(dvc.WORK / "headline" / file, numbers)
 
 
 def write_report() -> int:
@@ -54,9 +73,8 @@ def write_report() -> int:
     record, fresh = _joined()
     # For the page's players. What failed before is not waited for again.
     fetched = json.loads(dvc.FETCHED.read_bytes())
-    tasks = pipeline.gather(
-        make_study(options=record.study | fetched), PAPER_EXPERIMENTS, RunRecord()
-    )
+    study = make_study(options=record.study | fetched)
+    tasks = pipeline.gather(study, PAPER_EXPERIMENTS, RunRecord())
     analysed = pipeline.analyse(record, fresh, tasks)
     show_run(analysed, dvc.RESULTS, pipeline.write(analysed, dvc.RESULTS))
     show_gaps(record)

@@ -15,8 +15,9 @@ import pandas as pd
 import pytest
 import yaml
 
+from reproduce.cli.dvc import stages
 from reproduce.study.reading import make_study
-from reproduce.terms import BASELINE, PAPER_EXPERIMENTS, PAPER_MODELS
+from reproduce.terms import BASELINE, OVERALL, PAPER_EXPERIMENTS, PAPER_MODELS
 from tests.cli.dvc.toys import OWN_SPEC
 from tests.helpers import ROOT, snapshot
 
@@ -89,8 +90,8 @@ def first(tmp_path):
         shutil.copy(ROOT / name, clone.folder)
     main = clone.folder / "reproduce/__main__.py"
     main.write_text(f"import tests.cli.dvc.hook\n{main.read_text()}")
-    stages = clone.folder / "dvc.yaml"
-    stages.write_text(stages.read_text().replace(", ".join(PAPER_MODELS), "ms-clap"))
+    pipeline = clone.folder / "dvc.yaml"
+    pipeline.write_text(pipeline.read_text().replace(", ".join(PAPER_MODELS), "ms-clap"))
     clone.choose(**TINY)
     clone.run("git", "init")
     clone.commit()
@@ -107,9 +108,28 @@ def test_params_are_the_defaults_and_every_model_has_stages():
     }
 
 
+def test_a_headline_file_has_a_models_defined_numbers_whatever_its_name(tmp_path, monkeypatch):
+    run = {"origin": "fresh", "protocol": "controlled", "model": "hf:../{a}%@1"}
+    tables = {
+        "table1": pd.DataFrame([run | {"mean_pearson": float("nan")}]),
+        "suite": pd.DataFrame(run | {"task": [OVERALL, "eq"], "accuracy": [0.6, 0.7]}),
+    }
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(stages, "_joined", lambda: (None, {}))
+    monkeypatch.setattr(stages, "headline_numbers", lambda *_: {})
+    monkeypatch.setattr(stages.pipeline, "main_tables", lambda *_: tables)
+    stages.write_metrics()
+    [file] = Path("work/headline").rglob("*.json")
+    assert file == Path("work/headline/fresh/controlled/hf%3A..%2F%7Ba%7D%25@1.json")
+    assert json.loads(file.read_bytes()) == {"suite": 0.6}
+
+
 def test_from_a_base_install_to_a_clone_that_pulls(first, tmp_path):
     # A base install.
-    assert "were not run" in first.repro().text
+    text = first.repro().text
+    assert "were not run" in text
+    assert "stage score ms-clap effects\nNothing to do" in text
+    assert "stage score acoustic effects\nNothing to do" not in text
     assert first.fresh() == {("acoustic", "bundled")}
     first.commit()
 
@@ -128,6 +148,10 @@ def test_from_a_base_install_to_a_clone_that_pulls(first, tmp_path):
     models = ("acoustic", "ms-clap")
     assert first.fresh() == set(product(models, inputs))
     shown = first.run("dvc", "metrics", "diff").text
+    assert re.search(r"^work/headline/fresh/controlled/ms-clap.json +mean_r +- ", shown, re.M)
+    assert "published" not in shown
+    assert max(map(len, shown.splitlines())) <= 100
+    shown = first.run("dvc", "metrics", "diff", "--targets", "work/metrics/metrics.json").text
     assert "table1/fresh/controlled/ms-clap/" in shown
     assert "/test/semantic-fm/accuracy" in shown
 
@@ -184,9 +208,19 @@ def test_from_a_base_install_to_a_clone_that_pulls(first, tmp_path):
     assert (first.folder / "results/report.html").is_file()
 
     # What DVC shows.
-    shown = json.loads(first.run("dvc", "metrics", "show", "--json").text)
     metrics = json.loads((first.folder / "direct/metrics.json").read_text())
-    assert shown[""]["data"]["work/metrics/metrics.json"]["data"] == metrics
+    assert json.loads((first.folder / "work/metrics/metrics.json").read_text()) == metrics
+    heading, *lines = first.run("dvc", "metrics", "show").text.strip().splitlines()
+    assert heading.split() == ["Path", "mean_r", "pairing", "r_ccmusic"]
+    shown = {path: numbers for path, *numbers in map(str.split, lines)}
+    assert len(shown) == len(PAPER_MODELS) + len([OWN_SPEC, *models])
+    keys = (
+        "table1/fresh/controlled/toy/mean_pearson",
+        "pairing/fresh/controlled/toy/all/accuracy",
+        "descriptor_summary/fresh/controlled/ccmusic/toy/mean_pearson",
+    )
+    numbers = map(float, shown["work/headline/fresh/controlled/toy.json"])
+    assert list(numbers) == [round(metrics[key], 5) for key in keys]
     target = "work/metrics/trajectories.json"
     spec = json.loads(first.run("dvc", "plots", "show", "--show-vega", target).text)
     drawn = pd.DataFrame(spec["data"]["values"]).set_index(["origin", "model", "effect"])
