@@ -44,7 +44,7 @@ RATING_KEYS = ["dataset", "descriptor", "sound", "reference", "listener"]
 # In our CSV files any other column holds numbers. Without this, sound "007" would be read as 7.
 TEXT_COLUMNS = frozenset(
     {*TRAJECTORY_KEYS, *RATING_KEYS, "models", "setting", "group"}
-    | {"table", "row", "metric", "stimuli", "weights", "printed"}
+    | {"table", "row", "metric", "stimuli", "weights", "printed", "instrument"}
     | {"kind", "variant", "analysis", "unit", "other", "note"}
     | {"claim", "verdict", "rule", "evidence"}
     | {"task", "clip", "split", "version"}

@@ -98,7 +98,7 @@ def test_an_effect_a_metric_a_model_a_rated_set_and_an_experiment_reach_the_resu
     page = (folder / "all/report.html").read_text(encoding="utf-8")
     assert 'id="word-tremolo-shaky"' in page
     assert "rise at every step" in page
-    assert "published: 252 of 252 values agree" in reproduce(folder, "verify", "all")
+    assert "Printed in the paper: 100 of 100 values agree" in reproduce(folder, "verify", "all")
 
     reproduce(folder, "naming", "--out", "naming")
     scores = read_csv(folder / "naming/scores/naming.csv")

@@ -238,10 +238,13 @@ def _judge(found: Comparison) -> None:
     """Give each row of `found` its verdict, with a note where that needs explaining."""
     gated = [row for row in found.rows if row["gated"]]
 
-    def is_sure(row: dict[str, Any]) -> bool:
+    def p_limit(row: dict[str, Any]) -> float:
         # One-sided, and with ALPHA divided among the gated rows (Bonferroni). With n units the
         # one-sided p-value is never below 0.5 ** n, so reaching that floor is enough.
-        return bool(row["p_value"] / 2 <= max(ALPHA / len(gated), 0.5 ** row["n"]))
+        return float(max(ALPHA / len(gated), 0.5 ** row["n"]))
+
+    def is_sure(row: dict[str, Any]) -> bool:
+        return bool(row["p_value"] / 2 <= p_limit(row))
 
     def place(row: dict[str, Any]) -> list[str]:
         return [row[key] for key in ("new", "protocol", "experiment", "part")]
@@ -259,10 +262,15 @@ def _judge(found: Comparison) -> None:
             row["verdict"] = "regression"
         elif change < -margin:
             row["verdict"] = "no interval" if row["high"] is None else "unsure"
-            found.notes.append(
-                f"{NAMES[row['metric']].capitalize()} fell by {-change:.2f} {where_it_was}, "
-                "but that may be noise."
-            )
+            note = f"{NAMES[row['metric']].capitalize()} fell by {-change:.2f} {where_it_was}, "
+            note += "but that may be noise."
+            if (row["high"] or 0) < 0:
+                note += (
+                    " Its interval excludes zero, but takes this row alone. The verdict allows for "
+                    f"all {len(gated)} gated rows, so it needs a one-sided p of at most "
+                    f"{p_limit(row):.2g}, and this has {row['p_value'] / 2:.2g}."
+                )
+            found.notes.append(note)
         elif change > margin and row in risen and place(row) in pairs_better:
             row["verdict"] = "improvement"
         elif change > margin and row in risen:

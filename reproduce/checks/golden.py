@@ -1,6 +1,6 @@
 """`reproduce verify`: compare a folder's tables with the paper's values and with recorded runs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -12,7 +12,7 @@ from reproduce.datasets.published import published_tables
 from reproduce.errors import InputError, ReproduceError
 from reproduce.io.files import DATA, digest
 from reproduce.io.tabular import read_csv, write_csv
-from reproduce.metrics.groups import where
+from reproduce.metrics.groups import stacked, where
 from reproduce.metrics.tables import COUNT_TOLERANCE, TableSpec
 from reproduce.models.registry import MODELS
 from reproduce.results.folder import altered_files, open_run
@@ -20,10 +20,14 @@ from reproduce.results.record import FreshRun, RunRecord
 from reproduce.terms import DATASET_KEYS, PAPER_MODELS, Tables
 
 PAPER_VALUES = DATA / "golden" / "paper.csv"
+PROFILE_SUMMARY = DATA / "golden" / "instrument_summary.csv"  # Figure 3, to six decimals
 FRESH_VALUES = DATA / "golden" / "fresh.csv"
 Specs = Mapping[str, Sequence[TableSpec]]  # of each experiment's tables
 _KEY = [*DATASET_KEYS, "table", "row", "metric"]
 _STORED = ["stimuli", "model", "protocol", "dataset", "table", "row", "metric"]
+_AS_PUBLISHED = {"origin": "published", "protocol": "paper"}
+# The kinds of golden values.
+PRINTED, RELEASED, RECORDED = "Printed in the paper", "Released by its authors", "Recorded runs"
 MAX_DIFFERENCES_SHOWN = 40
 NUMBER_FILES = ("scores/", "tables/", "metrics.json")
 
@@ -32,11 +36,13 @@ NUMBER_FILES = ("scores/", "tables/", "metrics.json")
 class Verdict:
     """How a result folder compares with the golden values, and what could not be checked."""
 
-    compared: pd.DataFrame  # a value's labels, then expected, tolerance, found and status
+    compared: (
+        pd.DataFrame
+    )  # a value's `kind` and labels, then expected, tolerance, found and status
     unchecked: list[str]  # fresh runs that have no golden values
     not_run: list[str]  # models and data sets that failed
     every_model_failed: bool
-    absent_models: list[str]  # those of the paper's four that have no fresh scores
+    absent_models: list[str]  # those of the paper's four that a reproduction did not score
     altered: dict[str, str]  # what is wrong with a file, by its name
     beside_published: pd.DataFrame  # shown but not judged: no tolerance has been measured
     strict: bool = False  # also fail on anything unchecked, not run or altered
@@ -45,7 +51,7 @@ class Verdict:
     @property
     def failures(self) -> pd.DataFrame:
         """The rows of `compared` whose status is not "ok", with their numbers as text."""
-        failed = self.compared[self.compared["status"] != "ok"]
+        failed = self.compared[self.compared["status"] != "ok"].drop(columns="kind")
         numbers = ["expected", "found", "tolerance"]
         return failed.assign(**{name: failed[name].map("{:.7g}".format) for name in numbers})
 
@@ -72,8 +78,8 @@ class Verdict:
     def summary(self) -> list[str]:
         """Return the lines to print after the tables. The last is "Passed." or "Failed."."""
         lines = [
-            f"{origin}: {(rows['status'] == 'ok').sum()} of {len(rows)} values agree."
-            for origin, rows in self.compared.groupby("origin", sort=False)
+            f"{kind}: {(rows['status'] == 'ok').sum()} of {len(rows)} values agree."
+            for kind, rows in self.compared.groupby("kind", sort=False)
         ]
         lines += [f"Unchecked, having no golden values: {run}." for run in self.unchecked]
         lines += [f"Unchecked, as it did not run: {what}." for what in self.not_run]
@@ -99,34 +105,37 @@ def verify_folder(
     """
     record = _record(folder)
     found, recorded = _read_cells(specs, folder), _read_recorded(golden)
-    # The values of Figures 2 and 3, which the paper draws and its authors released.
-    released = _cells(specs, published_tables()).assign(tolerance=COUNT_TOLERANCE)
-    expected, unchecked = [], []
-    if record.published:
-        expected += [_printed_values(specs), released.rename(columns={"found": "expected"})]
+    expected = [_printed_values(specs), _released_values(specs)] if record.published else []
+    unchecked = []
     for run in record.fresh:
         values = recorded[recorded["stimuli"] == _run_id(run)]
         if values.empty:
             unchecked.append(f"{run.model}, {run.protocol}, {run.dataset}")
         else:
-            expected.append(values.assign(**_labels(specs, run)))
+            expected.append(values.assign(**_labels(specs, run), kind=RECORDED))
     known = {tuple(_labels(specs, run).values()) for run in record.fresh}
     known |= {labels for part in expected for labels in part[DATASET_KEYS].itertuples(index=False)}
     strays = found[[labels not in known for labels in found[DATASET_KEYS].itertuples(index=False)]]
     parts = [_compare(part, found) for part in expected]
-    parts += [] if strays.empty else [strays.assign(status="not in run.json")]
+    parts += [] if strays.empty else [strays.assign(kind="Unexpected", status="not in run.json")]
     compared = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
-    columns = [*_KEY, "expected", "found", "tolerance", "status"]
+    columns = ["kind", *_KEY, "expected", "found", "tolerance", "status"]
     scored, not_run = {run.model for run in record.fresh}, [gap.what for gap in record.not_run]
     return Verdict(
         compared=compared.reindex(columns=columns),
         unchecked=unchecked,
         not_run=not_run,
         every_model_failed=bool(not_run) and scored <= set(not_run),
-        absent_models=[name for name in PAPER_MODELS if name not in scored],
+        absent_models=[name for name in PAPER_MODELS if record.published and name not in scored],
         altered=altered_files(folder, record, sorted({*record.files, *outputs})),
-        beside_published=_beside_published(released, found),
+        beside_published=_beside_published(folder),
     )
+
+
+def printed_matches(specs: Specs, tables: Tables) -> tuple[int, int]:
+    """Return how many of the paper's printed values `tables` match, and how many there are."""
+    statuses = _compare(_printed_values(specs), _cells(specs, tables))["status"]
+    return int((statuses == "ok").sum()), len(statuses)
 
 
 def record_values(specs: Specs, folder: Path, golden: Path | None = None) -> int:
@@ -195,18 +204,22 @@ def _read_recorded(golden: Path | None) -> pd.DataFrame:
 
 
 def _read_cells(specs: Specs, folder: Path) -> pd.DataFrame:
-    paths = {name: folder / "tables" / f"{name}.csv" for name in _checked(specs)}
-    tables = {name: read_csv(path) for name, path in paths.items() if path.exists()}
+    return _cells(specs, _read_tables(folder, _checked(specs)))
+
+
+def _read_tables(folder: Path, names: Iterable[str]) -> Tables:
+    paths = {name: folder / "tables" / f"{name}.csv" for name in names}
+    return {name: read_csv(path) for name, path in paths.items() if path.exists()}
+
+
+def _cells(specs: Specs, tables: Tables) -> pd.DataFrame:
+    """Return a row for each number that has a tolerance: its _KEY, and its value as `found`."""
+    tables = {name: table for name, table in tables.items() if name in _checked(specs)}
     ranking = tables.pop("ranking", pd.DataFrame())
     if {"rank", "origin"} <= set(ranking.columns):
         # A fresh ranking pools models, so it belongs to no one run. Its trajectories are checked.
         published = ranking[ranking["origin"] == "published"]
         tables["ranking"] = published.assign(in_top_six=(published["rank"] <= 6).astype(int))
-    return _cells(specs, tables)
-
-
-def _cells(specs: Specs, tables: Tables) -> pd.DataFrame:
-    """Return a row for each number that has a tolerance: its _KEY, and its value as `found`."""
     cells = []
     for name, table in tables.items():
         spec = _checked(specs)[name]
@@ -227,27 +240,44 @@ def _printed_values(specs: Specs) -> pd.DataFrame:
     rated = [name for name, spec in _checked(specs).items() if "dataset" in spec.keys]
     numbers = [Decimal(text.replace("%", "e-2")) for text in paper["printed"]]
     return paper.assign(
-        origin="published",
-        protocol="paper",
+        **_AS_PUBLISHED,
+        kind=PRINTED,
         dataset=["ccmusic" if table in rated else "" for table in paper["table"]],
         expected=[float(number) for number in numbers],
         tolerance=[0.5 * 10.0 ** int(number.as_tuple().exponent) for number in numbers],
     )
 
 
-def _beside_published(released: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
-    """Return each word's fresh r beside the published one, for the same model and protocol."""
-    # Matching by name is safe: only pinned weights can carry a published model's name.
-    labels = [*DATASET_KEYS[1:], "table", "row", "metric"]
-    fresh = where(found, origin="fresh", metric="pearson")
-    both = released.merge(fresh, on=labels)
-    names = {"row": "word", "found_x": "published r", "found_y": "fresh r"}
-    table = both.rename(columns=names)[["model", *names.values()]]
+def _released_values(specs: Specs) -> pd.DataFrame:
+    """Return the values of Figures 2 and 3, which the paper draws and its authors released."""
+    summary = read_csv(PROFILE_SUMMARY).assign(**_AS_PUBLISHED, dataset="ccmusic")
+    values = _cells(specs, published_tables() | {"profile_summary": summary})
+    tolerance = np.where(values["table"] == "profile_summary", 0.5e-6, COUNT_TOLERANCE)
+    return values.rename(columns={"found": "expected"}).assign(tolerance=tolerance, kind=RELEASED)
+
+
+def _beside_published(folder: Path) -> pd.DataFrame:
+    """Return the fresh r of each word and instrument beside the same model's published one."""
+    released, parts = published_tables(), []
+    for name, table in _read_tables(folder, released).items():
+        row = "sound" if name == "profiles" else "descriptor"
+        # Matching by name is safe: only pinned weights can carry a published model's name.
+        table = table.reindex(columns=[*DATASET_KEYS, row, "pearson"])
+        fresh = where(table, origin="fresh", protocol="paper", dataset="ccmusic")
+        fresh = fresh[fresh["model"].isin(PAPER_MODELS)]
+        if not fresh.empty:
+            both = released[name].merge(fresh, "right", ["model", row])
+            columns = ["model", "word or instrument", "published r", "fresh r"]
+            parts.append(both[["model", row, "pearson_x", "pearson_y"]].set_axis(columns, axis=1))
+    if (table := stacked(parts)).empty:
+        return table
     return table.assign(difference=table["fresh r"] - table["published r"]).round(3)
 
 
 def _compare(expected: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
-    both = expected[[*_KEY, "expected", "tolerance"]].merge(found, "left", _KEY, indicator=True)
+    both = expected[["kind", *_KEY, "expected", "tolerance"]].merge(
+        found, "left", _KEY, indicator=True
+    )
     close = (both["found"] - both["expected"]).abs() <= both["tolerance"]
     undefined = both["found"].isna() & both["expected"].isna()
     missing = both.pop("_merge") == "left_only"

@@ -145,5 +145,5 @@ def leaderboard(
 
     board = make_leaderboard(folders, out)
     show_table(TITLE, suite_cells(board.table))
-    say(" ".join(leaderboard_notes(board)), wrap=True)
+    say("\n" + " ".join(leaderboard_notes(board)), wrap=True)
     say("\n".join(["Wrote:", *(f"  {out / name}" for name in FILES)]))

@@ -1,5 +1,7 @@
 """The commands that write a result folder, and the options that other commands share with them."""
 
+import shlex
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -112,10 +114,9 @@ def run_experiments(
         terminal.say(pipeline.plan_line("Unused keys", ", ".join(sorted(unused))))
     with terminal.progress() as track:
         record, scores, tasks = pipeline.score(study, experiments, track, say=terminal.say)
-    record.published = published
+    record.published, record.default_models = published, asked.models is None
     run = pipeline.analyse(record, scores, tasks)
-    summary.show_run(run, out, pipeline.write(run, out))
-    summary.show_gaps(record)
+    summary.show_run(run, out, pipeline.write(run, out), shlex.join(["reproduce", *sys.argv[1:]]))
     if record.not_run or not scores:
         raise typer.Exit(1)
 

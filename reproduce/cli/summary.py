@@ -1,19 +1,19 @@
-"""What a run prints: its plan before the work, and its results and gaps after it."""
+"""What a run prints: its plan before the work, and its tables and verdict after it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from textwrap import shorten
 
 from reproduce.cli.terminal import say, show_table
 from reproduce.experiments import find_experiment
 from reproduce.models.devices import describe_device
-from reproduce.report.answer import advice, models_left_out
+from reproduce.report.answer import advice, verdict
 from reproduce.report.cells import NOTE, display, few_words, table_notes
-from reproduce.report.formats import as_text, model_name
+from reproduce.report.formats import as_text
 from reproduce.results.record import RunRecord, read_record
 from reproduce.run.pipeline import AnalysedRun, plan_line, table_specs
 from reproduce.study import Study
-from reproduce.terms import BASELINE, PAPER_EXPERIMENTS
+from reproduce.terms import BASELINE, Tables
 
 MAX_WORD_ROWS = 40  # of rated words, to fit on a screen
 MAX_LISTED_CHARACTERS = 400  # an export can have hundreds of columns; run.json has them all
@@ -36,53 +36,67 @@ def show_plan(study: Study, experiments: tuple[str, ...], out: Path) -> None:
     controls += ["level only"] if study.level_control else []
     if controls:
         lines["Controls"] = ", ".join(controls)
-    if set(PAPER_EXPERIMENTS) <= set(experiments):
-        lines["Beside them"] = "the authors' published scores"
     lines["Results"] = str(out) + (", in place of the run there" if read_record(out) else "")
     say("\n".join(["Plan", *(plan_line(name, value) for name, value in lines.items())]))
 
 
-def show_run(run: AnalysedRun, folder: Path, notes: Sequence[str]) -> None:
-    """Print the run's main tables, the files that it wrote to `folder`, and then `notes`."""
+def show_run(run: AnalysedRun, folder: Path, notes: Sequence[str], command: str = "") -> None:
+    """Print the run's tables, what it left out, the `notes` on `folder`, and then its verdict.
+
+    `command` is the one that made the run.
+    """
+    if run.record.published:
+        _show_brief(run.tables)
+    else:
+        _show_tables(run.tables)
+    say("")
+    for line in [*_gaps(run.record), *notes]:
+        say(line)
+    for failure in run.record.not_run:
+        say(f"Not run: {failure.what}. {failure.why}", stderr=True)
+    for point in verdict(run.record, run.matched):
+        say(" ".join(point), wrap=True)
+    if line := advice(run.record, command):
+        say(line)
+    say(f"Report: {folder / 'report.html'}" if run.tables else f"Record: {folder / 'run.json'}")
+
+
+def _show_brief(tables: Tables) -> None:
+    """Print the paper's tables, with its columns. The page has our additions and the glossary."""
+    for spec in table_specs(tables):
+        if spec.in_brief and spec.name in tables:
+            show_table(spec.title, display(spec, tables[spec.name].drop(columns=[*spec.added])))
+
+
+def _show_tables(tables: Tables) -> None:
     said: set[str] = set()
     for spec in table_specs():
-        if not spec.headline or (table := run.tables.get(spec.name)) is None:
+        if not spec.headline or (table := tables.get(spec.name)) is None:
             continue
         if spec.name == "profile_summary" and table["mean_pearson"].isna().all():
             say("No sound has a profile correlation: that needs ratings that vary between words.")
             continue
         show_table(spec.title, display(spec, table))
         if new := [sentence for sentence in table_notes(spec, table) if sentence not in said]:
-            say(" ".join(new), wrap=True)
+            say("\n" + " ".join(new), wrap=True)
             said.update(new)
-    words = run.tables.get("descriptors")
-    if words is not None and not run.record.published and len(words) <= MAX_WORD_ROWS:
+    words = tables.get("descriptors")
+    if words is not None and len(words) <= MAX_WORD_ROWS:
         columns = ["protocol", "dataset", "model", "descriptor", "pearson", "spearman", "n"]
         show_table("Rated sounds: each word", as_text(words[columns]))
-    for name, facts in run.record.datasets.items():
-        for key in filter(facts.__contains__, LEFT_OUT):
-            say(f"{LEFT_OUT[key]} ({name}): {shorten(facts[key], MAX_LISTED_CHARACTERS)}.")
-    if by_word := few_words(run.tables):
+    if by_word := few_words(tables):
         for title, cells in by_word.items():
             show_table(title, cells)
-        say(NOTE, wrap=True)
-    say("Wrote:")
-    for name in sorted({name.partition("/")[0] for name in [*run.record.files, "run.json"]}):
-        say(f"  {folder / name}")
-    for line in notes:
-        say(line)
+        say("\n" + NOTE, wrap=True)
 
 
-def show_gaps(record: RunRecord) -> None:
-    """Print the words, axes and models that the run in `record` left out, and what failed."""
+def _gaps(record: RunRecord) -> Iterator[str]:
+    """Yield a line on each thing that the run left out, or that overstates a score."""
+    for name, facts in record.datasets.items():
+        for key in filter(facts.__contains__, LEFT_OUT):
+            yield f"{LEFT_OUT[key]} ({name}): {shorten(facts[key], MAX_LISTED_CHARACTERS)}."
     for (model, dataset), words in record.uncovered_words().items():
-        say(f"Words not covered by {model}, so left out on {dataset}: {', '.join(words)}.")
+        yield f"Words not covered by {model}, so left out on {dataset}: {', '.join(words)}."
     for model, axes in record.uncovered_axes().items():
-        say(f"Axes with a word that {model} lacks, so left out: {', '.join(axes)}.")
-    for line in record.training_warnings():
-        say(line)
-    if missing := models_left_out(record):
-        say(f"These of the paper's models were not run: {', '.join(map(model_name, missing))}.")
-        say(advice(record))
-    for failure in record.not_run:
-        say(f"Not run: {failure.what}. {failure.why}", stderr=True)
+        yield f"Axes with a word that {model} lacks, so left out: {', '.join(axes)}."
+    yield from record.training_warnings()

@@ -14,6 +14,8 @@ from reproduce.embedding.clip import Clip
 from reproduce.embedding.embedder import Track
 from reproduce.terms import Tables
 
+NARROW = 80  # characters. Prose is wrapped to this, and a wider table is set tightly
+
 
 def _console(stderr: bool = False) -> Console:
     # A log has no width to fit, and users' text must not be read as markup.
@@ -23,25 +25,28 @@ def _console(stderr: bool = False) -> Console:
 
 def say(text: str, stderr: bool = False, wrap: bool = False) -> None:
     """Print `text` as it is, never as markup. With `wrap`, lines break between words."""
-    _console(stderr).print(text, soft_wrap=not wrap)
+    _console(stderr).print(text, soft_wrap=not wrap, width=NARROW if wrap else None)
 
 
 def show_table(title: str, frame: pd.DataFrame) -> None:
     """Print `frame` under `title`, folded to the terminal's width."""
     console, cells = _console(), frame.map(str)
-    widths = [max(map(len, [str(name), *column])) for name, column in cells.items()]
-    if narrow := sum(widths) + 2 * len(widths) > console.width:
-        # Stack words, which is better than the folding within words and numbers that would follow.
-        if {"Origin", "Protocol"} <= set(cells):
-            cells.insert(0, "Origin Protocol", cells.pop("Origin") + "\n" + cells.pop("Protocol"))
+    # Stack words, which is better than the folding within words and numbers that would follow.
+    if narrow := _width(cells, gap=2) > min(console.width, NARROW):
         cells = cells.rename(columns=lambda name: name.replace(" > ", ">").replace(" ", "\n"))
+    if _width(cells, gap=1) > console.width and {"Origin", "Protocol"} <= set(cells):
+        cells.insert(0, "Origin\nProtocol", cells.pop("Origin") + "\n" + cells.pop("Protocol"))
     columns = [Column(str(name), overflow="fold") for name in cells]
     padding = (0, 0 if narrow else 1, 0, 0)
     table = Table(*columns, box=box.SIMPLE_HEAD, padding=padding, show_edge=False)
     for row in cells.itertuples(index=False):
         table.add_row(*row)
     console.print(f"\n{title}", style="bold")
-    console.print(table, "")
+    console.print(table)
+
+
+def _width(cells: pd.DataFrame, gap: int) -> int:
+    return sum(gap + max(map(len, [*str(name).split("\n"), *own])) for name, own in cells.items())
 
 
 @contextmanager
@@ -69,4 +74,4 @@ def show_findings(tables: Tables, lines: Sequence[str]) -> None:
     """Print each of `tables` under its key as the title, and then `lines`."""
     for title, table in tables.items():
         show_table(title, table)
-    say("\n".join(lines))
+    say("\n".join(["", *lines] if tables else lines))

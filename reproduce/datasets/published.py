@@ -5,7 +5,7 @@ import pandas as pd
 from reproduce.effects.words import paper_settings
 from reproduce.io.files import DATA
 from reproduce.io.tabular import read_csv
-from reproduce.terms import Scores, Tables
+from reproduce.terms import DATASET_KEYS, Scores, Tables
 
 
 def published_scores() -> Scores:
@@ -25,17 +25,24 @@ def published_tables() -> Tables:
     """Return the authors' correlations for Experiment 1, as two tables with DATASET_KEYS.
 
     "descriptors" has a row for each model and word: descriptor, pearson, spearman and n.
-    "profile_summary" has one for each model and group of instruments: group, n, positive,
-    mean_pearson, sd_pearson and n_undefined.
+    "profiles" has one for each model and instrument, with the columns of a fresh run's. Its
+    `spearman` was not released, and is NaN.
     """
     descriptors = _read("descriptor_correlations.csv")
-    profile_summary = _read("instrument_summary.csv")
-    for table in (descriptors, profile_summary):
+    instruments = _read("instrument_correlations.csv")
+    for table in (descriptors, instruments):
         table.insert(2, "dataset", "ccmusic")
-    # Every word is correlated over all instruments, and every instrument has a correlation.
-    descriptors["n"] = descriptors["model"].map(profile_summary.groupby("model")["n"].sum())
-    profile_summary["n_undefined"] = 0
-    return {"descriptors": descriptors, "profile_summary": profile_summary}
+    # Every word is correlated over all instruments, and every instrument over all words.
+    descriptors["n"] = instruments["instrument"].nunique()
+    profiles = instruments[[*DATASET_KEYS, "group"]].assign(
+        sound=instruments["group"] + "/" + instruments["instrument"],  # as `ccmusic` names it
+        reference="",
+        listener="",
+        pearson=instruments["pearson"],
+        spearman=float("nan"),
+        n=descriptors["descriptor"].nunique(),
+    )
+    return {"descriptors": descriptors, "profiles": profiles}
 
 
 def _read(name: str) -> pd.DataFrame:

@@ -218,6 +218,7 @@ TABLES = [
         tolerances=dict.fromkeys(("accuracy", "low", "high"), ACCURACY_TOLERANCE)
         | dict.fromkeys(("n", "covered"), COUNT_TOLERANCE),
         headline=True,
+        in_brief=True,
         title="The timbre suite: pairing accuracy",
         note=suite_key,
         cells=suite_display,

@@ -21,7 +21,7 @@ from reproduce.metrics.tables import (
     TableSpec,
     View,
 )
-from reproduce.report.cells import TOP_WORDS, top_words
+from reproduce.report.cells import TOP_WORDS, each_sound, each_word, top_words
 from reproduce.report.figures import figure4_curves, interval_rows
 from reproduce.terms import DATASET_KEYS, MODEL_KEYS, RUN_KEYS, TRAJECTORY_KEYS
 
@@ -31,8 +31,17 @@ def _each(keys: list[str], statistic: Statistic, **labels: str) -> Statistic:
     return lambda rows: by_group(where(rows, **labels), keys, statistic)
 
 
+def _released(keys: list[str], statistic: Callable[..., pd.DataFrame], unit: str) -> Statistic:
+    """Return `_each` for the authors' correlations, of which `statistic` draws each `unit`."""
+    return _each(keys, partial(statistic, unit=unit), origin="published")
+
+
 def _of_unit(unit: str) -> Callable[[pd.DataFrame], pd.DataFrame]:
     return lambda rows: where(rows, unit=unit).drop(columns="unit")
+
+
+def _all_sounds(pairs: pd.DataFrame) -> pd.DataFrame:
+    return where(pairs, group="").drop(columns="group")
 
 
 _METRIC_TOLERANCES = {name: metric.tolerance for name, metric in effects.METRICS.items()}
@@ -58,18 +67,23 @@ _PAIRING = (
     "Pairing is how often it pairs two words with two sounds as listeners did, and chance is 0.5. "
     f"{_INTERVAL}."
 )
+_OUR_COLUMNS = ("mean_final_delta", "n_trajectories")
+_PAIRS_OF_MODELS = [*RUN_KEYS, "dataset"]
 _R = "metric == 'mean_pearson'"
 _R_OR_DELTA = "metric in ('mean_pearson', 'mean_final_delta')"
 
 # fmt: off
+PAPER_RATED = Section(3, "experiment1", "Experiment 1: rated sounds",
+    "Are the sounds that listeners rate highly on a word also the most similar to it, in a "
+    "model's embedding? <i>r</i> is the correlation of the two, from -1 to 1.", "Figures 2 and 3")
+PAPER_EFFECTS = Section(6, "experiment2", "Experiment 2: audio effects",
+    "As the EQ or reverb that listeners chose for a word is turned up, does the audio move towards "
+    "that word? One word's path on one source is a <i>trajectory</i>, and its <i>r</i> is 1 if "
+    "similarity rises steadily and -1 if it falls.", "Tables 1 and 2, Figure 4")
 EFFECTS = Section(40, "effects", "Audio effects",
-    "Experiment 2 turns up an effect that stands for a word, such as the EQ or reverb that "
-    "listeners chose for it, and asks whether the audio moves towards that word. One word's path "
-    "on one source is a <i>trajectory</i>, and its <i>r</i> is 1 if similarity rises steadily and "
-    "-1 if it falls.")
+    "How sure Experiment 2's results are, and whether they show that a model knows the words.")
 RATED = Section(50, "rated", "Rated sounds",
-    "Experiment 1 asks whether the sounds that listeners rate highly on a word are also the most "
-    "similar to it.")
+    "How sure Experiment 1's results are, and whether the models differ.")
 CONTROLS = Section(60, "controls", "Controls",
     "These look for reasons, other than knowing the words, why a model might score well.")
 BEYOND = Section(70, "beyond", "Beyond the paper", "The same audio, scored against other text.")
@@ -79,16 +93,22 @@ EFFECT_TABLES = [
         keys=TRAJECTORY_KEYS, tolerances={"final_delta": COSINE_TOLERANCE},
         why_undefined="no effect changes a similarity with its strength.\n"
             "If yours changes only the level, which `controlled` cancels, add --protocol paper.",
-        section=EFFECTS, figure=FigureSpec("figure4", "example_curves",
+        section=PAPER_EFFECTS, figure=FigureSpec("figure4", "example_curves",
             "A rising line means that more of the effect brings the audio closer to the word. "
             "Lines are means over sources, and all panels have one scale.",
             title="Figure 4: example trajectories", rows=figure4_curves)),
     TableSpec("table1", effects.model_summary, ["trajectories"],
-        keys=MODEL_KEYS, tolerances=_METRIC_TOLERANCES, headline=True,
-        title="Table 1: audio effects, by model", note=_METRICS_NOTE),
+        keys=MODEL_KEYS, tolerances=_METRIC_TOLERANCES,
+        headline=True, in_brief=True, added=_OUR_COLUMNS,
+        title="Table 1: audio effects, by model", note=_METRICS_NOTE,
+        section=PAPER_EFFECTS, views=[
+            View("table1", "Table 1: all effects together", "", unfolded=True)]),
     TableSpec("table2", effects.effect_summary, ["trajectories"],
-        keys=[*MODEL_KEYS, "effect"], tolerances=_METRIC_TOLERANCES, headline=True,
-        title="Table 2: audio effects, by effect and model", note=_METRICS_NOTE),
+        keys=[*MODEL_KEYS, "effect"], tolerances=_METRIC_TOLERANCES,
+        headline=True, in_brief=True, added=_OUR_COLUMNS,
+        title="Table 2: audio effects, by effect and model", note=_METRICS_NOTE,
+        section=PAPER_EFFECTS, views=[
+            View("table2", "Table 2: each effect apart", "", unfolded=True)]),
     TableSpec("words", effects.word_summary, ["trajectories"],
         keys=[*effects.POOL_KEYS, *effects.WORD_KEYS]),
     TableSpec("steps/deltas", effects.deltas, ["scores/effects"]),  # for the report's curves
@@ -97,9 +117,10 @@ EFFECT_TABLES = [
             "A line that crosses zero leaves the direction of the result open.",
             leads=True, rows=interval_rows),
         section=EFFECTS, views=[
-            View("table1", "Table 1: all effects together", f"{_INTERVAL}, from resampling words.",
-                "effect == 'all'", wide=True, unfolded=True),
-            View("table2", "Table 2: each effect apart",
+            View("table1-intervals", "Table 1 with intervals",
+                f"{_INTERVAL}, from resampling words.", "effect == 'all'", wide=True,
+                unfolded=True),
+            View("table2-intervals", "Table 2 with intervals",
                 f"{_INTERVAL}, from resampling that effect's words.", "effect != 'all'",
                 wide=True)]),
     TableSpec("pairing", effect_controls.pairing,
@@ -148,8 +169,10 @@ EFFECT_TABLES = [
         keys=[*RUN_KEYS, "descriptor"], tolerances={"in_top_six": COUNT_TOLERANCE},
         title="Audio effects: words with the highest mean slope", cells=top_words,
         note="Words go by how steeply similarity to them rises with their effects.",
-        section=EFFECTS, views=[View("ranking", "The words that work best",
-            "These words have the steepest mean rise in similarity.", f"rank <= {TOP_WORDS}")]),
+        section=EFFECTS, views=[View("ranking", "The words with the steepest rise",
+            "This order, by mean slope over both effects, gives the paper's six most robust words. "
+            "The table of words goes by mean r, which is how steady a rise is and not how large, "
+            "so its order differs.", f"rank <= {TOP_WORDS}")]),
 
     TableSpec("specificity", effect_controls.specificity, ["scores/effects", "scores/cross"],
         by_model=True, section=CONTROLS, views=[
@@ -182,56 +205,70 @@ EFFECT_TABLES = [
             "of the phrases.", fresh_only=True)]),
 ]
 
-# The authors released descriptors and profile_summary, and no scores. Fresh rows join those.
+# The authors released descriptors and profiles, and no scores. Fresh rows join those.
 INSTRUMENT_TABLES = [
     TableSpec("descriptors", instruments.descriptors, ["scores/instruments"],
         keys=[*DATASET_KEYS, "descriptor"],
         tolerances=dict.fromkeys(("pearson", "spearman"), CORRELATION_TOLERANCE),
         why_undefined="the sounds have equal ratings, or equal similarities.",
-        section=RATED, figure=FigureSpec("figure2", "word_heatmap",
-            "Red means that similarity follows the ratings, and blue that it runs against them.",
-            title="Figure 2: each word")),
+        cells=each_word, note="Each cell is a word's r across the sounds.",
+        section=PAPER_RATED, figure=FigureSpec("figure2", "word_heatmap",
+            "Blue means that similarity follows the ratings, and red that it runs against them.",
+            title="Figure 2: each word", leads=True),
+        views=[View("rated-each-word", "Figure 2 as a table", "", own_layout=True)]),
     TableSpec("descriptor_summary", instruments.descriptor_summary, ["descriptors"],
-        keys=DATASET_KEYS, tolerances=_SUMMARY_TOLERANCES, headline=True,
+        keys=DATASET_KEYS, tolerances=_SUMMARY_TOLERANCES, headline=True, in_brief=True,
         title="Rated sounds: correlation for each word (Figure 2)",
         note="Mean r: How closely a word's similarity follows its ratings across the sounds, "
             "averaged over words. r > 0: For how many words that is positive.",
-        section=RATED, views=[View("rated-words", "Across sounds, for each word",
-            "Mean r is how closely a word's similarity follows its ratings, averaged over words.",
-            unfolded=True)]),
+        section=PAPER_RATED, views=[View("rated-words", "Figure 2's means",
+            "Mean r is how closely a word's similarity follows its ratings, on average.")]),
     TableSpec("profiles", instruments.profiles, ["scores/instruments"],
-        keys=instruments.PROFILE_KEYS),
+        keys=instruments.PROFILE_KEYS,
+        cells=each_sound, note="Each cell is an instrument's r across the words.",
+        section=PAPER_RATED, views=[View("rated-each-sound", "Figure 3, instrument by instrument",
+            "", "dataset == 'ccmusic' and listener == '' and reference == ''", own_layout=True)]),
     TableSpec("profile_summary", instruments.profile_summary, ["profiles"],
-        keys=[*DATASET_KEYS, "group"], tolerances=_SUMMARY_TOLERANCES, headline=True,
+        keys=[*DATASET_KEYS, "group"], headline=True,
+        tolerances=_SUMMARY_TOLERANCES | {"sd_pearson": CORRELATION_TOLERANCE},
         title="Rated sounds: profile correlation for each sound (Figure 3)",
         note="Mean r: How closely a sound's similarities follow its ratings across the words, "
             "averaged over sounds. SD: Its standard deviation. r > 0: For how many it is positive.",
         figure=FigureSpec("figure3", "profile_means",
             "Each point is a model's mean correlation with the rated profiles of a group of "
-            "sounds, with 1.96 standard errors.", title="Figure 3: each sound's profile"),
-        section=RATED, views=[View("rated-profiles", "Across words, for each sound",
+            "sounds, with 1.96 standard errors.", title="Figure 3: each sound's profile",
+            leads=True),
+        section=PAPER_RATED, views=[View("rated-profiles", "Figure 3's means",
             "Mean r is how closely one sound's similarities follow its ratings on all words.")]),
     TableSpec("instrument_pairing", _each(DATASET_KEYS, instruments.instrument_pairing),
         ["scores/instruments"], keys=DATASET_KEYS, headline=True,
         title="Rated sounds: pairing accuracy", note=_PAIRING_NOTE, answer_by="dataset",
         section=RATED, views=[View("rated-pairing", "Does it know the words?", _PAIRING)]),
     TableSpec("instrument_intervals",
-        _each(DATASET_KEYS, instruments.interval_by_word, origin="published"), ["descriptors"]),
+        _released(DATASET_KEYS, instruments.released_intervals, "word"), ["descriptors"]),
+    TableSpec("instrument_intervals",
+        _released(DATASET_KEYS, instruments.released_intervals, "sound"), ["profiles"]),
     TableSpec("instrument_intervals", _each(DATASET_KEYS, instruments.instrument_intervals),
         ["scores/instruments"], section=RATED, views=[
             View("rated-intervals", "Both means, with intervals",
-                f"{_INTERVAL}. We hold the authors' results for each word but not for each sound, "
-                "so theirs are resampled by word.", "descriptor == ''", wide=True),
+                f"{_INTERVAL}. The authors released correlations and no similarities, so their "
+                "mean r is resampled by word.", "descriptor == ''", wide=True),
             View("rated-word-intervals", "Intervals for single words",
                 f"{_INTERVAL}, with no correction for the number of words.", "descriptor != ''",
                 wide=True)]),
-    TableSpec("instrument_differences",
-        _each([*RUN_KEYS, "dataset"], uncertainty.differences_by_word, origin="published"),
-        ["descriptors"]),
-    TableSpec("instrument_differences",
-        _each([*RUN_KEYS, "dataset"], uncertainty.instrument_differences), ["scores/instruments"],
+    TableSpec("steps/rated_pairs",
+        _released(_PAIRS_OF_MODELS, uncertainty.released_differences, "word"), ["descriptors"]),
+    TableSpec("steps/rated_pairs",
+        _released(_PAIRS_OF_MODELS, uncertainty.released_differences, "sound"), ["profiles"]),
+    TableSpec("steps/rated_pairs",
+        _each(_PAIRS_OF_MODELS, uncertainty.instrument_differences), ["scores/instruments"]),
+    TableSpec("instrument_differences", _all_sounds, ["steps/rated_pairs"],
         section=RATED, views=[View("rated-differences", "Which models differ?",
             f"Each estimate is one model minus another on the same sounds. {_WHY}.")]),
+    TableSpec("profile_differences", lambda pairs: pairs.query("group != ''"),
+        ["steps/rated_pairs"], section=RATED, views=[
+            View("profile-differences", "Which models differ, for each group of sounds?",
+                f"These are the same pairs, in mean profile r on one group's sounds. {_WHY}.")]),
 
     TableSpec("shuffled", shuffled, ["scores/instruments"],
         by_model=True, section=CONTROLS, views=[

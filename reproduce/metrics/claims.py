@@ -8,7 +8,6 @@ import pandas as pd
 
 from reproduce.metrics.effect_intervals import UNITS, names_by_unit
 from reproduce.metrics.groups import Run, sort_runs, split_by_run, where
-from reproduce.metrics.resampling import FEWEST_RELIABLE
 from reproduce.metrics.uncertainty import UNDECIDED
 from reproduce.terms import PAPER_MODELS, RUN_KEYS, Tables
 
@@ -45,7 +44,7 @@ def _rows(run: Tables, name: str, **labels: str) -> pd.DataFrame:
 def _evidence(label: str, parts: dict[str, pd.DataFrame], sides: list[int]) -> Evidence:
     """Describe the interval in `parts` for each unit, and take the side that they all take.
 
-    It is undecided if `sides` differ, or if the first interval rests on too few words or sounds.
+    It is undecided if `sides` differ, or if an interval rests on too few units to be reliable.
     """
     rows = {unit: part.iloc[0] for unit, part in parts.items()}
     first = next(iter(rows.values()))
@@ -58,7 +57,7 @@ def _evidence(label: str, parts: dict[str, pd.DataFrame], sides: list[int]) -> E
         if pd.notna(row["low"])
     ]
     notes = sorted({row["note"] for row in rows.values()} - {""})
-    decided = len(set(sides)) == 1 and first["n"] >= FEWEST_RELIABLE
+    decided = len(set(sides)) == 1 and not notes
     evidence = f"{label}: {first['estimate']:.2f} " + ", ".join([*texts, *notes])
     return Evidence(sides[0] if decided else 0, evidence)
 
@@ -114,6 +113,11 @@ def _rivals(model: str) -> tuple[str, ...]:
     return tuple(other for other in PAPER_MODELS if other != model)
 
 
+def _on_profiles(group: str) -> Callable[..., Evidence | None]:
+    labels = {"dataset": "ccmusic", "group": group}
+    return partial(_ranked, {"sound": "profile_differences"}, labels)
+
+
 _on_ratings = partial(_ranked, {"sound": "instrument_differences"}, _RATING_ROWS)
 _on_effects = partial(_ranked, names_by_unit("differences"), _EFFECT_ROWS)
 _BOTH = "by word and by setting"
@@ -127,6 +131,20 @@ CLAIMS = (
         partial(_on_ratings, "laion-clap", "higher"),
         _rivals("laion-clap"),
         f"{_SOUNDS} for laion-clap and another of the paper's models",
+    ),
+    *(
+        Claim(
+            f"{name} agrees best with the rated profiles of {group} instruments.",
+            "Supported if its mean r over those instruments is higher than each other model's "
+            "after Holm's correction; contradicted if it is lower than any.",
+            partial(_on_profiles(group.lower()), model, "higher"),
+            _rivals(model),
+            f"{_SOUNDS} for {model} and another of the paper's models",
+        )
+        for name, model, group in (
+            ("LAION-CLAP", "laion-clap", "Chinese"),
+            ("OpenFLAM", "openflam", "Western"),
+        )
     ),
     Claim(
         "No model agrees strongly with listeners' ratings of instruments.",

@@ -85,19 +85,22 @@ def instrument_intervals(instruments: pd.DataFrame) -> pd.DataFrame:
     return summaries(draws, labels).assign(unit=drawn_unit(rows))[[*labels, "unit", *SUMMARY]]
 
 
-def interval_by_word(descriptors: pd.DataFrame) -> pd.DataFrame:
-    """Return the row of `instrument_intervals` for mean r, from one model's `descriptors` alone.
-
-    This is for the published results, which lack the sounds. It says nothing of other sounds.
-    """
-    table = summaries(draws_by_word(descriptors), ["metric", "group"])
+def released_intervals(released: pd.DataFrame, unit: str) -> pd.DataFrame:
+    """Return rows of `instrument_intervals` from one model's `released_draws` of each `unit`."""
+    table = summaries(released_draws(released, unit), ["metric", "group"])
     labels = ["descriptor", "group", "metric", "unit"]
-    return table.assign(descriptor="", unit="word")[[*labels, *SUMMARY]]
+    return table.assign(descriptor="", unit=unit)[[*labels, *SUMMARY]]
 
 
-def draws_by_word(descriptors: pd.DataFrame) -> dict[tuple[str, str], Draws]:
-    """Return mean r as `instrument_draws` does, but by drawing one model's `descriptors`."""
-    values = descriptors.sort_values("descriptor")[["pearson"]].to_numpy(float)
+def released_draws(released: pd.DataFrame, unit: str) -> dict[tuple[str, str], Draws]:
+    """Return `instrument_draws` from one model's correlations, as the authors gave no scores.
+
+    With the `unit` "word", they are `descriptors` and give mean r, which then says nothing of other
+    sounds. With "sound", they are `profiles` and give each group's mean profile r.
+    """
+    if unit == "sound":
+        return _profile_draws(released)
+    values = released.sort_values("descriptor")[["pearson"]].to_numpy(float)
     return {("mean_pearson", ""): means(weights(len(values)), np.arange(len(values)), values, "")}
 
 
@@ -106,11 +109,13 @@ def instrument_draws(rows: pd.DataFrame) -> dict[tuple[str, str], Draws]:
 
     The metrics are "mean_pearson" and "mean_profile_pearson". The group "" is all sounds.
     """
-    each = profiles(rows)
+    mean_r = _mean_over_words(_by_word(rows)[1], rows)
+    return {("mean_pearson", ""): mean_r} | _profile_draws(profiles(rows))
+
+
+def _profile_draws(each: pd.DataFrame) -> dict[tuple[str, str], Draws]:
     groups = {str(group): part for group, part in each.groupby("group")} | {"": each}
-    return {("mean_pearson", ""): _mean_over_words(_by_word(rows)[1], rows)} | {
-        ("mean_profile_pearson", group): _mean_profile(groups[group]) for group in sorted(groups)
-    }
+    return {("mean_profile_pearson", name): _mean_profile(groups[name]) for name in sorted(groups)}
 
 
 def rated_rows(instruments: pd.DataFrame) -> pd.DataFrame:

@@ -32,7 +32,7 @@ class FigureSpec(NamedTuple):
     name: str
     plot: str  # the function in `report.plots` that draws it; by name, so Matplotlib can load late
     caption: str
-    title: str = ""  # with one, the page folds it away under that heading
+    title: str = ""  # its heading on the page, if it has one
     leads: bool = False  # it goes before its section's tables
     rows: Callable[[Tables], pd.DataFrame] | None = None  # its numbers, if they are not the table
 
@@ -67,6 +67,8 @@ class TableSpec:
     keys: Sequence[str] = ()  # the columns that tell its rows apart. Main tables have them
     tolerances: Mapping[str, float] = field(default_factory=dict)  # of the columns to `verify`
     headline: bool = False  # print it, and put its numbers in metrics.json
+    in_brief: bool = False  # also print it in a reproduction, which leaves the rest to the page
+    added: Sequence[str] = ()  # columns that the paper's table lacks, and a reproduction hides
     title: str = ""  # with one, it is also written as Markdown and LaTeX
     note: str | Callable[[pd.DataFrame], str] = ""  # explains its columns there
     cells: Callable[[pd.DataFrame], pd.DataFrame] | None = None  # replaces the usual layout

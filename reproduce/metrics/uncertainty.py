@@ -10,8 +10,7 @@ import pandas as pd
 
 from reproduce.metrics.effect_intervals import PAIR_KEYS, UNITS, Unit, effect_draws
 from reproduce.metrics.effects import COMPARED
-from reproduce.metrics.groups import where
-from reproduce.metrics.instruments import drawn_unit, draws_by_word, instrument_draws, rated_rows
+from reproduce.metrics.instruments import drawn_unit, instrument_draws, rated_rows, released_draws
 from reproduce.metrics.resampling import ALPHA, Draws, differences, holm
 from reproduce.terms import MODEL_KEYS, RATING_KEYS
 
@@ -153,20 +152,19 @@ def effect_differences(trajectories: pd.DataFrame) -> pd.DataFrame:
 
 
 def instrument_differences(instruments: pd.DataFrame) -> pd.DataFrame:
-    """Return `model` minus `other` by metric, for each pair in one run's scores on one data set.
+    """Return `model` minus `other` for each pair in one run's scores on one data set.
 
-    The values are those of `compare_instruments` over all sounds, with `p_holm`, a `verdict` and
-    the `unit` drawn.
+    The rows are those of `compare_instruments`, with `p_holm`, a `verdict` and the `unit` drawn.
     """
     rows = rated_rows(instruments)
     table = _between_models(rows, RATING_KEYS, instrument_draws, ["metric", "group"])
-    return where(table, group="").drop(columns="group").assign(unit=drawn_unit(instruments))
+    return table.assign(unit=drawn_unit(instruments))
 
 
-def differences_by_word(descriptors: pd.DataFrame) -> pd.DataFrame:
-    """Return `instrument_differences` in mean r from the `descriptors` alone, by drawing words."""
-    table = _between_models(descriptors, ["descriptor"], draws_by_word, ["metric", "group"])
-    return table.drop(columns="group").assign(unit="word")
+def released_differences(released: pd.DataFrame, unit: str) -> pd.DataFrame:
+    """Return rows of `instrument_differences` from the `released_draws` of each `unit`."""
+    keys, draw = ["sound" if unit == "sound" else "descriptor"], partial(released_draws, unit=unit)
+    return _between_models(released, keys, draw, ["metric", "group"]).assign(unit=unit)
 
 
 def _between_models(

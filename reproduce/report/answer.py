@@ -1,16 +1,16 @@
-"""What a run found and what it left out, in the few sentences of the page's first screen."""
+"""What a run found and what it left out: the page's first screen, and the terminal's last lines."""
 
-import shlex
-from collections import Counter
+import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 import pandas as pd
 
-from reproduce.metrics.claims import NOT_TESTED, STRONG_R
+from reproduce.metrics.claims import NOT_TESTED
 from reproduce.metrics.groups import split_by_run, where
 from reproduce.metrics.resampling import FEWEST_RELIABLE
 from reproduce.metrics.tables import TableSpec
-from reproduce.models.weights import INSTALL, has_models_extra
+from reproduce.models.weights import INSTALL
 from reproduce.report.formats import (
     CHANCE,
     drawing_order,
@@ -22,74 +22,72 @@ from reproduce.results.record import RunRecord
 from reproduce.terms import BASELINE, OVERALL, PAPER_MODELS, Tables
 
 MAX_ACCURACIES = 3  # sentences, so that they fit a phone's screen
-VERDICTS = ("supported", "inconclusive", "contradicted", NOT_TESTED)
+OTHER_VERDICTS = ("inconclusive", "contradicted", NOT_TESTED)
 PLACES = ("first", "second", "third", "fourth")
-OURS = "our simple baseline. Its lexicon is model-labelled: a language model wrote it."
 PAIRING = "Pairing accuracy is how often words are matched to their sounds; chance is 0.5."
 Point = tuple[str, str]  # a paragraph's opening words, which are set in bold, and the rest
+Matched = tuple[int, int]  # how many of the paper's printed values a run matches, and their number
 
 
-def answer(record: RunRecord, specs: Sequence[TableSpec], tables: Tables) -> list[Point]:
-    """Return what the run found, what it ran and what it did not. `specs` describe `tables`."""
-    points = [_published(tables)] if record.published and "intervals" in tables else []
+def answer(
+    record: RunRecord, specs: Sequence[TableSpec], tables: Tables, matched: Matched | None = None
+) -> list[Point]:
+    """Return the run's `verdict`, and then what it found. `specs` describe `tables`."""
+    points = verdict(record, matched)
     points += _claims(tables["claims"]) if "claims" in tables else []
     points += _dry_point(tables["sensitivity"]) if "sensitivity" in tables else []
-    points += _fresh(record, specs, tables)
-    if failed := [gap.what for gap in record.not_run]:
+    return [*points, *_fresh(record, specs, tables)]
+
+
+def verdict(record: RunRecord, matched: Matched | None) -> list[Point]:
+    """Return whether the paper's values are `matched`, if they were checked, and what was run."""
+    points = []
+    if matched:
+        opening = "Matches the paper:" if matched[0] == matched[1] else "Differs from the paper:"
+        count = f"{matched[0]} of its {matched[1]} printed values"
+        points.append((opening, f"{count} follow from its authors' released scores."))
+    scored, failed = {run.model for run in record.fresh}, [gap.what for gap in record.not_run]
+    names = f"only our baseline, {BASELINE}" if scored == {BASELINE} else _models(scored)
+    other_audio = ", with the effects on other audio" if record.published and scored else ""
+    points.append(("Run afresh:", f"{names}{other_audio}."))
+    if failed:
         points.append(("Failed:", f"{listed(failed)}."))
-    if record.published and (left_out := models_left_out(record)):
-        points.append(("Not run:", f"{_models(left_out)}, whose numbers here are the authors'."))
+    if record.published and (left_out := set(PAPER_MODELS) - {*scored, *failed}):
+        points.append(("Not run:", f"{_models(left_out)}."))
     return points
 
 
-def models_left_out(record: RunRecord) -> list[str]:
-    """Return the paper's models that the run neither scored nor failed on.
+def advice(record: RunRecord, command: str = "") -> str:
+    """Return how to repeat the run with the paper's models, or "" if the user chose the models.
 
-    Only a run of the whole paper, or of nothing but the baseline, counts as leaving them out.
+    `command` is the one that made the run, if it may be shown.
     """
-    scored = {run.model for run in record.fresh}
-    tried = scored | {gap.what for gap in record.not_run}
-    expected = scored and (record.published or tried == {BASELINE})
-    return [name for name in PAPER_MODELS if expected and name not in tried]
-
-
-def advice(record: RunRecord) -> str:
-    """Return how to repeat the run with its `models_left_out`, or "" if there are none."""
-    if not (missing := models_left_out(record)):
+    if not (record.default_models and record.study["models"] == [BASELINE]):
         return ""
-    # All are named, since --model replaces the default ones and those of a study alike.
-    models = dict.fromkeys([*(record.study.get("models") or ()), *missing])
-    options = shlex.join(part for model in models for part in ("--model", model))
-    first = "Run" if has_models_extra() else f"{INSTALL}\nThen run"
-    return f"{first} again with these models, in the options or in your study: {options}"
+    if not command or sys.version_info >= (3, 13):
+        return f"{INSTALL}\nThen the same command also runs the paper's four models."
+    return f'To run the paper\'s four, in the checkout:\n  pip install ".[models]" && {command}'
 
 
 def _models(names: Iterable[str]) -> str:
-    return listed([model_name(name) for name in drawing_order(names)])
+    return listed([model_name(name) for name in drawing_order(names)]) or "no model"
 
 
-def _published(tables: Tables) -> Point:
-    means = where(tables["intervals"], origin="published", effect="all", metric="mean_pearson")
-    rated = where(tables["instrument_intervals"], origin="published")
-    rising, is_strong = int((means["low"] > 0).sum()), (rated["low"] > STRONG_R).any()
-    return (
-        "Yes." if rising and is_strong else "In part." if rising else "Not clearly.",
-        f"In the authors' scores, {rising} of {len(means)} models move towards a word as its "
-        "effect grows, which alone does not show that they know it. Their correlation with "
-        f"listeners' ratings of instruments is {rated['estimate'].max():.2f} at best.",
-    )
-
-
-def _claims(claims: pd.DataFrame) -> list[Point]:
-    """Count the verdicts on the authors' scores, and in the fresh run that is closest to theirs."""
-    found: dict[str, str] = {}
+def _claims(claims: pd.DataFrame) -> Iterator[Point]:
+    """Name the supported claims in the first run that tests any: the authors', if it is there."""
     for (origin, _), rows in split_by_run(claims).items():
-        counts = Counter(rows["verdict"])
-        if counts.keys() != {NOT_TESTED}:
-            verdicts = listed([f"{counts[each]} {each}" for each in VERDICTS if counts[each]])
-            whose = "their scores" if origin == "published" else "this run"
-            found.setdefault(whose, f"{verdicts} on {whose}")
-    return [("The paper's claims:", "; ".join(found.values()) + ".")] if found else []
+        if (rows["verdict"] == NOT_TESTED).all():
+            continue
+        supported = [text.removesuffix(".") for text in where(rows, verdict="supported")["claim"]]
+        named = "; ".join(re.sub(r"^[A-Z][a-z]+ ", lambda w: w[0].lower(), t) for t in supported)
+        counts = rows["verdict"].value_counts()
+        rest = [f"{counts[each]} {each}" for each in OTHER_VERDICTS if each in counts]
+        whose = "The authors' scores support" if origin == "published" else "This run supports"
+        yield (
+            f"{whose} {len(supported)} of {len(rows)} claims that we test{':' if named else '.'}",
+            (f"{named}. " if named else "") + (f"That leaves {listed(rest)}." if rest else ""),
+        )
+        return
 
 
 def _dry_point(sensitivity: pd.DataFrame) -> Iterator[Point]:
@@ -109,11 +107,7 @@ def _dry_point(sensitivity: pd.DataFrame) -> Iterator[Point]:
 
 
 def _fresh(record: RunRecord, specs: Sequence[TableSpec], tables: Tables) -> Iterator[Point]:
-    if not (models := {run.model for run in record.fresh}):
-        yield "No model was run", "for this report."
-        return
-    only_ours = models == {BASELINE}
-    yield "Run here:", f"only {BASELINE}, {OURS}" if only_ours else f"{_models(models)}."
+    only_ours = {run.model for run in record.fresh} == {BASELINE}
     # After the paper's results there is room for one accuracy, and the baseline's can wait.
     room = MAX_ACCURACIES if not record.published else 0 if only_ours else 1
     for place, (opening, rest) in enumerate([*_accuracies(specs, tables)][:room]):

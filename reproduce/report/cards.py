@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
+from scipy.special import bdtrc
 
 from reproduce.effects import EFFECTS
 from reproduce.effects.words import WordSetting
 from reproduce.metrics.effects import WORD_KEYS
 from reproduce.metrics.groups import Run, sort_runs
-from reproduce.report.formats import drawing_order
+from reproduce.metrics.resampling import ALPHA
+from reproduce.report.formats import drawing_order, model_name
 from reproduce.report.words import WordKey, WordRow
 from reproduce.terms import MODEL_KEYS, Tables
 
@@ -67,6 +69,7 @@ class Card:
 
     anchor: str
     setting: WordSetting
+    best: str  # sentences on which model follows it best, or "" if there is no choice
     alike: list[str]  # the other words with this setting
     curve: Chart
     panels: list[Panel]
@@ -107,6 +110,7 @@ def cards(
         Card(
             anchor,
             each,
+            _best(by_source[_key(each)]),
             [name for name in sharing[each.setting_id] if name != each.word],
             curves[each.setting_id],
             _panels(lines[_key(each)], by_source[_key(each)]),
@@ -133,6 +137,26 @@ def _nested(table: pd.DataFrame) -> dict[tuple[str, ...], _ByRun]:
     ):
         found[tuple(word)][origin, protocol].setdefault(model, {})[last] = row
     return found
+
+
+def _best(fits: _ByRun) -> str:
+    """Name the model with the highest mean r in the first run, and say how sure its lead is."""
+    run = sort_runs(fits)[0]
+    pearson = {model: {s: r for s, (r, _) in own.items()} for model, own in fits[run].items()}
+    r = pd.DataFrame(pearson).dropna(how="all").dropna(axis=1, how="all")  # sources by models
+    if r.shape[1] < 2:
+        return ""
+    best, (sources, models) = str(r.mean().idxmax()), r.shape
+    leads = int((r[best] > r.drop(columns=best).max(axis=1)).sum())
+    # At most this often, one of as many equal models would lead on so many sources.
+    by_chance = models * bdtrc(leads - 1, sources, 1 / models)
+    whose = "In the authors' scores" if run[0] == "published" else f"Under the {run[1]} protocol"
+    unsure = f"could be chance, so {sources} recordings do not show that it is best"
+    return (
+        f"{whose}, {model_name(best)} follows it best of the {models} models, with mean r "
+        f"{r[best].mean():z.2f}. It leads on {leads} of {sources} recordings. That "
+        f"{'is more than chance would give' if by_chance < ALPHA else unsure}."
+    )
 
 
 def _panels(lines: _ByRun, fits: _ByRun) -> list[Panel]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import pandas as pd
@@ -55,9 +56,14 @@ def display(spec: TableSpec, table: pd.DataFrame) -> pd.DataFrame:
     return lay_out(table, [name for name in names if name != "n"]).map(str)
 
 
+def column_key(spec: TableSpec, table: pd.DataFrame) -> str:
+    """Return `spec`'s note on the columns of `table`."""
+    return spec.note if isinstance(spec.note, str) else spec.note(table)
+
+
 def table_notes(spec: TableSpec, table: pd.DataFrame) -> list[str]:
-    """Return what goes under `table`: `spec`'s note on its columns, then notes on its rows."""
-    return [spec.note if isinstance(spec.note, str) else spec.note(table), *row_notes(table)]
+    """Return what goes under `table` where it stands alone: its key, then notes on its rows."""
+    return [column_key(spec, table), *row_notes(table)]
 
 
 def shown_columns(table: pd.DataFrame, first: Sequence[str], last: Sequence[str]) -> list[str]:
@@ -120,6 +126,30 @@ def top_words(ranking: pd.DataFrame) -> pd.DataFrame:
     """Return the first TOP_WORDS words of `ranking` as text, in one row for each set of models."""
     pools = ranking[ranking["rank"] <= TOP_WORDS].groupby([*RUN_KEYS, "models"], sort=False)
     return as_text(pools["descriptor"].agg(", ".join).reset_index(name="top_words"))
+
+
+def each_word(descriptors: pd.DataFrame) -> pd.DataFrame:
+    """Return Cells with a row for each word and data set, and its r under each model."""
+    return _side_by_side(descriptors, ["descriptor", "dataset"])
+
+
+def each_sound(profiles: pd.DataFrame) -> pd.DataFrame:
+    """Return Cells with a row for each sound, and its r under each model."""
+    return _side_by_side(profiles, ["sound"])
+
+
+def _side_by_side(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """Give each model a column for each origin and protocol, so that fresh is beside published."""
+    grid = (
+        rows.groupby([*keys, "model", *RUN_KEYS])["pearson"].first().unstack(["model", *RUN_KEYS])
+    )
+    cells = lay_out(grid.index.to_frame(index=False), keys)
+    for model, run in product(drawing_order(rows["model"]), split_by_run(rows)):
+        if (model, *run) in grid:
+            whose = "published" if run[0] == "published" else ", ".join(run)
+            texts = (cell_text(r, "pearson") for r in grid[model, *run])
+            cells[f"{model_name(model)} ({whose})"] = pd.Series(map(Cell, texts))
+    return cells
 
 
 def suite_cells(models: pd.DataFrame) -> pd.DataFrame:

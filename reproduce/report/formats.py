@@ -194,12 +194,17 @@ def model_notes(models: Iterable[str]) -> list[str]:
     return notes
 
 
-def row_notes(table: pd.DataFrame) -> list[str]:
-    """Return sentences on where the rows of the result `table` come from, and on their models."""
+def origin_notes(table: pd.DataFrame) -> list[str]:
+    """Return sentences on where the rows of the result `table` come from."""
     origins, notes = set(table.get("origin", ())), []
     if "published" in origins:
         ours = "; the intervals are a re-analysis, and not theirs" if "low" in table else ""
         notes.append(f"Published rows come from the scores of {PAPER}{ours}.")
     if len(origins) > 1 and "dataset" not in table:
         notes.append("Fresh rows are on other audio, so the two cannot be compared directly.")
-    return notes + model_notes([*table.get("model", ()), *table.get("models", ())])
+    return notes
+
+
+def row_notes(table: pd.DataFrame) -> list[str]:
+    """Return the `origin_notes` of the result `table`, and the `model_notes` of its models."""
+    return origin_notes(table) + model_notes([*table.get("model", ()), *table.get("models", ())])

@@ -2,7 +2,6 @@
 
 import base64
 import gzip
-import json
 import struct
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,10 +17,10 @@ from reproduce.metrics.claims import NOT_TESTED
 from reproduce.metrics.groups import Run, sort_runs, split_by_run
 from reproduce.metrics.tables import FigureSpec, Section, TableSpec, View
 from reproduce.report import figures, formats
-from reproduce.report.answer import advice, answer, models_left_out
-from reproduce.report.cells import lay_out, metrics_in, shown_columns, table_notes
+from reproduce.report.answer import Matched, advice, answer
+from reproduce.report.cells import column_key, lay_out, metrics_in, shown_columns
 from reproduce.report.figures import figure_rows
-from reproduce.report.formats import heading, row_notes
+from reproduce.report.formats import heading, origin_notes
 from reproduce.results.record import RunRecord
 from reproduce.terms import RUN_KEYS, Tables, unflagged
 
@@ -32,9 +31,9 @@ PROVENANCE = Section(100, "provenance", "Provenance", template="provenance.html"
 MAX_BAND_ROWS = 150  # of one origin and protocol in a table; its download has them all
 MAX_PLAIN_BYTES = 250_000  # a larger download is compressed
 MAX_FIGURE_BYTES = 1_000_000  # a larger figure is only named
-# The model leads, as the first column stays in view. A verdict goes before its p-values.
+# The model leads and a verdict ends, as the first and last columns stay in view.
 _FIRST = ("model", "other", "mean_pearson", "mean_final_delta")
-_LAST = ("verdict", "p_value", "p_holm")
+_LAST = ("p_value", "p_holm", "verdict")
 
 
 class Download(NamedTuple):
@@ -72,11 +71,13 @@ def write_page(
     tables: Tables,
     settings: Sequence[WordSetting],
     source: AudioFile,
+    matched: Matched | None = None,
 ) -> None:
     """Write report.html and figures/ into the result folder `folder`.
 
     `specs` describe the `tables` of the experiments that ran, and `settings` are those of the fresh
-    scores. Whoever gets the page can hear `source` under each setting.
+    scores. Whoever gets the page can hear `source` under each setting. `matched` counts the
+    values that agree with the paper, if the run has its authors' scores.
     """
     # Imported here, so that a run that writes no page does not wait for Matplotlib and PyAV.
     from reproduce.report.cards import carded, cards
@@ -95,14 +96,15 @@ def write_page(
     claims = _claims(tables["claims"]) if "claims" in tables else None
     sections = {spec.section for spec in specs if spec.section}
     views = {section: blocks(section, specs, tables, record.published) for section in sections}
-    content = {**views, CLAIMS: claims, WORDS: words, RAN: True, PROVENANCE: True}
+    own_words = WORDS if record.published else WORDS._replace(place=0)  # what a user came for
+    content = {**views, CLAIMS: claims, own_words: words, RAN: True, PROVENANCE: True}
     write_html(
         folder / "report.html",
         "page.html",
         formats.models_in(tables) | {run.model for run in record.fresh},
         title=_title(record),
         record=record,
-        answer=answer(record, specs, tables),
+        answer=answer(record, specs, tables, matched),
         sections=sorted(section for section in content if content[section]),
         claims=claims,
         blocks=views,
@@ -118,7 +120,6 @@ def write_page(
         source=source,
         source_is_bundled=source.path.is_relative_to(DATA),
         runs=sort_runs(("fresh", run.protocol) for run in record.fresh),
-        left_out=models_left_out(record),
         advice=advice(record),
         sources={k: f"from {record.start_s.get(k, 0):g} s, {v}" for k, v in record.sources.items()},
         study={name: _study_text(value) for name, value in record.study.items()},
@@ -165,7 +166,8 @@ def blocks(
             notes = (
                 ["The authors' scores cannot test this."] if published and view.fresh_only else []
             )
-            notes += [] if any(found.values()) else row_notes(rows)  # once in a section is enough
+            notes += [] if any(found.values()) else origin_notes(rows)  # once in a section
+            rows = rows.drop(columns=[*spec.added]) if published else rows
             found[view] = _grid(spec, view, rows, notes)
     return found
 
@@ -173,9 +175,10 @@ def blocks(
 def _grid(spec: TableSpec, view: View, rows: pd.DataFrame, notes: list[str]) -> Grid:
     numbers = download(f"{view.anchor}-numbers", rows)
     if spec.cells and view.own_layout:
-        return Grid({None: spec.cells(rows)}, {}, table_notes(spec, rows), numbers)
+        return Grid({None: spec.cells(rows)}, {}, [column_key(spec, rows), *notes], numbers)
     hidden = (*RUN_KEYS, "note", *(("metric", "estimate", "n") if view.wide else ()))
-    names = [name for name in shown_columns(rows, _FIRST, _LAST) if name not in hidden]
+    first = ["effect", "model"] if spec.in_brief else _FIRST  # the paper's tables keep its order
+    names = [name for name in shown_columns(rows, first, _LAST) if name not in hidden]
     metrics = metrics_in(rows)
     parts: dict[Any, pd.DataFrame] = split_by_run(rows) if "origin" in rows else {None: rows}
     bands = {run: lay_out(part, names, metrics if view.wide else ()) for run, part in parts.items()}
@@ -191,7 +194,7 @@ def image(spec: FigureSpec, file: str, png: bytes, rows: pd.DataFrame) -> Image:
         file,
         png if len(png) <= MAX_FIGURE_BYTES else None,
         struct.unpack(">II", png[16:24]),  # the width and height in a PNG's header
-        " ".join([spec.caption, *row_notes(rows)]),
+        " ".join([spec.caption, *origin_notes(rows)]),
         download(f"figure-{spec.name.removeprefix('figure')}-numbers", rows),
     )
 
@@ -232,9 +235,16 @@ def _caveat(evidence: str) -> str:
 
 
 def _study_text(value: object) -> str:
+    """Return a study's `value` in words, or "" if it is empty."""
+    if isinstance(value, dict):
+        return "; ".join(f"{key}: {_study_text(each)}" for key, each in value.items())
     if isinstance(value, list):
-        return ", ".join(map(_study_text, value))
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        return ", ".join(
+            "/".join(map(str, v)) if isinstance(v, list) else _study_text(v) for v in value
+        )
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "" if value is None else str(value)
 
 
 def _base64(data: bytes) -> str:

@@ -42,7 +42,7 @@ def word_heatmap(descriptors: pd.DataFrame, looks: dict[str, Look]) -> Figure | 
     room_in = sum(0.35 + _slanted_in(each) for each in names)
     figure = style.blank(0.55 + room_in + style.LINE_IN * sum(heights))
     axes = figure.subplots(len(grids), squeeze=False, height_ratios=heights)[:, 0]
-    colours = matplotlib.colormaps["RdBu_r"].with_extremes(bad="0.8")
+    colours = matplotlib.colormaps["RdBu"].with_extremes(bad="0.8")
     for ax, (title, grid), models in zip(axes, grids, names, strict=True):
         values = grid.to_numpy(dtype=float)
         centres = (np.arange(size + 1) - 0.5 for size in values.shape[::-1])

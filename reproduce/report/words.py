@@ -14,7 +14,8 @@ from reproduce.report.formats import cell_text, drawing_order, listed
 from reproduce.terms import BASELINE, MODEL_KEYS, Tables
 
 WORST = 5
-_COLOURS = matplotlib.colormaps["RdBu_r"]
+GREY = "color:#6b7480"
+_COLOURS = matplotlib.colormaps["RdBu"]
 WordKey = tuple[str, str, str]  # as WORD_KEYS
 
 
@@ -80,7 +81,8 @@ def word_table(tables: Tables) -> WordTable:
         seen.add(key[:2])
         label = cell_text(key[0], "effect") + (", your setting" if is_own else "")
         cells = [
-            _cell(own.get(key), len(c.models) > 1) for c, own in zip(columns, values, strict=True)
+            _cell(own.get(key), len(column.models) > 1, column.run[0] != ranked[0][0])
+            for column, own in zip(columns, values, strict=True)
         ]
         word_rows.append(WordRow(key, _anchor(key if is_own else key[:2]), label, cells))
     origin, protocol, names = ranked[0]
@@ -106,7 +108,7 @@ def _anchor(parts: tuple[str, ...]) -> str:
     return "word-" + re.sub(r"[^a-z0-9-]", lambda found: f"_{ord(found[0]):x}_", "-".join(parts))
 
 
-def _cell(row: Any, is_mean: bool) -> WordCell:
+def _cell(row: Any, is_mean: bool, on_other_audio: bool) -> WordCell:
     if row is None:
         return WordCell("·")
     r, rises = row["mean_pearson"], f"{row['positive']}/{row['n']}"
@@ -115,10 +117,12 @@ def _cell(row: Any, is_mean: bool) -> WordCell:
     cell = WordCell(f"{r:z.2f}", r, rises)
     if is_mean and pd.notna(row["low"]):
         return cell._replace(interval=f"{row['low']:z.2f} to {row['high']:z.2f}")
+    if on_other_audio:  # in colour, it would seem to beat the authors' models
+        return cell._replace(style=GREY)
     # Where the sources disagree, the sign of their mean r need not be that of their mean change.
     if is_mean or 0 < row["positive"] < row["n"]:
         return cell
-    ink = "#fff" if abs(r) > 0.65 else "#000"
+    ink = "#fff" if abs(r) > 0.6 else "#000"
     return cell._replace(style=f"background:{to_hex(_COLOURS((r + 1) / 2))};color:{ink}")
 
 

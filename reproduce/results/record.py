@@ -64,6 +64,7 @@ class RunRecord(BaseModel):
     format_version: int = FORMAT_VERSION
     published: bool = False  # the tables also hold the authors' numbers
     study: dict[str, Any] = {}
+    default_models: bool = False  # the user named none
     seed: int = 0
     device: str = "cpu"
     fresh: list[FreshRun] = []

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from reproduce.checks.golden import printed_matches
 from reproduce.datasets.published import published_scores, published_tables
 from reproduce.datasets.sources import load_sources
 from reproduce.datasets.suite import training_hashes
@@ -25,6 +26,7 @@ from reproduce.metrics.tables import (
 )
 from reproduce.models.base import Model
 from reproduce.models.registry import each_model, refuse_vector_files
+from reproduce.report.answer import Matched
 from reproduce.report.page import write_page
 from reproduce.report.tables import write_tables
 from reproduce.results.folder import check_writable, write_run
@@ -44,6 +46,7 @@ class AnalysedRun:
     scores: Scores
     tables: Tables  # with the steps on the way to them
     tasks: Sequence[Task]
+    matched: Matched | None  # None without the authors' scores
 
 
 def plan_line(title: str, text: str) -> str:
@@ -182,7 +185,9 @@ def analyse(record: RunRecord, fresh: Scores, tasks: Sequence[Task] = ()) -> Ana
         for model, rows in where(tables[spec.name], origin="fresh").groupby("model")
         if rows["pearson"].isna().all()
     ]
-    return AnalysedRun(record, scores, tables, tasks)
+    specs = {name: experiment.tables for name, experiment in all_experiments().items()}
+    matched = printed_matches(specs, tables) if record.published else None
+    return AnalysedRun(record, scores, tables, tasks, matched)
 
 
 def table_specs(tables: Tables | None = None) -> list[TableSpec]:
@@ -216,7 +221,7 @@ def write(run: AnalysedRun, out: Path) -> list[str]:
         write_scores(run.scores, folder / "scores", score_files())
         write_tables(specs, result_tables(run.tables), folder / "tables")
         source = (played or load_sources("bundled"))[0]
-        write_page(folder, run.record, specs, run.tables, settings, source)
+        write_page(folder, run.record, specs, run.tables, settings, source, run.matched)
         write_json(folder / "metrics.json", headline_numbers(specs, run.tables))
 
     return write_run(out, run.record, fill)

@@ -93,6 +93,18 @@ def test_a_fall_too_noisy_to_show_in_either_effect_shows_in_both_together(folder
     assert gated == {"all": "regression", "eq": "unsure", "reverb": "unsure"}
 
 
+def test_an_unsure_fall_whose_interval_excludes_zero_is_explained(folder):
+    noisy = {"only": ["effects"], "noise": 1.1}
+    found = compare_folders(folder(**noisy), folder(**noisy, eq=0, reverb=0), 0.05)
+    unsure = [row for row in found.rows if row["verdict"] == "unsure"]
+    explained = [
+        "all 3 gated rows, so it needs a one-sided p of at most 0.017" in note
+        for note in found.notes
+    ]
+    assert explained == [row["high"] < 0 for row in unsure]
+    assert any(explained)
+
+
 def test_an_unreliable_interval_gates_and_says_so(folder):
     few = {"words": 4}
     found = compare_folders(folder(study=few), folder(study=few, eq=-1), 0.05)

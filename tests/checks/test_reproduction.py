@@ -7,6 +7,7 @@ import pytest
 
 import reproduce
 from reproduce.checks import golden
+from reproduce.datasets.published import published_tables
 from reproduce.io.files import file_sha256
 from reproduce.io.tabular import read_csv, write_csv
 from reproduce.models.acoustic import AcousticEncoder
@@ -20,9 +21,15 @@ from tests.helpers import SMALL, call, snapshot, verify_folder
 def test_the_default_run_matches_the_golden_values(capsys, tmp_path):
     result = call(capsys, "all", "--out", tmp_path)
     assert result.status == 0
-    assert "were not run" in result.out
-    table, verified = (code for language, code, _ in blocks("reproducing.md") if language == "text")
-    shows(result.out, table.splitlines())
+    lines = (result.out + result.err).replace(str(tmp_path), "results").splitlines()
+    assert (len(lines) <= 60, max(map(len, lines)) <= 80) == (True, True)
+    assert result.out.endswith(
+        f"&& reproduce all --out {tmp_path}\nReport: {tmp_path}/report.html\n"
+    )
+    ending, table, verified = (
+        code for language, code, _ in blocks("reproducing.md") if language == "text"
+    )
+    shows(result.out.replace(str(tmp_path), "results"), [*ending.splitlines(), *table.splitlines()])
     shows(call(capsys, "verify", tmp_path).out, verified.splitlines())
     scores = read_csv(tmp_path / "scores/effects.csv")
     sizes = scores.groupby(["origin", "protocol", "model"]).size()
@@ -99,6 +106,7 @@ def test_the_paper_is_rebuilt_and_every_kind_of_change_is_caught(capsys, paper):
     verdict = verify_folder(paper)
     assert verdict.passed
     assert verdict.compared["table"].isin(["table1", "table2"]).sum() == 60
+    assert verdict.compared["kind"].value_counts()[golden.PRINTED] == 100
     for table, edit, status in [
         ("table1", lambda t: t.assign(mean_pearson=t.mean_pearson + 0.001), "differs"),
         ("table2", lambda t: t.assign(mean_spearman=float("nan")), "differs"),
@@ -110,11 +118,24 @@ def test_the_paper_is_rebuilt_and_every_kind_of_change_is_caught(capsys, paper):
         ("ranking", lambda t: t.drop(columns="origin"), "missing"),
         ("descriptors", lambda t: t.assign(pearson=-t.pearson), "differs"),
         ("profile_summary", lambda t: t.assign(positive=t.positive + 1), "differs"),
+        ("profile_summary", lambda t: t.assign(sd_pearson=t.sd_pearson + 2e-6), "differs"),
     ]:
         copy = shutil.copytree(paper, paper.with_name("copy"), dirs_exist_ok=True)
         change(copy, table, edit)
         result = call(capsys, "verify", copy)
         assert (result.status, status in result.out) == (1, True)
+
+
+@pytest.mark.quick
+def test_figure_3_and_the_verdict_follow_from_the_instruments(capsys, paper, monkeypatch):
+    assert len(read_csv(paper / "tables/profiles.csv").query("origin == 'published'")) == 4 * 61
+    tables = published_tables()
+    tables["profiles"].loc[0, "pearson"] *= -1
+    monkeypatch.setattr("reproduce.run.pipeline.published_tables", lambda: tables)
+    done = call(capsys, "paper", "--out", paper)
+    assert (done.status, "Differs from the paper: 98 of its 100" in done.out) == (0, True)
+    failures = verify_folder(paper).failures
+    assert set(failures["metric"]) == {"positive", "mean_pearson", "sd_pearson"}
 
 
 @pytest.mark.quick
@@ -136,8 +157,11 @@ def test_fresh_ccmusic_correlations_are_shown_beside_the_published_and_not_judge
     (paper / "run.json").write_text(record.model_dump_json())
     made_up = {"origin": "fresh", "model": [run.model for run in runs], "pearson": 0.5}
     change(paper, "descriptors", lambda t: pd.concat([t, t.iloc[[0, 0]].assign(**made_up)]))
-    shown = verify_folder(paper).beside_published.to_numpy().tolist()
-    assert shown == [["laion-clap", "bright", 0.22, 0.5, 0.28]]
+    change(paper, "profiles", lambda t: pd.concat([t, t.iloc[[0, 0]].assign(**made_up)]))
+    assert verify_folder(paper).beside_published.to_numpy().tolist() == [
+        ["laion-clap", "bright", 0.22, 0.5, 0.28],
+        ["laion-clap", "chinese/gao_hu", 0.602, 0.5, -0.102],
+    ]
     result = call(capsys, "verify", paper)
     assert (result.status, "not judged" in result.out) == (0, True)
 

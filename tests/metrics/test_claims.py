@@ -36,10 +36,10 @@ def planted(sign=1, models=PAPER_MODELS, n_words=20):
     return {"instruments": rated}, {"trajectories": rows}
 
 
-def test_published_scores_support_three_claims():
+def test_published_scores_support_two_claims():
     scores = published_scores()
     found = verdicts(scores, published_tables())
-    assert found == [OPEN, YES, YES, OPEN, OPEN, OPEN, YES, OPEN]
+    assert found == [OPEN, OPEN, OPEN, YES, YES, OPEN, OPEN, OPEN, OPEN, OPEN]
 
 
 def test_published_ratings_are_resampled_by_word_and_marked_so():
@@ -48,39 +48,77 @@ def test_published_ratings_are_resampled_by_word_and_marked_so():
     means = [[0.03, 0.20], [-0.07, 0.13], [-0.12, 0.10], [-0.08, 0.13]]
     leads = [[-0.05, 0.22], [-0.03, 0.29], [-0.03, 0.22]]
     for name, limits in (("instrument_intervals", means), ("instrument_differences", leads)):
-        np.testing.assert_allclose(tables[name][["low", "high"]][: len(limits)], limits, atol=0.015)
-        assert set(tables[name]["unit"]) == {"word"}
-    for evidence in claims(tables)["evidence"][:2]:
-        assert ("by word" in evidence, "by sound" in evidence) == (True, False)
+        rows = tables[name].query("metric == 'mean_pearson'")
+        np.testing.assert_allclose(rows[["low", "high"]][: len(limits)], limits, atol=0.015)
+        assert set(rows["unit"]) == {"word"}
+    by_word = ["by word" in evidence for evidence in claims(tables)["evidence"][:4]]
+    by_sound = ["by sound" in evidence for evidence in claims(tables)["evidence"][:4]]
+    assert (by_word, by_sound) == ([True, False, False, True], [False, True, True, False])
+
+
+def test_published_profiles_are_resampled_by_instrument():
+    tables = all_tables({}, published_tables())
+    means = tables["instrument_intervals"].set_index(["group", "model"])
+    pairs = tables["profile_differences"].set_index(["group", "model", "other"])
+    # From the same re-analysis. Pairs are in alphabetical order, so OpenFLAM's leads are negative.
+    for table, row, limits in [
+        (means, ("chinese", "laion-clap"), [0.06, 0.27]),
+        (means, ("western", "openflam"), [0.01, 0.13]),
+        (pairs, ("chinese", "laion-clap", "ms-clap"), [0.01, 0.19]),
+        (pairs, ("chinese", "laion-clap", "muq-mulan"), [0.02, 0.30]),
+        (pairs, ("chinese", "laion-clap", "openflam"), [-0.01, 0.20]),
+        (pairs, ("western", "laion-clap", "openflam"), [-0.14, 0.05]),
+        (pairs, ("western", "ms-clap", "openflam"), [-0.16, 0.12]),
+        (pairs, ("western", "muq-mulan", "openflam"), [-0.17, -0.03]),
+    ]:
+        [found] = table[table.index == row].to_dict("records")
+        assert [found["low"], found["high"]] == pytest.approx(limits, abs=0.015)
+        assert found["n"] == {"chinese": 37, "western": 24}[row[0]]
 
 
 @pytest.mark.parametrize(("sign", "verdict"), [(1, YES), (-1, NO)])
-def test_planted_data_flips_every_verdict(sign, verdict):
-    assert verdicts(*planted(sign)) == [verdict] * 8
+def test_planted_profiles_flip_the_claims_about_instruments(sign, verdict):
+    profiles = published_tables()["profiles"]
+    leader = profiles["group"].map({"chinese": "laion-clap", "western": "openflam"})
+    profiles["pearson"] += sign * 0.4 * (profiles["model"] == leader)
+    assert verdicts({}, published_tables() | {"profiles": profiles})[1:3] == [verdict] * 2
+
+
+@pytest.mark.parametrize(("sign", "verdict"), [(1, YES), (-1, NO)])
+def test_planted_data_flips_every_other_verdict(sign, verdict):
+    assert verdicts(*planted(sign)) == [verdict, UNTESTED, UNTESTED, *[verdict] * 7]
 
 
 def test_a_claim_about_four_models_is_not_supported_by_two():
     found = verdicts(*planted(models=("laion-clap", "muq-mulan")))
-    assert found == [OPEN, OPEN, YES, OPEN, UNTESTED, OPEN, YES, YES]
+    assert found == [OPEN, UNTESTED, UNTESTED, OPEN, YES, OPEN, UNTESTED, OPEN, YES, YES]
 
 
 def test_too_few_words_decide_nothing():
-    assert verdicts(*planted(n_words=9))[2:] == [OPEN] * 6
+    assert verdicts(*planted(n_words=9))[4:] == [OPEN] * 6
 
 
 def test_reverb_over_eq_needs_the_interval_by_setting_too():
     _, tables = planted(models=("laion-clap",))
     rows = tables["trajectories"]
-    lucky = (rows["effect"] == "reverb") & (rows.index % 20 < 12)
+    lucky = (rows["effect"] == "reverb") & (rows.index % 20 < 11)
     rows["pearson"] = np.where(lucky, 0.9, np.where(rows["effect"] == "reverb", -0.1, 0.0))
-    assert verdicts({}, tables)[6] == YES
+    assert verdicts({}, tables)[8] == YES
     rows.loc[lucky, "setting"] = "shared"
-    assert verdicts({}, tables)[6] == OPEN
+    assert verdicts({}, tables)[8] == OPEN
+
+
+@pytest.mark.parametrize(("settings", "verdict"), [(10, YES), (9, OPEN)])
+def test_an_unreliable_interval_decides_nothing(settings, verdict):
+    _, tables = planted(models=("laion-clap",))
+    rows = tables["trajectories"]
+    rows["setting"] = rows["effect"] + (rows.index % 20 % settings).astype(str)
+    assert verdicts({}, tables)[8] == verdict
 
 
 def test_other_models_and_data_sets_test_nothing():
     scores = made_up_scores(("acoustic", "mine"))
-    assert verdicts(scores, {}) == [UNTESTED] * 8
+    assert verdicts(scores, {}) == [UNTESTED] * 10
     scores = {"instruments": made_up_scores(PAPER_MODELS[:2], dataset="tones")["instruments"]}
-    assert verdicts(scores, {}) == [UNTESTED] * 8
+    assert verdicts(scores, {}) == [UNTESTED] * 10
     assert claims({}).empty

@@ -44,7 +44,7 @@ def test_effect_differences_are_those_of_each_pair_alone(scores, unit):
 
 def test_instrument_differences_are_those_of_each_pair_alone(scores):
     rows = scores["instruments"]
-    table = uncertainty.instrument_differences(rows).assign(group="")
+    table = uncertainty.instrument_differences(rows)
     assert_as_alone(table, rows, uncertainty.compare_instruments, ["metric", "group"])
 
 

@@ -27,10 +27,9 @@ def fresh_run(model, not_covered=()):
     return FreshRun(**task, model=model, weights="", crop_seed=None, not_covered=not_covered)
 
 
-def page(folder, record, tables, words, source=None):
-    write_page(
-        folder, record, table_specs(tables), tables, words, source or load_sources("bundled")[0]
-    )
+def page(folder, record, tables, words, source=None, matched=None):
+    source = source or load_sources("bundled")[0]
+    write_page(folder, record, table_specs(tables), tables, words, source, matched)
     return (folder / "report.html").read_text(encoding="utf-8")
 
 

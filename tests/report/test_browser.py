@@ -9,10 +9,12 @@ from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import pypdf
 import pytest
 
 from reproduce.datasets.published import published_scores, published_tables
 from reproduce.datasets.sources import load_sources
+from reproduce.effects.words import paper_settings
 from reproduce.results.record import NotRun, RunRecord
 from reproduce.results.scores import join_scores
 from reproduce.run.pipeline import all_tables
@@ -76,7 +78,9 @@ def test_the_page_works_offline_on_a_phone_and_names_stay_text(tmp_path):
         published=True, not_run=[NotRun(what=MARKUP, why=MARKUP)], sources={MARKUP: "0" * 64}
     )
     source = replace(load_sources("bundled")[0], name=MARKUP)
-    found, asked = visit(page(tmp_path, record, tables, words, source), tmp_path / "user")
+    found, asked = visit(
+        page(tmp_path, record, tables, words, source, (100, 100)), tmp_path / "user"
+    )
 
     assert asked == ["/", "/report.html"]
     assert found["faults"] == []
@@ -97,4 +101,22 @@ def test_the_page_works_offline_on_a_phone_and_names_stay_text(tmp_path):
         ["chaud é", "chaud é", "warm"],
         ["word-eq-chaud_20__e9_", "word-eq-warm", "word-reverb-chaud_20__e9_"],
     ]
+    assert found["restored"] == [["word-eq-warm"], ["hoarse"]]
     assert found["stuck"] == [1, 0, 0]
+    assert found["hiddenLinks"] == 0
+    assert 0 < found["verdictEnd"] < 375
+
+
+def test_printed_tables_are_whole(tmp_path):
+    scores, words = scored(["warm"], [f"model{n}" for n in range(8)])
+    tables = all_tables(join_scores([published_scores(), scores]), published_tables())
+    page(tmp_path, RunRecord(published=True), tables, words)
+    options = [f"--user-data-dir={tmp_path / 'user'}", f"--print-to-pdf={tmp_path / 'page.pdf'}"]
+    command = [CHROMIUM, *FLAGS, *options, (tmp_path / "report.html").as_uri()]
+    subprocess.run(command, check=True, capture_output=True, timeout=120)
+    printed = "".join(
+        "".join(p.extract_text().split()) for p in pypdf.PdfReader(tmp_path / "page.pdf").pages
+    )
+    assert all(word.word in printed for word in paper_settings())
+    assert "0.226to0.443" in printed  # Table 1's last interval
+    assert "model7↕" in printed  # the words' last column

@@ -24,6 +24,7 @@ from reproduce.metrics.tables import TableSpec, View
 from reproduce.models.weights import INSTALL
 from reproduce.report import listening
 from reproduce.report.cards import MAX_CARDS_PER_EFFECT
+from reproduce.report.cells import each_sound
 from reproduce.report.figures import each_figure
 from reproduce.report.page import MAX_BAND_ROWS, blocks, download, write_page
 from reproduce.report.tables import write_tables
@@ -39,12 +40,13 @@ def test_published_results_are_labelled_and_what_they_lack_is_not_tested(tmp_pat
     html = page(tmp_path, RunRecord(published=True), tables, paper_settings())
     shown = text(html)
     assert "badge fresh" not in html
-    assert "No model was run" in shown
+    assert "Run afresh: no model." in shown
     assert "comes with timbre-reproduce, and no score here was computed on it" in shown
-    assert "Not run" not in shown
+    assert "pip install" not in shown
     assert "lacks the scores: “Is it the word, or any effect?”" in shown
     assert re.search(
-        r"Model Mean r Mean final delta .*? Published scores, re-analysed LAION-CLAP 0.354", shown
+        r"Table 1: .*? Published scores, re-analysed LAION-CLAP 72.5% 77.5% 42.5% 0.354 0.334 MS",
+        shown,
     )
     claims = html[html.index('class="claims"') : html.index('id="words"')]
     verdicts = re.findall(r'class="verdict [^"]+">([^<]+)', claims)
@@ -59,20 +61,30 @@ def test_published_results_are_labelled_and_what_they_lack_is_not_tested(tmp_pat
 
 
 @pytest.mark.figures
-def test_the_first_screen_answers_the_title_and_every_table_has_its_numbers(tmp_path):
+def test_the_first_screen_gives_the_verdict_and_every_table_has_its_numbers(tmp_path):
     fresh, words = scored(["warm", "=dark"])
     scores = join_scores([published_scores(), fresh])
     tables = all_tables(scores, published_tables())
-    html = page(tmp_path, RunRecord(published=True, fresh=[fresh_run("acoustic")]), tables, words)
+    study = {"models": ["acoustic"], "start_s": None, "columns": {}, "eq": {"own": {"gain": 1}}}
+    record = RunRecord(published=True, fresh=[fresh_run("acoustic")], study=study)
+    html = page(tmp_path, record, tables, words, matched=(100, 100))
     first = unescape(text(html[html.index("<h1>") : html.index("<nav>")]))
     for part in (
-        *("Deng, Pardo and Pappas", "In part.", "3 of 4 models", "3 supported and 5 inconclusive"),
-        *("MuQ-MuLan from first to third", "only acoustic", "Not run: LAION-CLAP, MS-CLAP"),
+        *("Deng, Pardo and Pappas", "Matches the paper: 100 of its 100 printed values"),
+        "support 2 of 10 claims that we test: no model agrees strongly with listeners' ratings",
+        "; LAION-CLAP's similarity to a word rises with that word's effect. That leaves 8 inconc",
+        *("MuQ-MuLan from first to third", "baseline, acoustic", "Not run: LAION-CLAP, MS-CLAP"),
     ):
         assert part in first
     claims = html[html.index('id="claims"') : html.index('id="words"')]
     assert ("not tested" in claims, claims.count("words resampled")) == (False, 2)
-    assert "LAION" not in html[html.index('class="runs"') : html.index('class="gaps"')]
+    assert "LAION" not in html[html.index('class="runs"') : html.index('id="provenance"')]
+    opened = re.findall(
+        r'<details class="block" id="([^"]+)" open>', html[: html.index('id="claims"')]
+    )
+    assert opened == ["figure2", "figure3", "table1", "table2", "figure4"]
+    assert html.count("model-labelled") == 1
+    assert "Study models acoustic eq own: gain: 1 Software" in text(html)
 
     ids = re.findall(r' id="([^"]+)"', html)
     assert len(ids) == len(set(ids))
@@ -147,14 +159,30 @@ def test_words_and_prompts_are_not_taken_for_paths(tmp_path):
     assert "/home/ann" not in shown
 
 
-def test_the_papers_models_that_nobody_asked_for_are_named(tmp_path):
+def test_the_papers_models_that_did_not_run_are_named_with_advice_only_by_default(tmp_path):
     scores, words = scored(["warm"])
-    fresh = [fresh_run("ms-clap")]
-    record = RunRecord(
-        published=True, fresh=fresh, not_run=[NotRun(what="openflam", why="Refused.")]
-    )
+    failed = [NotRun(what="openflam", why="Refused.")]
+    record = RunRecord(published=True, fresh=[fresh_run("ms-clap")], not_run=failed)
     shown = text(page(tmp_path, record, all_tables(scores), words))
-    assert f"Not run: LAION-CLAP, MuQ-MuLan. {INSTALL[:20]}" in shown
+    assert "Failed: openflam. Not run: LAION-CLAP and MuQ-MuLan." in shown
+    assert INSTALL[:20] not in shown
+    record = RunRecord(default_models=True, study={"models": ["acoustic"]})
+    assert INSTALL[:20] in page(tmp_path, record, all_tables(scores), words)
+
+
+def test_a_fresh_run_on_ccmusic_stands_beside_the_authors_instrument_by_instrument():
+    published = published_tables()["profiles"]
+    fresh = published.query("model == 'ms-clap' and group == 'chinese'")[::-1]
+    fresh = fresh.assign(origin="fresh", pearson=-fresh["pearson"])
+    cells = each_sound(pd.concat([published, fresh])).map(str).set_index("Sound")
+    assert list(cells)[1:4] == [
+        "MS-CLAP (published)",
+        "MS-CLAP (fresh, paper)",
+        "MuQ-MuLan (published)",
+    ]
+    r = published.query("model == 'ms-clap' and sound == 'chinese/gao_hu'")["pearson"].item()
+    assert list(cells.loc["chinese/gao_hu"])[1:3] == [f"{r:.3f}", f"{-r:.3f}"]
+    assert (len(cells), cells.loc["western/tuba"].iloc[2]) == (61, "n/a")
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,10 @@
 """The words' order, their cells and cards, and the terminal's table."""
 
 import re
-import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.stats
 
@@ -18,6 +18,7 @@ from reproduce.results.scores import join_scores
 from reproduce.run.pipeline import main_tables
 from tests.helpers import call
 from tests.metrics.made_up import made_up_scores
+from tests.report.pages import scored
 
 WORST = [("reverb", "soft"), ("reverb", "warm"), ("eq", "warm"), ("eq", "heavy"), ("eq", "cool")]
 
@@ -51,6 +52,11 @@ def test_a_words_interval_is_students(published):
     assert (row["positive"], row["n"]) == ((r > 0).sum(), 12)
 
 
+def _is_blue(style):
+    red, _, blue = bytes.fromhex(re.search("background:#(\\w+)", style)[1])
+    return blue > red
+
+
 def test_no_coloured_cell_disagrees_with_its_words_chart(published):
     effects, tables = published
     keys = ["effect", "descriptor", "origin", "protocol", "model", "strength"]
@@ -58,11 +64,13 @@ def test_no_coloured_cell_disagrees_with_its_words_chart(published):
     table, coloured = word_table(tables), 0
     for row in table.rows:
         for column, cell in zip(table.columns, row.cells, strict=True):
-            if cell.style:
+            assert not (column.run[0] == "fresh" and "background" in cell.style)
+            if "background" in cell.style:
                 curve = curves[*row.key[:2], *column.run, *column.models]
                 assert np.polyfit(curve.index, curve, 1)[0] * cell.value > 0
+                assert _is_blue(cell.style) == (cell.value > 0)
                 coloured += 1
-    assert 80 < coloured < 240
+    assert 60 < coloured < 160
 
 
 def test_a_card_gives_each_sources_r(published):
@@ -71,6 +79,26 @@ def test_a_card_gives_each_sources_r(published):
     [card] = cards(tables, {"": shown["word-eq-warm"]}, paper_settings())
     assert card.panels[0].rows[2] == ("muq-mulan", ["0.99", "-0.95", "-0.25"], "rises on 1 of 3")
     assert len({str(panel.chart.y_ticks) for panel in card.panels}) == 1
+    assert card.best == (
+        "In the authors' scores, MS-CLAP follows it best of the 4 models, with mean r 0.70. It "
+        "leads on 2 of 3 recordings. That could be chance, so 3 recordings do not show that it is "
+        "best."
+    )
+
+
+@pytest.mark.parametrize(("sources", "is_sure"), [(5, False), (6, True)])
+def test_a_lead_on_every_recording_counts_once_chance_would_seldom_give_it(sources, is_sure):
+    # One of two equal models leads on all of 5 sources 1 time in 16, and of 6, 1 time in 32.
+    scores, words = scored(["warm"], ["a", "b"])
+    one = scores["effects"].query("source == source.iloc[0]")
+    rows = pd.concat([one.assign(source=f"s{n}") for n in range(sources)])
+    rows["similarity"] = rows["strength"] * np.where(rows["model"] == "b", 1, -1)
+    tables = main_tables({"effects": rows}) | {"steps/deltas": deltas(rows)}
+    [card] = cards(tables, {"": words[0]}, words)
+    assert (
+        f"b follows it best of the 2 models, with mean r 1.00. It leads on {sources}" in card.best
+    )
+    assert ("more than chance would give" in card.best) == is_sure
 
 
 def test_anchors_tell_all_words_apart():
@@ -89,19 +117,19 @@ def test_the_terminal_has_a_table_of_words_by_models_only_if_they_are_few():
     assert not few_words(main_tables(made_up_scores(words=list("abcdefghijk"))))
 
 
-def test_the_messages_on_an_unknown_word_and_on_the_four_models_work(
-    capsys, small_suite, monkeypatch
-):
+def test_the_message_on_an_unknown_word_works(capsys, small_suite):
     command = ("effects", "--words", 'so "fizzy": no', "--model", "toy.py:factory")
     Path("study.yaml").write_text(call(capsys, *command).err.partition("--study FILE: ")[2])
     assert call(capsys, *command, "--study", "study.yaml").status == 0
 
-    command = ("effects", "--words", "bright")
+
+@pytest.mark.quick
+def test_only_a_user_who_named_no_model_is_told_how_to_run_the_papers(capsys, small_suite):
+    command = ("effects", "--words", "bright", "--out", "my runs")
+    told = "pip install \".[models]\" && reproduce effects --words bright --out 'my runs'\n"
+    assert told in call(capsys, *command).out
     said = call(capsys, *command, "--model", "acoustic").out
-    options = said.partition("in your study: ")[2].split()
-    monkeypatch.setattr("reproduce.models.registry.require_library", sys.exit)  # never download
-    planned = call(capsys, *command, *options).out
-    assert "Models        acoustic, laion-clap, ms-clap, muq-mulan, openflam" in planned
+    assert ("pip install" in said, "CLAP" in said) == (False, False)
 
 
 def test_a_redefined_word_is_labelled_and_the_papers_keeps_its_link():

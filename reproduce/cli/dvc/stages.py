@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from reproduce.cli import dvc, terminal
-from reproduce.cli.summary import show_gaps, show_run
+from reproduce.cli.summary import show_run
 from reproduce.datasets.published import published_scores, published_tables
 from reproduce.io.files import write_json
 from reproduce.metrics.effects import deltas
@@ -76,8 +76,7 @@ def write_report() -> int:
     study = make_study(options=record.study | fetched)
     tasks = pipeline.gather(study, PAPER_EXPERIMENTS, RunRecord())
     analysed = pipeline.analyse(record, fresh, tasks)
-    show_run(analysed, dvc.RESULTS, pipeline.write(analysed, dvc.RESULTS))
-    show_gaps(record)
+    show_run(analysed, dvc.RESULTS, pipeline.write(analysed, dvc.RESULTS), "dvc repro")
     return int(bool(record.not_run) or not record.fresh)
 
 

@@ -21,17 +21,28 @@ document.addEventListener("play", (event) => {
 // A word's card is hidden and sorted with its row.
 const search = document.getElementById("search");
 const cardOf = (row) => document.getElementById(row.dataset.card ?? "");
+// The rated words of Figure 2 are found too, in a copy of its table.
+const ratedFound = document.getElementById("rated-found");
+const rated = document.querySelector("#rated-each-word table")?.cloneNode(true);
+if (rated) ratedFound?.lastElementChild.append(rated);
 function filter() {
-  // "warm eq, cool" finds warm under EQ, and cool under any effect.
-  const rows = all(".heat tbody tr");
-  const wanted = search.value.toLowerCase().split(",").map((part) => part.match(/[^\s()]+/g)).filter(Boolean);
+  // "warm under eq, cool" finds warm under EQ, and cool under any effect.
+  const query = search.value.toLowerCase().replace(/ (under|with)\b/g, " ");
+  const wanted = query.split(",").map((part) => part.match(/[^\s()]+/g)).filter(Boolean);
+  const fits = (word, label) => wanted.some((terms) =>
+    terms.every((term) => word.toLowerCase().includes(term) || term === label.toLowerCase()));
+  const rows = all(".heat tbody tr"), ratedRows = all("tbody tr:has(td)", ratedFound);
   for (const row of rows) {
-    const word = row.dataset.word.toLowerCase(), effect = row.querySelector("small").textContent.toLowerCase();
-    const fits = (terms) => terms.every((term) => word.includes(term) || term === effect);
-    row.hidden = wanted.length > 0 && !wanted.some(fits);
+    row.hidden = wanted.length > 0 && !fits(row.dataset.word, row.querySelector("small").textContent);
     if (cardOf(row)) cardOf(row).hidden = row.hidden;
   }
-  search.nextElementSibling.textContent = `${rows.filter((row) => !row.hidden).length} of ${rows.length} words`;
+  for (const row of ratedRows) row.hidden = !fits(row.cells[0].textContent, row.cells[1].textContent);
+  const [found, foundRated] = [rows, ratedRows].map((each) => each.filter((row) => !row.hidden));
+  rows[0].closest(".scroll").hidden = !found.length;
+  ratedFound.hidden = !foundRated.length;
+  if (found.length === 1 && cardOf(found[0])) cardOf(found[0]).open = true;
+  search.nextElementSibling.textContent = `${found.length} of ${rows.length} words of effects`
+    + (foundRated.length ? `, and ${foundRated.length} of ${ratedRows.length} rated words` : "");
 }
 function sortBy(heading) {
   const column = heading.cellIndex, body = heading.closest("table").tBodies[0];
@@ -49,6 +60,8 @@ function sortBy(heading) {
 if (search) {
   search.parentNode.hidden = false;
   search.addEventListener("input", filter);
+  // After Back, the browser puts the query back without an input event, once the page is shown.
+  addEventListener("pageshow", () => setTimeout(() => search.value && filter()));
   for (const button of all(".heat button")) button.addEventListener("click", () => sortBy(button.parentNode));
 }
 
@@ -56,8 +69,22 @@ if (search) {
 for (const box of all(".scroll")) {
   const hint = Object.assign(document.createElement("p"), {className: "aside hint", textContent: "Scroll sideways for more columns →", hidden: true});
   box.before(hint);
-  new ResizeObserver(() => { hint.hidden = box.scrollWidth <= box.clientWidth + 1; }).observe(box);
+  new ResizeObserver(() => {
+    hint.hidden = box.scrollWidth <= box.clientWidth + 1;
+    // Or a link that gets the focus could stay under the headings.
+    box.style.scrollPaddingTop = `${(box.querySelector("thead")?.offsetHeight ?? 0) + 4}px`;
+  }).observe(box);
 }
+
+// On paper nothing scrolls, so each table is shrunk to fit.
+const PRINTED_WIDTH_PX = 670;  // of A4, within the margins that the style sets
+addEventListener("beforeprint", () => {
+  for (const table of all(".scroll table")) {
+    table.style.width = "min-content";
+    table.style.setProperty("--fit", Math.min(1, PRINTED_WIDTH_PX / table.offsetWidth));
+    table.style.width = "";
+  }
+});
 
 // A link opens what it points to, and all that is folded around that.
 function reveal(hash) {
