@@ -41,6 +41,7 @@ def write_plans() -> None:
     show_plan(study, experiments, dvc.RESULTS)
     models = each_model(specs, study.device)
     record = RunRecord(published=True, study=study.model_dump(mode="json"), seed=study.seed)
+    record.default_models = asked.models is None
     tasks = gather(study, experiments, record, say)
     words = {word for each in tasks for word in each.texts.values()}.union(*study.axes)
     templates = {PAPER_PROMPT, "{word}", study.prompt, study.rating_prompt, *study.templates}

@@ -127,7 +127,7 @@ def test_a_headline_file_has_a_models_defined_numbers_whatever_its_name(tmp_path
 def test_from_a_base_install_to_a_clone_that_pulls(first, tmp_path):
     # A base install.
     text = first.repro().text
-    assert "were not run" in text
+    assert 'pip install ".[models]" && dvc repro' in text
     assert "stage score ms-clap effects\nNothing to do" in text
     assert "stage score acoustic effects\nNothing to do" not in text
     assert first.fresh() == {("acoustic", "bundled")}
@@ -181,7 +181,7 @@ def test_from_a_base_install_to_a_clone_that_pulls(first, tmp_path):
     second.run("dvc", "pull")
     run = second.repro()
     assert (run.stages, run.calls) == ({"environment", "report"}, {})
-    assert "were not run" not in run.text
+    assert "pip install" not in run.text
     assert second.numbers() == first.numbers()
 
     # Scores too come back from the pulled embeddings alone.
