@@ -65,7 +65,8 @@ def _show_brief(tables: Tables) -> None:
     """Print the paper's tables, with its columns. The page has our additions and the glossary."""
     for spec in table_specs(tables):
         if spec.in_brief and spec.name in tables:
-            show_table(spec.title, display(spec, tables[spec.name].drop(columns=[*spec.added])))
+            rows = tables[spec.name].drop(columns=[*spec.added])
+            show_table(spec.title, display(spec, rows), tight=True)
 
 
 def _show_tables(tables: Tables) -> None:

@@ -14,7 +14,7 @@ from reproduce.embedding.clip import Clip
 from reproduce.embedding.embedder import Track
 from reproduce.terms import Tables
 
-NARROW = 80  # characters. Prose is wrapped to this, and a wider table is set tightly
+NARROW = 80  # characters, to which prose is wrapped
 
 
 def _console(stderr: bool = False) -> Console:
@@ -28,11 +28,12 @@ def say(text: str, stderr: bool = False, wrap: bool = False) -> None:
     _console(stderr).print(text, soft_wrap=not wrap, width=NARROW if wrap else None)
 
 
-def show_table(title: str, frame: pd.DataFrame) -> None:
-    """Print `frame` under `title`, folded to the terminal's width."""
+def show_table(title: str, frame: pd.DataFrame, tight: bool = False) -> None:
+    """Print `frame` under `title`, folded to the terminal's width, or to NARROW if `tight`."""
     console, cells = _console(), frame.map(str)
+    room = min(console.width, NARROW) if tight else console.width
     # Stack words, which is better than the folding within words and numbers that would follow.
-    if narrow := _width(cells, gap=2) > min(console.width, NARROW):
+    if narrow := _width(cells, gap=2) > room:
         cells = cells.rename(columns=lambda name: name.replace(" > ", ">").replace(" ", "\n"))
     if _width(cells, gap=1) > console.width and {"Origin", "Protocol"} <= set(cells):
         cells.insert(0, "Origin\nProtocol", cells.pop("Origin") + "\n" + cells.pop("Protocol"))

@@ -35,7 +35,6 @@ def answer(
     """Return the run's `verdict`, and then what it found. `specs` describe `tables`."""
     points = verdict(record, matched)
     points += _claims(tables["claims"]) if "claims" in tables else []
-    points += _dry_point(tables["sensitivity"]) if "sensitivity" in tables else []
     return [*points, *_fresh(record, specs, tables)]
 
 
@@ -90,9 +89,12 @@ def _claims(claims: pd.DataFrame) -> Iterator[Point]:
         return
 
 
-def _dry_point(sensitivity: pd.DataFrame) -> Iterator[Point]:
+def fragile_lead(tables: Tables) -> Iterator[Point]:
     """Say so if the authors' best model by mean r loses its lead once the dry source is counted."""
-    if (rows := where(sensitivity, origin="published")).empty:
+    if (
+        "sensitivity" not in tables
+        or (rows := where(tables["sensitivity"], origin="published")).empty
+    ):
         return
     main, with_dry = (
         list(where(rows, analysis=name).sort_values("mean_pearson", ascending=False)["model"])

@@ -17,7 +17,7 @@ from reproduce.metrics.claims import NOT_TESTED
 from reproduce.metrics.groups import Run, sort_runs, split_by_run
 from reproduce.metrics.tables import FigureSpec, Section, TableSpec, View
 from reproduce.report import figures, formats
-from reproduce.report.answer import Matched, advice, answer
+from reproduce.report.answer import Matched, advice, answer, fragile_lead
 from reproduce.report.cells import column_key, lay_out, metrics_in, shown_columns
 from reproduce.report.figures import figure_rows
 from reproduce.report.formats import heading, origin_notes
@@ -107,6 +107,7 @@ def write_page(
         answer=answer(record, specs, tables, matched),
         sections=sorted(section for section in content if content[section]),
         claims=claims,
+        fragile_lead=fragile_lead(tables),
         blocks=views,
         images=[
             (spec.section, image(own, f"figures/{own.name}.png", png, figure_rows(spec, tables)))

@@ -5,6 +5,7 @@ import queue
 import shutil
 import subprocess
 import threading
+import unicodedata
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -117,6 +118,8 @@ def test_printed_tables_are_whole(tmp_path):
     printed = "".join(
         "".join(p.extract_text().split()) for p in pypdf.PdfReader(tmp_path / "page.pdf").pages
     )
+    printed = unicodedata.normalize("NFKC", printed)  # the ffl of muffled is one character
     assert all(word.word in printed for word in paper_settings())
-    assert "0.226to0.443" in printed  # Table 1's last interval
+    rho = tables["intervals"].query("effect == 'all' and metric == 'mean_spearman'").iloc[0]
+    assert f"{rho['low']:.3f}to{rho['high']:.3f}" in printed  # the last column of Table 1
     assert "model7↕" in printed  # the words' last column
