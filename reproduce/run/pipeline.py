@@ -25,7 +25,9 @@ from reproduce.metrics.tables import (
     result_tables,
 )
 from reproduce.models.base import Model
+from reproduce.models.catalog import CATALOG
 from reproduce.models.registry import each_model, refuse_vector_files
+from reproduce.models.weights import is_cached
 from reproduce.report.answer import Matched
 from reproduce.report.page import write_page
 from reproduce.report.tables import write_tables
@@ -74,6 +76,12 @@ def score(
     for part, scores in score_each(each, tasks, study, cache, track, say, keep_clips):
         record.add(part)
         parts.append(scores)
+    if not tasks:  # no model was loaded, so none has said what it lacks
+        record.not_run += [
+            NotRun(what=name, why="Its weights are not downloaded. Run `reproduce fetch`.")
+            for name in study.models or ()
+            if name in CATALOG and not is_cached(CATALOG[name])
+        ]
     if not models:  # Python callers evaluate again, so only their clips are kept
         KEPT.clear()
     return record, join_scores(parts), tasks

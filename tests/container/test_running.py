@@ -43,6 +43,7 @@ def test_a_bare_run_prints_the_tables_and_names_what_it_lacks(image):
     assert "Table 1" in output
     assert "Not run: Experiment 1 on ccmusic" in output
     assert "Not run: Experiment 2 on recordings" in output
+    assert all(f"Not run: {name}. Its weights" in output for name in CATALOG)
     assert "Error" not in output
 
 

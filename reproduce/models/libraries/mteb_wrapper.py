@@ -10,6 +10,7 @@ from unittest import mock
 
 import torch
 from datasets import Dataset
+from huggingface_hub import constants
 from mteb import TaskMetadata
 from mteb.types import PromptType
 from tqdm import tqdm
@@ -19,6 +20,7 @@ from reproduce.io.user_code import seeded
 from reproduce.models.base import Encoder
 from reproduce.models.libraries.checkpoints import quiet_construction
 from reproduce.models.libraries.runtime import Array, BatchedEncoder, exact_inference, to_array
+from reproduce.models.weights import connection_error, hub_error
 
 RATE_ATTRIBUTES = ("sampling_rate", "target_sampling_rate", "AUDIO_SAMPLING_RATE")
 # For a wrapper that states no rate. Each clip carries its rate, from which the wrapper resamples.
@@ -41,8 +43,10 @@ TASK = TaskMetadata(
 
 def load(meta: Any, device: str) -> Encoder:
     """Return the encoder of MTEB's `ModelMeta` on `device`, or raise UnavailableError."""
+    offline = connection_error()
+    cache_only = constants.HF_HUB_OFFLINE or bool(offline)
     try:
-        with quiet_construction():
+        with quiet_construction(), mock.patch.object(constants, "HF_HUB_OFFLINE", cache_only):
             # The MS-CLAP wrapper moves its input to a GPU only if that is called "cuda".
             wrapper = meta.load_model(device="cuda" if device == "cuda:0" else device)
     except ImportError as error:
@@ -50,10 +54,7 @@ def load(meta: Any, device: str) -> Encoder:
         cause = " ".join(str(error).strip().splitlines()[:2])
         raise UnavailableError(f"Its wrapper needs another package. {cause}") from error
     except OSError as error:
-        raise UnavailableError(
-            f"Cannot download or read {meta.name} ({first_line(error)})\n"
-            "Check that the Hugging Face hub can be reached, and that you have access to the model."
-        ) from error
+        raise hub_error(meta.name, offline or error, "Check your access to the model.") from error
     except Exception as error:  # each wrapper's library has errors of its own
         raise UnavailableError(f"MTEB cannot load it ({first_line(error)})") from error
     return MtebEncoder(wrapper, device)

@@ -1,6 +1,7 @@
 """`mteb:` models with the real library, on stand-ins in an offline hub cache."""
 
 import logging
+import socket
 import warnings
 from importlib import metadata
 from unittest import mock
@@ -135,6 +136,16 @@ def test_a_wrapper_prints_nothing_for_a_clip(capfd, caplog, recwarn):
     MtebEncoder(Noisy(), "cpu").embed_audio([np.ones(4410, np.float32)])
     logging.getLogger("mteb").warning("afterwards")
     assert (capfd.readouterr(), caplog.messages, recwarn.list) == (("", ""), ["afterwards"], [])
+
+
+def test_with_no_connection_the_cache_serves_and_the_rest_fails_with_no_wait(monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr("socket.getaddrinfo", mock.Mock(side_effect=socket.gaierror))
+    monkeypatch.setattr("time.sleep", lambda _: pytest.fail("waited"))
+    assert len(find_model(CLAP, "cpu").load().embed_text(["warm"])) == 1
+    with pytest.raises(UnavailableError, match=r"music: no connection to the Hugging Face hub\.$"):
+        find_model("mteb:laion/larger_clap_music", "cpu").load()
+    assert not constants.HF_HUB_OFFLINE
 
 
 def test_a_run_records_its_origin_outlives_a_failed_download_and_is_cached(capsys, tmp_path):
