@@ -35,6 +35,10 @@ def show_table(title: str, frame: pd.DataFrame, tight: bool = False) -> None:
     # Stack words, which is better than the folding within words and numbers that would follow.
     if narrow := _width(cells, gap=2) > room:
         cells = cells.rename(columns=lambda name: name.replace(" > ", ">").replace(" ", "\n"))
+    notes: list[str] = []
+    if _width(cells, gap=1) > console.width and "Note" in cells:  # they go under it, by number
+        notes = list(dict.fromkeys(filter(None, cells["Note"])))
+        cells["Note"] = [note and f"({notes.index(note) + 1})" for note in cells["Note"]]
     if _width(cells, gap=1) > console.width and {"Origin", "Protocol"} <= set(cells):
         cells.insert(0, "Origin\nProtocol", cells.pop("Origin") + "\n" + cells.pop("Protocol"))
     columns = [Column(str(name), overflow="fold") for name in cells]
@@ -44,6 +48,8 @@ def show_table(title: str, frame: pd.DataFrame, tight: bool = False) -> None:
         table.add_row(*row)
     console.print(f"\n{title}", style="bold")
     console.print(table)
+    for number, note in enumerate(notes, 1):
+        console.print(f"({number}) {note}")
 
 
 def _width(cells: pd.DataFrame, gap: int) -> int:
@@ -75,4 +81,4 @@ def show_findings(tables: Tables, lines: Sequence[str]) -> None:
     """Print each of `tables` under its key as the title, and then `lines`."""
     for title, table in tables.items():
         show_table(title, table)
-    say("\n".join(["", *lines] if tables else lines))
+    say("\n".join(["", *lines] if tables else lines), wrap=sys.stdout.isatty())

@@ -169,7 +169,7 @@ EFFECT_TABLES = [
         keys=[*RUN_KEYS, "descriptor"], tolerances={"in_top_six": COUNT_TOLERANCE},
         title="Audio effects: words with the highest mean slope", cells=top_words,
         note="Words go by how steeply similarity to them rises with their effects.",
-        section=EFFECTS, views=[View("ranking", "The words with the steepest rise",
+        section=PAPER_EFFECTS, views=[View("ranking", "The words with the steepest rise",
             "This order, by mean slope over both effects, gives the paper's six most robust words. "
             "The table of words goes by mean r, which is how steady a rise is and not how large, "
             "so its order differs.", f"rank <= {TOP_WORDS}")]),
@@ -225,7 +225,8 @@ INSTRUMENT_TABLES = [
             "Mean r is how closely a word's similarity follows its ratings, on average.")]),
     TableSpec("profiles", instruments.profiles, ["scores/instruments"],
         keys=instruments.PROFILE_KEYS,
-        cells=each_sound, note="Each cell is an instrument's r across the words.",
+        cells=each_sound, note="Each cell is an instrument's r across the words. Fresh and "
+            "published instruments share a row only if their names are the same.",
         section=PAPER_RATED, views=[View("rated-each-sound", "Figure 3, instrument by instrument",
             "", "dataset == 'ccmusic' and listener == '' and reference == ''", own_layout=True)]),
     TableSpec("profile_summary", instruments.profile_summary, ["profiles"],

@@ -151,11 +151,12 @@ def _best(fits: _ByRun) -> str:
     # At most this often, one of as many equal models would lead on so many sources.
     by_chance = models * bdtrc(leads - 1, sources, 1 / models)
     whose = "In the authors' scores" if run[0] == "published" else f"Under the {run[1]} protocol"
-    unsure = f"could be chance, so {sources} recordings do not show that it is best"
+    sure = "more than chance would give"
+    unsure = f"no more than chance would give, so {sources} recordings do not show that it is best"
     return (
-        f"{whose}, {model_name(best)} follows it best of the {models} models, with mean r "
-        f"{r[best].mean():z.2f}. It leads on {leads} of {sources} recordings. That "
-        f"{'is more than chance would give' if by_chance < ALPHA else unsure}."
+        f"{whose}, {model_name(best)} has the highest mean r of the {models} models, "
+        f"{r[best].mean():z.2f}. It leads on {leads} of {sources} recordings, "
+        f"{sure if by_chance < ALPHA else unsure}."
     )
 
 

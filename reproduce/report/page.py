@@ -20,7 +20,7 @@ from reproduce.report import figures, formats
 from reproduce.report.answer import Matched, advice, answer, fragile_lead
 from reproduce.report.cells import column_key, lay_out, metrics_in, shown_columns
 from reproduce.report.figures import figure_rows
-from reproduce.report.formats import heading, origin_notes
+from reproduce.report.formats import cell_text, heading, origin_notes
 from reproduce.results.record import RunRecord
 from reproduce.terms import RUN_KEYS, Tables, unflagged
 
@@ -34,6 +34,7 @@ MAX_FIGURE_BYTES = 1_000_000  # a larger figure is only named
 # The model leads and a verdict ends, as the first and last columns stay in view.
 _FIRST = ("model", "other", "mean_pearson", "mean_final_delta")
 _LAST = ("p_value", "p_holm", "verdict")
+_SAID_ONCE = ("dataset", "metric", "unit")
 
 
 class Download(NamedTuple):
@@ -180,7 +181,10 @@ def _grid(spec: TableSpec, view: View, rows: pd.DataFrame, notes: list[str]) -> 
     hidden = (*RUN_KEYS, "note", *(("metric", "estimate", "n") if view.wide else ()))
     first = ["effect", "model"] if spec.in_brief else _FIRST  # the paper's tables keep its order
     names = [name for name in shown_columns(rows, first, _LAST) if name not in hidden]
-    metrics = metrics_in(rows)
+    # A label that all rows share is said once, which leaves a phone room for the numbers.
+    shared = [name for name in names if name in _SAID_ONCE and rows[name].nunique() == 1]
+    notes = [f"{heading(n)}: {cell_text(rows[n].iloc[0], n)}." for n in shared] + notes
+    names, metrics = [name for name in names if name not in shared], metrics_in(rows)
     parts: dict[Any, pd.DataFrame] = split_by_run(rows) if "origin" in rows else {None: rows}
     bands = {run: lay_out(part, names, metrics if view.wide else ()) for run, part in parts.items()}
     known = formats.RATED_MEANINGS if any(rows.get("dataset", ())) else formats.MEANINGS

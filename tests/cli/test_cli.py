@@ -2,10 +2,12 @@ import re
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 from rich.console import Console
 
 from reproduce.cli import terminal
+from reproduce.cli.terminal import show_table
 from reproduce.datasets.published import published_scores
 from reproduce.io import downloads
 from reproduce.io.tabular import read_csv
@@ -193,3 +195,14 @@ def test_the_plan_names_a_study_key_that_only_the_other_experiment_reads(capsys,
     done = call(capsys, "effects", *SMALL, *options)
     assert done.status == 0
     assert ["Unused", "keys", "datasets"] in [line.split() for line in done.out.splitlines()]
+
+
+def test_a_table_too_wide_for_the_terminal_moves_its_notes_and_breaks_no_word(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "40")
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    note = "chosen afterwards: hollow"
+    rows = {"Protocol": "controlled", "Metric": "positive_slope_rate", "Note": [note, "", note]}
+    show_table("Title", pd.DataFrame(rows))
+    said = capsys.readouterr().out
+    assert (said.count("controlled positive_slope_rate"), said.count("(1)")) == (3, 3)
+    assert said.endswith(f"(1) {note}\n")

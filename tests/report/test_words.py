@@ -80,8 +80,8 @@ def test_a_card_gives_each_sources_r(published):
     assert card.panels[0].rows[2] == ("muq-mulan", ["0.99", "-0.95", "-0.25"], "rises on 1 of 3")
     assert len({str(panel.chart.y_ticks) for panel in card.panels}) == 1
     assert card.best == (
-        "In the authors' scores, MS-CLAP follows it best of the 4 models, with mean r 0.70. It "
-        "leads on 2 of 3 recordings. That could be chance, so 3 recordings do not show that it is "
+        "In the authors' scores, MS-CLAP has the highest mean r of the 4 models, 0.70. It leads on "
+        "2 of 3 recordings, no more than chance would give, so 3 recordings do not show that it is "
         "best."
     )
 
@@ -95,10 +95,8 @@ def test_a_lead_on_every_recording_counts_once_chance_would_seldom_give_it(sourc
     rows["similarity"] = rows["strength"] * np.where(rows["model"] == "b", 1, -1)
     tables = main_tables({"effects": rows}) | {"steps/deltas": deltas(rows)}
     [card] = cards(tables, {"": words[0]}, words)
-    assert (
-        f"b follows it best of the 2 models, with mean r 1.00. It leads on {sources}" in card.best
-    )
-    assert ("more than chance would give" in card.best) == is_sure
+    assert f"b has the highest mean r of the 2 models, 1.00. It leads on {sources}" in card.best
+    assert card.best.endswith("recordings, more than chance would give.") == is_sure
 
 
 def test_anchors_tell_all_words_apart():
