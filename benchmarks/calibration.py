@@ -21,8 +21,11 @@ from reproduce.embedding.embedder import Embedder
 from reproduce.embedding.vectors import unit
 from reproduce.experiments import all_gates
 from reproduce.experiments.clips import SourceClips
+from reproduce.experiments.suite import EXPLANATION
 from reproduce.io.files import cache_folder, digest
+from reproduce.metrics.explanation import UNCLEAR
 from reproduce.metrics.pairing import setting_pairing
+from reproduce.metrics.tables import compute_tables
 from reproduce.models import acoustic
 from reproduce.models.registry import find_model
 from reproduce.results.folder import write_run
@@ -116,6 +119,14 @@ def coverage(suite: Bench) -> pd.DataFrame:
     )
 
 
+def part_alarms(suite: Bench) -> str:
+    """Return how many random-text models get a part that is called strong or weak."""
+    specs = [spec for spec in EXPLANATION if spec.name == "suite_parts"]
+    runs = (suite.score(CHANGES["random"])[1] for _ in range(RANDOM_MODELS))
+    tables = (compute_tables(specs, scores, None)["suite_parts"] for scores in runs)
+    return f"{sum((each['verdict'] != UNCLEAR).any() for each in tables)} of {RANDOM_MODELS}"
+
+
 def rounding(suite: Bench) -> float:
     """Return the most that a value of `acoustic` moves when its similarities are jittered."""
     rows = suite.score(CHANGES["own"])[1]["suite"]
@@ -182,6 +193,7 @@ def main() -> None:
         for both in ("random", "noisy"):
             print("The suite's gate, equal models,", suite.failures(both, both, EQUAL_PAIRS))
         print(f"{RANDOM_MODELS} models with random text:", coverage(suite).round(3), sep="\n")
+        print("Such models with a strong or weak part:", part_alarms(suite))
 
 
 if __name__ == "__main__":

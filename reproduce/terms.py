@@ -27,8 +27,11 @@ SUITES = {"1": ("eq", "reverb", "semantic-fm")}
 # A version also pins the words, prompts, sources and formula, so two are never compared.
 # tests/experiments/test_suite.py fails if they change under the same version.
 SUITE_VERSION = "1"
-Split = Literal["test", "train"]  # of the suite
+Split = Literal["test", "validation", "train"]  # of the suite
+SPLITS: tuple[Split, ...] = ("test", "validation", "train")
+CHANCE = 0.5  # of pairing accuracy
 OVERALL = "overall"  # the task that is the mean of the others
+TWINS = "eq-twins"  # in a leaderboard's yardsticks: the words of eq that have a Spanish twin
 
 Scores = dict[str, "pd.DataFrame"]  # similarities, by their file's name; none is empty
 Tables = dict[str, "pd.DataFrame"]  # statistics, likewise
@@ -47,7 +50,7 @@ TEXT_COLUMNS = frozenset(
     | {"table", "row", "metric", "stimuli", "weights", "printed", "instrument"}
     | {"kind", "variant", "analysis", "unit", "other", "note"}
     | {"claim", "verdict", "rule", "evidence"}
-    | {"task", "clip", "split", "version"}
+    | {"task", "clip", "split", "version", "part"}
 )
 
 

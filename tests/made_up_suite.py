@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from reproduce.datasets.suite import TASKS
 from reproduce.io.files import digest
 from reproduce.results.folder import write_run
 from reproduce.results.record import FreshRun, RunRecord
 from reproduce.results.scores import write_scores
 from reproduce.run.pipeline import score_files
+from reproduce.terms import SUITES
 from tests import small_suite
 
 WORDS = [first + second for first in "abcdefgh" for second in "abcde"]
@@ -30,7 +30,7 @@ def task_rows(task, skill, random):
     return rows.assign(task=task, setting=rows["descriptor"], similarity=similarity)
 
 
-def write_suite(folder, models, tasks=TASKS, version="1", split="test", facts=None):
+def write_suite(folder, models, tasks=SUITES["1"], version="1", split="test", facts=None):
     """`models` maps names to a skill, or to a skill by task. The folder's name seeds the noise."""
     record, parts = RunRecord(suite={"version": version, "split": split}), []
     for model, skill in models.items():

@@ -24,12 +24,16 @@ def factory(name="toy"):
 """
 
 
-def vocabulary():
+def vocabulary(language="English"):
     values = {}
     for each in paper_settings():
         values.setdefault(each.effect, {})[each.setting_id] = list(each.values)
     words = (*TEST_WORDS, *TRAIN_WORDS)
     return {name: dict(zip(words, found.values(), strict=False)) for name, found in values.items()}
+
+
+def listeners(effect, language="English"):
+    return dict.fromkeys(TEST_WORDS[:3], 9) | dict.fromkeys((*TEST_WORDS[3:], *TRAIN_WORDS), 2)
 
 
 def ratings():
@@ -48,8 +52,10 @@ def rated():
 def small_suite(monkeypatch, tmp_path):
     """Runs in an empty folder, where `toy.py:factory=NAME` is a model with random text."""
     guitar, piano, ensemble = load_sources("bundled")
-    sources = {"test": [guitar, piano], "train": [ensemble]}
+    sources = {"test": [guitar, piano], "train": [ensemble], "validation": [piano]}
     monkeypatch.setattr("reproduce.datasets.suite.load_vocabulary", vocabulary)
+    monkeypatch.setattr("reproduce.datasets.suite.listener_counts", listeners)
+    monkeypatch.setattr("reproduce.run.yardsticks.twin_similarities", pd.DataFrame)
     monkeypatch.setattr("reproduce.experiments.suite.split_sources", sources.get)
     monkeypatch.setitem(TASKS, "semantic-fm", RatedTask(rated, ratings))
     monkeypatch.chdir(tmp_path)

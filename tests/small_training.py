@@ -41,7 +41,7 @@ def from_file(path):
 '''
 
 
-def vocabulary():
+def vocabulary(language="English"):
     found = small_suite.vocabulary()
     found = {name: {w: found[name][w] for w in small_suite.TEST_WORDS} for name in found}
     reverb = list(next(each for each in paper_settings() if each.effect == "reverb").values)
@@ -55,7 +55,7 @@ def vocabulary():
 def small_training(small_suite, monkeypatch, tmp_path):
     """As `small_suite`, with the models of FACTORY in mine.py."""
     guitar, piano, ensemble = load_sources("bundled")
-    sources = {"test": [guitar], "train": [piano, ensemble]}
+    sources = {"test": [guitar], "train": [piano, ensemble], "validation": [guitar]}
     monkeypatch.setattr("reproduce.experiments.suite.split_sources", sources.get)
     for module in ("datasets.suite", "effects.words"):
         monkeypatch.setattr(f"reproduce.{module}.load_vocabulary", vocabulary)

@@ -43,7 +43,7 @@ def reader(small_suite, monkeypatch):
 @pytest.mark.quick(page=True)
 def test_your_model(reader, capsys):
     Path("my_model.py").write_text(ELSEWHERE)
-    assert follow(capsys, "your-model.md") == 7
+    assert follow(capsys, "your-model.md") == 8
     rates = read_csv(Path("runs/rates/scores/suite.csv.gz")).groupby("model")["similarity"].mean()
     assert (list(rates.index), rates.nunique()) == (["mine:at_rate=32000", "mine:at_rate=8000"], 2)
 
@@ -73,7 +73,11 @@ def test_report(reader, capsys):
     assert follow(capsys, "report.md") == 3
     html = Path("runs/paper/report.html").read_text(encoding="utf-8")
     anchors = re.findall(r"`#([\w-]+)`", (ROOT / "docs/report.md").read_text(encoding="utf-8"))
-    assert {name for name in anchors if f'id="{name}"' not in html} == {"suite", "pairing"}
+    assert {name for name in anchors if f'id="{name}"' not in html} == {
+        "suite",
+        "suite-models",
+        "pairing",
+    }
     if shutil.which("pdflatex"):
         assert "Overfull" not in Path("paper.log").read_text(errors="replace")
         assert "tab:timbre-table1" in Path("paper.aux").read_text()

@@ -120,7 +120,11 @@ def test_a_rated_task_a_table_and_a_kind_of_model_take_two_files_each(tmp_path):
         ["lexicon:words", "trio", 1],
     ]
     # A second table must not bring the paper's claims.
-    assert {path.stem for path in folder.glob("results/tables/*.csv")} == {"suite", "spread"}
+    assert {path.stem for path in folder.glob("results/tables/*.csv")} == {
+        "suite",
+        "suite_words",
+        "spread",
+    }
     assert "How far the similarities vary." in (folder / "results/report.html").read_text("utf-8")
     assert "trio" in reproduce(folder, "compare", "results", "results")
     reproduce(folder, "leaderboard", "results")

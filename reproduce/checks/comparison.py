@@ -36,6 +36,7 @@ class Differences(NamedTuple):
 
     table: pd.DataFrame  # `summaries` by `part` and `metric`. A `gated` row can fail a comparison
     lost: str  # what BASE has and NEW lacks, or ""
+    notes: Sequence[str] = ()
 
 
 class Gate(NamedTuple):
@@ -120,7 +121,7 @@ def check_same_suite(runs: Sequence[StoredRun]) -> None:
             found = "; ".join(f"{each} in {join_names(names)}" for each, names in folders.items())
             raise InputError(
                 f"The runs differ in the suite's {key} ({found}), so they cannot be compared.\n"
-                f"Run them all on one {key}."
+                f"Run them all on one {key}, with the same options."
             )
 
 
@@ -218,11 +219,12 @@ def _compare_run(
             "Run both with the same --seed."
         )
     try:
-        table, lost = gate.differences(Side(first, base), Side(second, new))
+        table, lost, notes = gate.differences(Side(first, base), Side(second, new))
     except UnavailableError as error:  # its exit status would read as a regression
         raise InputError(f"The suite's ratings are needed. {error}") from error
     if lost:
         found.lost.append(f"{model} has {lost}, which BASE has, in {what}.")
+    found.notes += [f"{model}: {note}" for note in notes]
     labels = {"base": run.model, "new": twin.model, "protocol": run.protocol}
     table = table.assign(**labels, experiment=run.experiment).reindex(columns=COLUMNS)
     for row in table.sort_values("gated", ascending=False, kind="stable").to_dict("records"):

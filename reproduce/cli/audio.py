@@ -33,6 +33,8 @@ def export(
         )
     elif is_tuned(model[0]):
         say("A file of vectors cannot show that it is a tuned model's: say so beside its scores.")
+    if "pairs.csv" in names:
+        say("pairs.csv lacks the words of --split validation: choose checkpoints there.")
     choices = [f" --split {split}" if split else "", *(f" --task {name}" for name in task or ())]
     say(f"Score the vectors with: reproduce suite --model vectors:FILE.npz{''.join(choices)}")
     say("The audio and words keep their makers' terms, and some state none: do not publish them.")

@@ -136,14 +136,20 @@ def _summary(found: "Comparison") -> list[str]:
 def leaderboard(
     folders: Annotated[list[Path], Argument(metavar="DIR...", exists=True, file_okay=False)],
     out: Annotated[Path, Option(metavar="DIR", help="Where to write it.")] = Path("leaderboard"),
+    label: Annotated[
+        list[str] | None,
+        Option(metavar="OLD=NEW", help="Show a model under another name. Repeatable."),
+    ] = None,
 ) -> None:
     """Rank the models of any number of suite folders."""
-    from reproduce.cli.terminal import say, show_table
+    from reproduce.cli.terminal import progress, say, show_table
     from reproduce.report.cells import suite_cells
-    from reproduce.report.leaderboard import FILES, TITLE, leaderboard_notes
+    from reproduce.report.leaderboard import FILES, TITLE, lead, leaderboard_notes, yardstick_notes
     from reproduce.run.leaderboard import make_leaderboard
 
-    board = make_leaderboard(folders, out)
+    with progress() as track:
+        board = make_leaderboard(folders, out, label or (), track)
     show_table(TITLE, suite_cells(board.table))
-    say("\n" + " ".join(leaderboard_notes(board)), wrap=True)
-    say("\n".join(["Wrote:", *(f"  {out / name}" for name in FILES)]))
+    for sentences in (leaderboard_notes(board), yardstick_notes(board), [lead(board)]):
+        say("\n" + " ".join(sentences), wrap=True)
+    say("\n".join(["", "Wrote:", *(f"  {out / name}" for name in FILES)]))

@@ -30,9 +30,12 @@ Sources = Annotated[str | None, Option(metavar="NAME", help="bundled, recordings
 Device = Annotated[str | None, Option(metavar="NAME", help="auto, cpu, cuda[:N] or mps.")]
 Tasks = Annotated[
     list[str] | None,
-    Option(metavar="NAME", help="eq, reverb or semantic-fm. Repeatable; all by default."),
+    Option(metavar="NAME", help="eq, reverb, semantic-fm (these by default) or eq-es. Repeatable."),
 ]
-SplitName = Annotated[str | None, Option(metavar="NAME", help="test (the default) or train.")]
+SplitName = Annotated[
+    str | None,
+    Option(metavar="NAME", help="test (the default), validation (to choose checkpoints) or train."),
+]
 
 
 def command(experiments: tuple[str, ...]) -> Callable[..., None]:
@@ -89,9 +92,16 @@ def command(experiments: tuple[str, ...]) -> Callable[..., None]:
 
 
 def run_experiments(
-    experiments: tuple[str, ...], out: Path, file: Path | None, options: dict[str, Any]
+    experiments: tuple[str, ...],
+    out: Path,
+    file: Path | None,
+    options: dict[str, Any],
+    **variation: str | None,
 ) -> None:
-    """Run the study in `file` with `options` on top, into `out`. Exit 1 if a part is missing."""
+    """Run the study in `file` with `options` on top, into `out`. Exit 1 if a part is missing.
+
+    `variation` gives the suite other `sources` or another `prompt`.
+    """
     from reproduce.cli import summary, terminal
     from reproduce.run import pipeline
     from reproduce.study.reading import make_study
@@ -104,6 +114,7 @@ def run_experiments(
             )
     asked = make_study(file, options)
     study = asked.with_defaults(experiments)
+    study = study.varied(make_study(options=variation)) if variation else study
     published, experiments = experiments == PAPER_EXPERIMENTS, study.with_suite(experiments)
     pipeline.prepare_folder(out)
     summary.show_plan(study, experiments, out)
@@ -130,10 +141,16 @@ def suite(
         Path | None, Option(metavar="FILE", help="A YAML study with these four choices.")
     ] = None,
     device: Device = None,
+    sources: Annotated[
+        str | None, Option(metavar="DIR", help="Apply the effects to this folder, or to bundled.")
+    ] = None,
+    prompt: Annotated[
+        str | None, Option(metavar="TEMPLATE", help='In place of "{a} {word} sound".')
+    ] = None,
 ) -> None:
     """Score models on the timbre suite, as a result folder."""
     options = {"models": model, "tasks": task, "split": split, "device": device}
-    run_experiments(("suite",), out, study, options)
+    run_experiments(("suite",), out, study, options, sources=sources, prompt=prompt)
 
 
 def paper(out: Out = RESULTS) -> None:

@@ -9,7 +9,8 @@ from reproduce.experiments import find_experiment
 from reproduce.models.devices import describe_device
 from reproduce.report.answer import advice, verdict
 from reproduce.report.cells import NOTE, display, few_words, table_notes
-from reproduce.report.formats import as_text
+from reproduce.report.explanation import sentences
+from reproduce.report.formats import as_text, model_name
 from reproduce.results.record import RunRecord, read_record
 from reproduce.run.pipeline import AnalysedRun, plan_line, table_specs
 from reproduce.study import Study
@@ -81,6 +82,8 @@ def _show_tables(tables: Tables) -> None:
         if new := [sentence for sentence in table_notes(spec, table) if sentence not in said]:
             say("\n" + " ".join(new), wrap=True)
             said.update(new)
+        for model, sentence in sentences(table, tables).items() if spec.is_explained else ():
+            say(f"\n{model_name(model)} {sentence}", wrap=True)
     words = tables.get("descriptors")
     if words is not None and len(words) <= MAX_WORD_ROWS:
         columns = ["protocol", "dataset", "model", "descriptor", "pearson", "spearman", "n"]

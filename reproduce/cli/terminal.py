@@ -12,9 +12,11 @@ from rich.table import Column, Table
 
 from reproduce.embedding.clip import Clip
 from reproduce.embedding.embedder import Track
+from reproduce.report.formats import folded_name
 from reproduce.terms import Tables
 
 NARROW = 80  # characters, to which prose is wrapped
+NAME_CHARACTERS = 12  # on a line of a crowded table
 
 
 def _console(stderr: bool = False) -> Console:
@@ -41,7 +43,9 @@ def show_table(title: str, frame: pd.DataFrame, tight: bool = False) -> None:
         cells["Note"] = [note and f"({notes.index(note) + 1})" for note in cells["Note"]]
     if _width(cells, gap=1) > console.width and {"Origin", "Protocol"} <= set(cells):
         cells.insert(0, "Origin\nProtocol", cells.pop("Origin") + "\n" + cells.pop("Protocol"))
-    columns = [Column(str(name), overflow="fold") for name in cells]
+    if _width(cells, gap=1) > console.width and "Model" in cells:
+        cells["Model"] = [folded_name(name, NAME_CHARACTERS) for name in cells["Model"]]
+    columns = [Column(str(name), overflow="fold", no_wrap=name == "Model") for name in cells]
     padding = (0, 0 if narrow else 1, 0, 0)
     table = Table(*columns, box=box.SIMPLE_HEAD, padding=padding, show_edge=False)
     for row in cells.itertuples(index=False):

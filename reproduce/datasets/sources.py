@@ -48,16 +48,20 @@ def load_sources(
     durations_s: Sequence[float] = tuple(EXCERPT_S.values()),
     start_s: Starts = None,
     skipped: list[str] | None = None,
+    most: float = float("inf"),
 ) -> list[AudioFile]:
     """Return the sources of `name`, which is one of BUILT_IN_SOURCES or else a folder's path.
 
     `start_s` is where to start, in seconds: one number, or {source name: number}. Without it, a
     folder's file starts at its first real sound. Names of files that are not audio are appended to
-    `skipped`. Raises InputError if an excerpt of any of `durations_s` is silent or unreadable.
+    `skipped`. Raises InputError if an excerpt of any of `durations_s` is silent or unreadable,
+    or if there are more than `most` sources.
     """
     built_in = name in BUILT_IN_SOURCES
     skipped = [] if skipped is None else skipped
     sources = _built_in(name) if built_in else _list_folder(name, skipped)
+    if len(sources) > most:
+        raise InputError(f"{name} holds {len(sources)} sources. Use at most {most}.")
     if isinstance(start_s, Mapping):
         starts = {source_named(sources, key, "start_s"): value for key, value in start_s.items()}
     else:

@@ -53,6 +53,8 @@ class Effect:
     revision: str | None
     identity: Callable[[Values], tuple[Any, ...]] = tuple  # JSON values, equal for equal settings
     tail_s: Callable[[Values, int], float] = lambda values, sample_rate: 0.0  # `render` pads by it
+    # Names one of a few kinds of sound that a setting gives. The suite scores each kind apart.
+    kind: Callable[[Values], str] = lambda values: ""
     is_linear: bool = False  # mixing to mono before it gives what mixing afterwards would
     max_channels: int = 2  # more are mixed to mono first
     example: str = ""  # a word's entry in a study, as YAML, for a user to start from

@@ -9,6 +9,8 @@ from pydantic import AfterValidator, FiniteFloat
 from dsp.equalizer import BAND_CENTRES_HZ, MAX_CHANNELS, Equalizer, band_gains_db, peaking_sections
 from reproduce.effects.base import CURVE_HZ, EXCERPT_RATE_HZ, Curve, Effect, gain_curve
 
+RANGES, RANGE_EDGES_HZ = ("lows", "mids", "highs"), (300, 3000)
+
 
 def _one_for_each_band(values: tuple[float, ...]) -> tuple[float, ...]:
     if len(values) != len(BAND_CENTRES_HZ):
@@ -26,6 +28,13 @@ def _response(values: tuple[float, ...]) -> Curve:
     return gain_curve("EQ curve (dB)", 20 * np.log10(response))
 
 
+def _kind(values: tuple[float, ...]) -> str:
+    """Name the range in which the curve's bands have the highest mean gain."""
+    ranges = np.digitize(BAND_CENTRES_HZ, RANGE_EDGES_HZ)
+    mean_db = np.bincount(ranges, band_gains_db(values, 1.0)) / np.bincount(ranges)
+    return f"curves that lift the {RANGES[mean_db.argmax()]}"
+
+
 EFFECT = Effect(
     name="eq",
     label="EQ",
@@ -34,6 +43,7 @@ EFFECT = Effect(
     renderer=lambda samples, sample_rate: Equalizer(samples, sample_rate).apply,
     curve=_response,
     revision="",  # its first
+    kind=_kind,
     is_linear=True,
     max_channels=MAX_CHANNELS,
     example=str([0] * 30 + [1] * 10).replace(" ", ""),

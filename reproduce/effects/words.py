@@ -19,6 +19,9 @@ from reproduce.terms import PAPER_EFFECTS
 
 WORD_SETS = ("paper", "all")
 PAPER_PROMPT = "{a} {word} sound"
+ENGLISH, SPANISH = "English", "Español"  # as SocialFX names its languages
+PROMPTS = {ENGLISH: PAPER_PROMPT, SPANISH: "un sonido {word}"}
+MISFILED = {(SPANISH, "hot"), (SPANISH, "music")}
 FOLDER = "interactiveaudiolab/audealize_api/01c59eaf6e5f0015084b8591e850e88f400d921a/static/data"
 FILES = {  # the SocialFX vocabulary: each effect's file on GitHub, and its SHA-256
     "eq": (
@@ -89,20 +92,20 @@ def find_setting(effect: str, word: str, own: Sequence[WordSetting] = ()) -> Wor
     return _look_up(word.strip().lower(), [find_effect(effect.lower()).name], own)[0]
 
 
-def load_vocabulary() -> dict[str, dict[str, list[float]]]:
-    """Return {effect: {word: its setting's values}}, downloading the files if need be."""
+def load_vocabulary(language: str = ENGLISH) -> dict[str, dict[str, list[float]]]:
+    """Return {effect: {word: its setting's values}} in `language`, downloading if need be."""
     return {
         effect: {
             entry["word"]: [float(value) for value in entry["settings"][: SETTING_COUNT[effect]]]
-            for entry in _entries(effect)
+            for entry in _entries(effect, language)
         }
         for effect in FILES
     }
 
 
-def listener_counts(effect: str) -> dict[str, int]:
-    """Return how many times listeners used each word for `effect`."""
-    return {entry["word"]: int(entry["num"]) for entry in _entries(effect)}
+def listener_counts(effect: str, language: str = ENGLISH) -> dict[str, int]:
+    """Return how many times listeners used each word of `language` for `effect`."""
+    return {entry["word"]: int(entry["num"]) for entry in _entries(effect, language)}
 
 
 def _look_up(word: str, effects: Sequence[str], own: Sequence[WordSetting]) -> list[WordSetting]:
@@ -152,7 +155,6 @@ def _settings(table: Mapping[str, Mapping[str, Sequence[float]]]) -> list[WordSe
     ]
 
 
-def _entries(effect: str) -> list[dict[str, Any]]:
+def _entries(effect: str, language: str) -> list[dict[str, Any]]:
     entries = json.loads(fetch(*FILES[effect]).read_bytes())
-    # The files also hold Spanish words, and some of those are spelt like English ones.
-    return [entry for entry in entries if entry["lang"] == "English"]
+    return [e for e in entries if e["lang"] == language and (language, e["word"]) not in MISFILED]

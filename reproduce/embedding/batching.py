@@ -24,7 +24,7 @@ MAX_BATCH = 64  # each clip in flight holds memory and an open lock file
 # Libraries share no class for it: "out of memory", "can't allocate memory", "bad_alloc".
 OUT_OF_MEMORY = re.compile("memory|alloc", re.IGNORECASE)
 LONGER = 1.25  # a clip is clearly longer than another if it has so many times its samples
-MAX_KEPT_BYTES = 400 * 10**6
+MAX_KEPT_BYTES = 700 * 10**6  # holds the suite's validation split at 48 kHz
 Samples = NDArray[np.float32]
 
 

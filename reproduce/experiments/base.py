@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reproduce.checks.comparison import Gate
-from reproduce.effects.words import WordSetting
+from reproduce.effects.words import ENGLISH, WordSetting
 from reproduce.embedding.cache import Vector
 from reproduce.embedding.clip import Clip
 from reproduce.embedding.embedder import Embedder
@@ -40,8 +40,9 @@ class Task:
     played: AudioFile | None = None  # the source that the study lets the page hold
 
     def effect_words(self) -> set[str]:
-        """Return the words that stand for an effect's setting, as a tuned model's words do."""
-        rows = self.design.reindex(columns=["descriptor", "setting"], fill_value="")
+        """Return the English words that stand for an effect's setting, as a tuned model's do."""
+        rows = self.design.reindex(columns=["descriptor", "setting", "language"], fill_value="")
+        rows = rows[rows["language"].isin(["", ENGLISH])]
         return set(rows.loc[rows["setting"] != "", "descriptor"].unique())
 
 

@@ -1,16 +1,20 @@
 """The suite: every held-out word against every held-out sound. See docs/suite.md.
 
-A run joins the suite's tasks, such as eq and reverb, into one `Task` that is named after the split.
+A run joins the suite's tasks, such as eq and reverb, into one `Task` that is named after the split
+and any other sources or prompt. That name keeps unlike results apart everywhere.
 The column `task` of its design tells them apart.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
 from typing import cast
 
 import numpy as np
 import pandas as pd
 
 from reproduce.checks.comparison import ACCURACY, Differences, Gate, Side
+from reproduce.datasets.sources import BUILT_IN_SOURCES, load_sources
 from reproduce.datasets.suite import (
     TASKS,
     RatedTask,
@@ -18,16 +22,20 @@ from reproduce.datasets.suite import (
     split_sources,
     split_tasks,
     task_ratings,
+    word_facts,
 )
-from reproduce.effects.words import PAPER_PROMPT, fill_prompt
+from reproduce.effects.base import EXCERPT_S
+from reproduce.effects.words import PROMPTS, fill_prompt
 from reproduce.embedding.clip import Clip, file_clip
 from reproduce.embedding.embedder import Embedder
 from reproduce.embedding.vectors import is_collapsed, unit
-from reproduce.errors import InputError, join_names
+from reproduce.errors import InputError, UnavailableError, join_names
 from reproduce.experiments.base import Experiment, Plan, Task, Vectors, embed_texts, similarities
 from reproduce.experiments.clips import SourceClips
+from reproduce.io.audio import AudioFile
 from reproduce.io.files import digest
-from reproduce.metrics.groups import stacked
+from reproduce.metrics import explanation
+from reproduce.metrics.groups import Statistic, stacked
 from reproduce.metrics.resampling import differences
 from reproduce.metrics.suite import model_table, suite_draws, word_counts
 from reproduce.metrics.tables import (
@@ -44,32 +52,38 @@ from reproduce.models.registry import find_model
 from reproduce.report.cells import suite_display, suite_key
 from reproduce.results.record import RunRecord
 from reproduce.study import Study
-from reproduce.terms import MODEL_KEYS, OVERALL, SUITE_VERSION, Protocol, Scores, Split
+from reproduce.terms import MODEL_KEYS, OVERALL, RUN_KEYS, SUITE_VERSION, Protocol, Scores, Split
 
 PROTOCOL: Protocol = "controlled"
 KEYS = [*MODEL_KEYS, "version", "split", "task"]
+_LABELS = ["model", "split", "version", *RUN_KEYS]
+MAX_SOURCES = 100  # of a user's. Each makes 179 clips
+MOVED_PARTS, MOVED_WORDS = 3, 5  # that `compare` names: in all, and for each task
 
 
-def load_task(name: str, split: Split) -> Task:
+def load_task(name: str, split: Split, sources: Sequence[AudioFile] = (), prompt: str = "") -> Task:
     """Return the task `name` of `split`, downloading what is not cached.
 
     Its design has every word against every clip. The column `clip` holds the id of the setting that
     is heard on `source`, and `setting` that of the word's own. In a rated task, `clip` holds the
-    sound's name and `setting` is "".
+    sound's name and `setting` is "". `sources` and `prompt` replace those of an effect task.
     """
-    definition, clips = TASKS[name], {}
+    definition, clips, language = TASKS[name], {}, ""
     if isinstance(definition, RatedTask):
         rated = definition.load()
         clips = {("", sound): file_clip(file) for sound, file in rated.files.items()}
         words = [(word, word, "") for word in rated.words]
     else:
-        settings = split_settings(name, split)
-        for source in split_sources(split):
+        settings, language = split_settings(name, split), definition.language
+        for source in sources or split_sources(split):
             under = SourceClips(source, PROTOCOL)
             clips |= {(source.name, each.setting_id): under.clip(each, 1.0) for each in settings}
-        words = [(fill_prompt(PAPER_PROMPT, s.word), s.word, s.setting_id) for s in settings]
+        prompt = prompt or PROMPTS[language]
+        words = [(fill_prompt(prompt, s.word), s.word, s.setting_id) for s in settings]
     clip_rows = pd.DataFrame(list(clips), columns=["source", "clip"])
-    clip_rows = clip_rows.assign(task=name, recipe=[clip.recipe for clip in clips.values()])
+    clip_rows = clip_rows.assign(
+        task=name, language=language, recipe=[clip.recipe for clip in clips.values()]
+    )
     design = clip_rows.merge(
         pd.DataFrame(words, columns=["text", "descriptor", "setting"]), "cross"
     )
@@ -110,7 +124,7 @@ def embed_task(task: Task, embedder: Embedder) -> tuple[Vectors, Vectors]:
     if embedder.model.vectors is not None:
         return _from_file(task, embedder.model)
     texts = embed_texts(task, embedder)  # first, so that a model that fails on them fails early
-    audio = embedder.audio(task.clips.values(), PROTOCOL, f"the {task.name} split")
+    audio = embedder.audio(task.clips.values(), PROTOCOL, f"the suite ({task.name})")
     zeros = np.zeros_like(next(iter((texts or audio).values())))
     return audio, dict.fromkeys(task.texts, zeros) | texts
 
@@ -131,19 +145,52 @@ def suite_table(scores: pd.DataFrame) -> pd.DataFrame:
     return stacked(model_table(rows, suite_draws(rows, task_ratings)) for rows in models)
 
 
+def _each_model(table: Callable[..., pd.DataFrame], rated: bool = False) -> Statistic:
+    """Return `table` of each model's outcomes in some scores: of the `rated` tasks too, or not."""
+
+    def compute(scores: pd.DataFrame) -> pd.DataFrame:
+        facts, ratings = cache(word_facts), cache(task_ratings) if rated else None
+        parts = []
+        for _, rows in scores.groupby("model", sort=False):
+            part = table(explanation.outcomes(rows, facts, ratings))
+            labels = {name: rows[name].iloc[0] for name in _LABELS}
+            parts.append(part.assign(**labels)[["model", *part.columns, *_LABELS[1:]]])
+        return stacked(parts)
+
+    return compute
+
+
 def _tasks(study: Study, record: RunRecord, plan: Plan) -> list[Task]:
-    record.suite = {"version": SUITE_VERSION, "split": study.split}
+    variation, sources = dict(study.variation), []
+    files = [spec for spec in study.models or () if not has_encoder(spec)]
+    if variation and files:
+        raise InputError(
+            f"{files[0]} has only an export's clips and texts. Drop --sources and --prompt."
+        )
+    if folder := variation.get("sources"):
+        sources = load_sources(folder, [EXCERPT_S[PROTOCOL]], most=MAX_SOURCES)
+        record.sources = {each.name: each.sha256 for each in sources}
+        record.start_s = {each.name: each.start_s for each in sources}
+        if folder not in BUILT_IN_SOURCES:  # named by content, as a folder may move or change
+            content = digest(sorted((each.sha256, each.start_s) for each in sources))
+            variation["sources"] = f"{len(sources)} of your own ({content[:8]})"
+    name = ", ".join([study.split, *(f"{key}: {value}" for key, value in variation.items())])
+    record.suite = {"version": SUITE_VERSION, "split": name}
     tasks = []
-    for name in study.suite_tasks:
-        with record.noting_failure(f"The suite's task {name}"):
-            tasks.append(load_task(name, study.split))
+    for task in study.suite_tasks:
+        with record.noting_failure(f"The suite's task {task}"):
+            tasks.append(load_task(task, study.split, sources, variation.get("prompt", "")))
     if not tasks:
         return []
-    whole = join_tasks(tasks)
-    for spec in study.models or ():
-        if not has_encoder(spec):  # a bad file is refused before any other model's work
-            _from_file(whole, find_model(spec))
+    whole = replace(join_tasks(tasks), name=name, files=sources)
+    for spec in files:  # a bad file is refused before any other model's work
+        _from_file(whole, find_model(spec))
     return [whole]
+
+
+def _describe(study: Study) -> str:
+    other = "".join(f"; {key}: {value}" for key, value in study.variation.items())
+    return f"version {SUITE_VERSION}, {study.split} split: {', '.join(study.suite_tasks)}{other}"
 
 
 def _score(task: Task, embedder: Embedder, study: Study) -> Scores:
@@ -192,23 +239,47 @@ def _differences(base: Side, new: Side) -> Differences:
     ]
     gone = before.keys() - after.keys() - {OVERALL}
     lost = f"no scores for {join_names(gone)}" if gone else ""
-    return Differences(table.assign(metric=ACCURACY, gated=True, note=notes), lost)
+    return Differences(
+        table.assign(metric=ACCURACY, gated=True, note=notes), lost, _moved(base, new)
+    )
 
 
+def _moved(base: Side, new: Side) -> list[str]:
+    """Name the parts, and each task's words, whose accuracy changed most."""
+    try:
+        parts = explanation.changes(_parts(base.rows), _parts(new.rows), "part")[:MOVED_PARTS]
+        words = explanation.changes(_words(base.rows), _words(new.rows), "descriptor")
+    except UnavailableError as error:  # the gate needs only the scores
+        return [f"words and parts are not compared. {error}"]
+    named = {"parts": [f"{part} ({task}) {change:+.2f}" for task, part, change in parts.values]}
+    for task, rows in words.groupby("task").head(MOVED_WORDS).groupby("task"):
+        named[f"{task} words"] = [f"{word} {change:+.2f}" for _, word, change in rows.values]
+    notes = [f"the {what} that moved most: {', '.join(of)}." for what, of in named.items() if of]
+    return [*notes, "those moves are untested, may be noise, and do not gate."] if notes else []
+
+
+_words, _parts = _each_model(explanation.words, rated=True), _each_model(explanation.parts)
 SECTION = Section(
     20,
     "suite",
     "The timbre suite",
     'Does a model know words such as "warm" and "muffled"? It is asked about EQ and reverb '
-    "settings that listeners chose for words, and about synthesiser tones that they rated "
-    "(Semantic FM).",
+    "settings that listeners chose for words. The test split also has synthesiser tones that they "
+    "rated (Semantic FM).",
     link="The suite",
+    template="suite.html",
 )
 FIGURE = FigureSpec(
     "suite",
     "task_accuracies",
     "A line that crosses the dashed one does not show that the model knows the words.",
 )
+# The leaderboard computes these too.
+EXPLANATION = [
+    TableSpec("suite_words", _words, ["scores/suite"]),
+    TableSpec("suite_parts", _parts, ["scores/suite"]),
+    TableSpec("steps/confusions", _each_model(explanation.confusions), ["scores/suite"]),
+]
 TABLES = [
     TableSpec(
         "suite",
@@ -226,14 +297,14 @@ TABLES = [
         figure=FIGURE,
         views=[View("suite-table", "Pairing accuracy by task", "", unfolded=True, own_layout=True)],
         answer_by="task",
-    )
+        is_explained=True,
+    ),
+    *EXPLANATION,
 ]
 EXPERIMENT = Experiment(
     title="Suite",
     study_keys=("suite", "tasks", "split"),
-    describe=lambda study: (
-        f"version {SUITE_VERSION}, {study.split} split: {', '.join(study.suite_tasks)}"
-    ),
+    describe=_describe,
     tasks=_tasks,
     score=_score,
     score_columns={"suite": [*KEYS, "descriptor", "setting", "clip", "similarity"]},

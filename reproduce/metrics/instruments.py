@@ -184,11 +184,15 @@ def rated_draws(instruments: pd.DataFrame) -> dict[str, Draws]:
     rows = rated_rows(instruments)
     if not 2 <= rows["descriptor"].nunique() <= MAX_PAIRED_WORDS:
         return {}
-    table = rows.pivot_table(
-        ["rating", "similarity"], ["listener", "sound", "reference"], "descriptor"
-    )
-    ratings, similarity = (table.xs(name, axis=1) for name in ("rating", "similarity"))
-    units = pd.factorize(table.index.get_level_values(drawn_unit(rows)), sort=True)[0]
+    ratings, similarity = rated_grids(rows)
+    units = pd.factorize(ratings.index.get_level_values(drawn_unit(rows)), sort=True)[0]
     arrays = np.asarray(ratings, float), np.asarray(similarity, float)
     draws = rating_pairing(*arrays, sorted(set(rows["descriptor"])), units)
     return {} if np.isnan(draws.estimate[0]) else {rows["dataset"].iloc[0]: draws}
+
+
+def rated_grids(rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the ratings and the similarities in `rated_rows`, each with a column for each word."""
+    index = ["listener", "sound", "reference"]
+    table = rows.pivot_table(["rating", "similarity"], index, "descriptor")
+    return pd.DataFrame(table["rating"]), pd.DataFrame(table["similarity"])

@@ -7,6 +7,7 @@ chance is 0.5, however well it hears that an effect is present. docs/suite.md ha
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import combinations
 
 import numpy as np
 import scipy  # loads its modules on first use
@@ -84,15 +85,41 @@ def pair_outcomes(similarity: Floats, settings: Codes) -> tuple[Floats, Floats]:
 
     The arguments are those of `pairing_accuracy`. Transposing `similarity` changes nothing.
     """
-    lead = np.diag(similarity)[:, None] - similarity
-    margin = lead + lead.T
+    margin = pair_margins(similarity)
     pairs = (settings[:, None] != settings).astype(float)
     return pairs * np.where(np.abs(margin) <= TIE, 0.5, margin > 0), pairs
 
 
-def share_of_pairs(right: Floats, pairs: Floats, words: Sequence[str]) -> Draws:
-    """Return the share of `pairs` that are `right`, in each draw of the families of `words`."""
+def pair_margins(similarity: Floats) -> Floats:
+    """Return (words, words): by how much the square `similarity` favours the right pairing."""
+    lead = np.diag(similarity)[:, None] - similarity
+    return np.asarray(lead + lead.T)
+
+
+def rated_outcomes(ratings: Floats, similarity: Floats) -> tuple[Floats, Floats]:
+    """Return `pair_outcomes` for the arrays of `rating_pairing`, weighed as in its formula."""
+    agreed, total = np.zeros((2, ratings.shape[1], ratings.shape[1]))
+    for u, v in combinations(range(ratings.shape[1]), 2):
+        rated = ~np.isnan(ratings[:, u] + ratings[:, v])
+        human, model = (each[rated, u] - each[rated, v] for each in (ratings, similarity))
+        for sums, order in ((agreed, model), (total, human)):
+            sums[u, v] = sums[v, u] = _signed_gaps(
+                human, order, np.zeros(len(human), int), 1
+            ).item()
+    return (total + agreed) / 2, total
+
+
+def share_of_pairs(
+    right: Floats, pairs: Floats, words: Sequence[str], strata: Codes | None = None
+) -> Draws:
+    """Return the share of `pairs` that are `right`, in each draw of the families of `words`.
+
+    `strata` may number each word's group. Every group then keeps its total weight in every draw.
+    """
     drawn, n = _word_weights(words)
+    if strata is not None:
+        totals = drawn @ np.eye(strata.max() + 1)[strata]
+        drawn = drawn * (totals[0] / np.maximum(totals, 1))[:, strata]
     # In a draw, the pair (u, v) counts drawn[u] * drawn[v] times.
     counted, total = (((drawn @ each) * drawn).sum(axis=1) for each in (right, pairs))
     return _ratio(counted, total, n, unreliable_note(n, "word families"))

@@ -76,6 +76,7 @@ class TableSpec:
     figure: FigureSpec | None = None
     views: Sequence[View] = ()  # what its section shows of it
     answer_by: str = ""  # the page opens with the best `accuracy` for each value of this column
+    is_explained: bool = False  # `report.explanation` says where each of its models does well
     why_undefined: str = ""  # with this, a model that has no `pearson` at all counts as failed
 
 

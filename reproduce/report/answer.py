@@ -12,14 +12,13 @@ from reproduce.metrics.resampling import FEWEST_RELIABLE
 from reproduce.metrics.tables import TableSpec
 from reproduce.models.weights import INSTALL
 from reproduce.report.formats import (
-    CHANCE,
     drawing_order,
     listed,
     model_name,
     with_interval,
 )
 from reproduce.results.record import RunRecord
-from reproduce.terms import BASELINE, OVERALL, PAPER_MODELS, Tables
+from reproduce.terms import BASELINE, CHANCE, OVERALL, PAPER_MODELS, Tables
 
 MAX_ACCURACIES = 3  # sentences, so that they fit a phone's screen
 OTHER_VERDICTS = ("inconclusive", "contradicted", NOT_TESTED)
@@ -124,8 +123,8 @@ def _accuracies(specs: Sequence[TableSpec], tables: Tables) -> Iterator[Point]:
     for section, spec in sorted(found, key=lambda pair: pair[0].place):
         *_, rows = split_by_run(tables[spec.name]).values()  # `controlled`, if it ran
         title = section.title
-        if "train" in set(rows.get("split", ())):
-            title += ", train split"
+        for split in set(rows.get("split", ())) - {"test"}:
+            title += f" (split: {split})"
         if (overall := rows[rows[spec.answer_by].isin([OVERALL, "all"])]).empty:
             for part, own in rows.groupby(spec.answer_by, sort=False):
                 yield f"{title}, {part}:", _best_accuracy(own)

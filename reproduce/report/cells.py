@@ -19,7 +19,7 @@ from reproduce.report.formats import (
     model_name,
     row_notes,
 )
-from reproduce.terms import OVERALL, RUN_KEYS, Tables
+from reproduce.terms import OVERALL, RUN_KEYS, SPLITS, Tables
 
 TOP_WORDS = 6
 MAX_WORDS, MAX_MODELS = 20, 8  # in `few_words`, which counts a word once for each of its effects
@@ -164,7 +164,7 @@ def suite_cells(models: pd.DataFrame) -> pd.DataFrame:
     columns |= {t: [t, f"{t}_low", f"{t}_high"] for t in models.columns if f"{t}_low" in models}
     for task, names in columns.items():
         cells[heading(task)] = pd.Series([_estimate(row, task) for row in models[names].to_numpy()])
-    return cells.join(lay_out(models, ["coverage"]))
+    return cells.join(lay_out(models, ["coverage", "distinct"]))
 
 
 def suite_display(suite: pd.DataFrame) -> pd.DataFrame:
@@ -175,10 +175,14 @@ def suite_display(suite: pd.DataFrame) -> pd.DataFrame:
 def suite_key(suite: pd.DataFrame) -> str:
     """Return the sentences that explain the columns of `suite_display`."""
     version, split = suite[["version", "split"]].iloc[0]
+    where = f"on its {split} split"
+    if split not in SPLITS:
+        where = f"varied, and so not comparable with its usual scores (split: {split})"
     return (
-        f"Fresh runs of suite version {version}, on its {split} split. Each value is how often a "
-        "model pairs two words with two sounds as listeners did, with a 95% interval; chance is "
-        "0.5. Words known is the share that it can embed: on the others it abstains."
+        f"Fresh runs of suite version {version}, {where}. Each value is how often a model pairs "
+        "two words with two sounds as listeners did, with a 95% interval; chance is 0.5. Words "
+        "known is the share that it can embed: on the others it abstains. Told apart counts words "
+        "that share a vector only once."
     )
 
 

@@ -1,5 +1,7 @@
 """The report's wording and looks: headings, names, colours, number formats and notes."""
 
+import re
+import textwrap
 from collections.abc import Iterable, Sequence
 from itertools import cycle
 from typing import Any, NamedTuple
@@ -10,7 +12,7 @@ from reproduce.effects import EFFECTS
 from reproduce.metrics.effects import METRICS
 from reproduce.models import TUNED, is_tuned
 from reproduce.models.catalog import CATALOG
-from reproduce.terms import BASELINE, Tables, unflagged
+from reproduce.terms import BASELINE, TWINS, Tables, unflagged
 
 
 class Look(NamedTuple):
@@ -23,7 +25,7 @@ class Look(NamedTuple):
 PAPER = "Deng, Pardo and Pappas (ISMIR 2026)"
 PAPER_TITLE = "Do Joint Language-Audio Embeddings Encode Perceptual Timbre Semantics?"
 PAPER_URL = "https://arxiv.org/abs/2510.14249"
-CHANCE = 0.5  # of pairing accuracy
+MAX_WORD_CHARACTERS = 22  # more would crowd out a figure or table
 
 LOOKS = {name: Look(entry.colour, entry.marker) for name, entry in CATALOG.items()}
 LOOKS[BASELINE] = Look("#000000", "X")
@@ -55,12 +57,15 @@ _HEADINGS = {name: metric.heading for name, metric in METRICS.items()} | {
     "accuracy": "Pairing",
     "eq": "EQ",
     "semantic-fm": "Semantic FM",
+    "eq-es": "Spanish EQ",
+    TWINS: "EQ, twin words",
     "coverage": "Words known",
+    "distinct": "Told apart",
 }
 _FORMATS = {name: metric.format for name, metric in METRICS.items()} | {
     **dict.fromkeys(("n", "n_trajectories", "n_undefined", "positive", "rank"), ".0f"),
     **dict.fromkeys(("plain_mean_final_delta", "mean_slope"), ".4f"),
-    "coverage": ".0%",
+    **dict.fromkeys(("coverage", "distinct"), ".0%"),
 }
 # A sentence for each statistic on the page, by its column.
 MEANINGS = {name: metric.meaning for name, metric in METRICS.items()} | {
@@ -105,6 +110,21 @@ def model_name(model: str) -> str:
     return CATALOG[model].label if model in CATALOG else model
 
 
+def name_pieces(name: str) -> list[str]:
+    """Split `name` where a line may break: after spaces, and after separators between words."""
+    return re.split(r"(?<=[ /_=:@-])(?=\w)", name)
+
+
+def folded_name(name: str, characters: int) -> str:
+    """Return `name` in lines of about `characters`. Only a word over MAX_WORD_CHARACTERS breaks."""
+    lines = [""]
+    for piece in name_pieces(name):
+        if len(lines[-1] + piece.rstrip()) > characters:
+            lines.append("")
+        lines[-1] += piece
+    return "\n".join(textwrap.fill(line, MAX_WORD_CHARACTERS) for line in lines if line)
+
+
 def models_in(tables: Tables) -> set[str]:
     """Return every name in the `model` column of any of `tables`."""
     return {model for table in tables.values() if "model" in table for model in table["model"]}
@@ -145,7 +165,7 @@ def cell_text(value: Any, column: str) -> str:
         return model_name(value)
     if column == "models":
         return ", ".join(map(model_name, value.split(", ")))
-    if column == "metric":
+    if column in ("metric", "task"):
         return heading(value)
     if column == "effect" and value in EFFECTS:
         return EFFECTS[value].label

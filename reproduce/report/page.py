@@ -82,6 +82,7 @@ def write_page(
     """
     # Imported here, so that a run that writes no page does not wait for Matplotlib and PyAV.
     from reproduce.report.cards import carded, cards
+    from reproduce.report.explanation import explain
     from reproduce.report.listening import mp3_clips
     from reproduce.report.words import word_table
 
@@ -89,7 +90,8 @@ def write_page(
     known = [*settings, *(paper_settings() if record.published else ())]
     words = word_table(tables) if "trajectories" in tables else None
     shown = carded(words.rows, known) if words else {}
-    clips = mp3_clips(source, list(shown.values())) if shown else {}
+    explained = next((explain(tables[s.name], tables) for s in specs if s.is_explained), None)
+    heard = [*shown.values(), *(explained.heard if explained else ())]
     files = figures.draw_figures(specs, tables)
     for name, data in files.items():
         (folder / "figures").mkdir(exist_ok=True)
@@ -118,7 +120,8 @@ def write_page(
         words=words,
         tables=tables,
         cards=cards(tables, shown, known) if shown else [],
-        clips={key: _base64(mp3) for key, mp3 in clips.items()},
+        explained=explained,
+        clips=mp3_clips(source, heard) if heard else {},
         source=source,
         source_is_bundled=source.path.is_relative_to(DATA),
         runs=sort_runs(("fresh", run.protocol) for run in record.fresh),
@@ -132,7 +135,7 @@ def write_html(path: Path, template: str, models: set[str], **values: object) ->
     """Write `template`, filled with `values`, to `path`. Each of `models` gets its marker."""
     import jinja2
 
-    from reproduce.report import cards
+    from reproduce.report import cards, words
 
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("reproduce.report"),
@@ -145,7 +148,7 @@ def write_html(path: Path, template: str, models: set[str], **values: object) ->
     environment.filters |= {"model_name": formats.model_name, "base64": _base64}
     environment.globals |= {"formats": formats, "charts": cards, "download": download}
     environment.globals |= {"looks": looks, "places": {m: n for n, m in enumerate(looks)}}
-    environment.globals["max_band_rows"] = MAX_BAND_ROWS
+    environment.globals |= {"max_band_rows": MAX_BAND_ROWS, "heat": words.heat}
     page = environment.get_template(template).render(values)
     with atomic_path(path) as scratch:
         scratch.write_text(page, encoding="utf-8", newline="\n")

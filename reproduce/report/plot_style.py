@@ -15,7 +15,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from reproduce.report.formats import Look, drawing_order, model_name
+from reproduce.report.formats import Look, drawing_order, folded_name, model_name
 
 # Applied over Matplotlib's defaults, so a user's own settings change nothing.
 STYLE = {
@@ -72,7 +72,7 @@ def blank(height_in: float) -> Figure:
 def model_labels(models: Iterable[str]) -> list[str]:
     """Return each model's name in a few short lines."""
     names = distinct_labels([model_name(model) for model in models], MAX_LABEL_CHARACTERS)
-    return [textwrap.fill(name, LABEL_CHARACTERS) for name in names]
+    return [folded_name(name, LABEL_CHARACTERS) for name in names]
 
 
 def row_height_in(labels: Iterable[str]) -> float:

@@ -1,6 +1,7 @@
 """How each figure is drawn, from its numbers and each model's look."""
 
 import math
+import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import compress, starmap
 
@@ -16,7 +17,6 @@ from reproduce.metrics.groups import split_by_run, where
 from reproduce.report import plot_style as style
 from reproduce.report.figures import CONTRAST
 from reproduce.report.formats import (
-    CHANCE,
     Look,
     cell_text,
     drawing_order,
@@ -25,7 +25,7 @@ from reproduce.report.formats import (
     models_in,
     run_label,
 )
-from reproduce.terms import OVERALL
+from reproduce.terms import CHANCE, OVERALL, TWINS
 
 MAX_WORDS, MAX_MODELS = 40, 6  # in a panel of Figure 2
 MAX_GROUPS = 8  # in a panel of Figure 3
@@ -219,11 +219,13 @@ def task_accuracies(
     `ranks`, if given, has a text to put before each model's name.
     """
     models = list(suite["model"].unique())
-    tasks = sorted(set(suite["task"]), key=lambda task: (task != OVERALL, task))
+    tasks = sorted(
+        set(suite["task"]), key=lambda task: (task not in (OVERALL, "mean"), task == TWINS, task)
+    )
     labels = style.model_labels(models)
     labels = [rank + label for rank, label in zip(ranks, labels, strict=False)] or labels
     lines = math.ceil(len(tasks) / 2)
-    figure = style.blank(0.45 + lines * (0.35 + style.row_height_in(labels) * len(models)))
+    figure = style.blank(0.45 + lines * (0.5 + style.row_height_in(labels) * len(models)))
     axes = figure.subplots(lines, min(len(tasks), 2), squeeze=False, sharex=True, sharey=True)
     for ax, task in zip(axes.flat, tasks, strict=False):
         for row in suite[suite["task"] == task].to_dict("records"):
@@ -232,11 +234,34 @@ def task_accuracies(
             ax.plot(row["accuracy"], y, marker, color=colour)
         ax.axvline(CHANCE, ls="--", **style.GUIDE)
         ax.set_title(heading(task), weight="bold" if task == OVERALL else "normal")
+        ax.set_label(task)
+        ax.tick_params(labelbottom=True)
         style.name_rows(ax, labels)
     for ax in axes.flat[len(tasks) :]:
         ax.remove()
-    figure.supxlabel("Pairing accuracy, with 95% interval. Dashed: chance", size="medium")
+    key = "Pairing accuracy, with 95% interval. Dashed: chance"
+    for split in set(suite["split"]) - {"test"}:
+        key += "\n" + textwrap.fill(style.drawable(f"Split: {split}"), len(key), max_lines=2)
+    figure.supxlabel(key, size="medium")
     return figure
+
+
+def add_yardsticks(
+    figure: Figure, baseline: pd.DataFrame, listeners: pd.DataFrame, lead: str
+) -> None:
+    """Add to `task_accuracies` the rows of the `baseline` and `listeners`, and the title `lead`."""
+    axes, marks = {ax.get_label(): ax for ax in figure.axes}, {}
+    for row in baseline.to_dict("records"):
+        line = axes[row["task"]].axvline(row["accuracy"], ls=":", color="black", lw=0.8, zorder=0)
+        marks["Our baseline"] = line
+    for row in listeners.to_dict("records"):
+        ax = axes[row["task"]]
+        band = ax.axvspan(row["low"], row["high"], color="#f1e7cb", lw=0, zorder=-1)
+        line = ax.axvline(row["accuracy"], color="#8a7440", lw=0.8, zorder=0)
+        marks["Spanish listeners: no ceiling"] = (band, line)  # type: ignore[assignment]
+    title = textwrap.fill(style.drawable(lead), style.TITLE_CHARACTERS, break_on_hyphens=False)
+    figure.set_figheight(figure.get_figheight() + style.LINE_IN * (3 + title.count("\n")))
+    figure.legend(marks.values(), marks, title=title, loc="outside upper center", ncols=2)
 
 
 def _slanted_in(names: list[str]) -> float:

@@ -11,7 +11,7 @@ from reproduce.io.files import atomic_path
 from reproduce.io.tabular import write_csv
 from reproduce.metrics.tables import TableSpec
 from reproduce.report.cells import display, table_notes
-from reproduce.report.formats import is_numeric
+from reproduce.report.formats import is_numeric, name_pieces
 from reproduce.terms import Tables
 
 # In LaTeX, the columns whose cells may wrap, with their share of the line's width.
@@ -127,7 +127,7 @@ def _float(shown: pd.DataFrame, caption: str, key: str) -> list[str]:
         r"\begin{table*}[tp]",
         r"\centering",
         caption,
-        r"\smallskip\footnotesize\setlength{\tabcolsep}{3pt}",
+        rf"\smallskip\footnotesize\setlength{{\tabcolsep}}{{{2 if stacks else 3}pt}}",
         rf"\begin{{tabular}}{{@{{}}{''.join(kinds)}@{{}}}}",
         r"\hline",
         header,
@@ -163,15 +163,15 @@ def _column(heading: str, cells: "pd.Series[str]", stacks: bool) -> tuple[str, l
     return "l", [_escape(heading), *boxes]
 
 
-def _pieces(text: str) -> list[str]:
-    """Split `text` where a line may break without a space: after separators, and in long names."""
-    marked = re.sub(r"(?<=[/_=:@-])(?=\w)", "\0", " ".join(text.split()))
-    marked = re.sub(r"[^ \0]{11,}", lambda run: "\0".join(textwrap.wrap(run[0], 5)), marked)
-    return marked.split("\0")
-
-
 def _breakable(text: str) -> str:
-    return r"\allowbreak{}".join(piece.translate(_ESCAPES) for piece in _pieces(text))
+    """Let lines break after separators, and within a word only if it alone is too wide."""
+    pieces = (
+        r"\penalty2000{}".join(part.translate(_ESCAPES) for part in re.findall(".{1,5}", piece))
+        if len(piece) > MAX_UNWRAPPED
+        else piece.translate(_ESCAPES)
+        for piece in name_pieces(" ".join(text.split()))
+    )
+    return r"\allowbreak{}".join(pieces)
 
 
 def _number(text: str, stacks: bool) -> str:

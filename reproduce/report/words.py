@@ -122,8 +122,13 @@ def _cell(row: Any, is_mean: bool, on_other_audio: bool) -> WordCell:
     # Where the sources disagree, the sign of their mean r need not be that of their mean change.
     if is_mean or 0 < row["positive"] < row["n"]:
         return cell
-    ink = "#fff" if abs(r) > 0.6 else "#000"
-    return cell._replace(style=f"background:{to_hex(_COLOURS((r + 1) / 2))};color:{ink}")
+    return cell._replace(style=heat(r))
+
+
+def heat(value: float) -> str:
+    """Return the style of a cell whose `value` runs from -1, which is bad, to 1."""
+    ink = "#fff" if abs(value) > 0.6 else "#000"
+    return f"background:{to_hex(_COLOURS((value + 1) / 2))};color:{ink}"
 
 
 def _worst(pool: dict[WordKey, Any], whose: str) -> tuple[str, str]:

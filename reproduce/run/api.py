@@ -98,6 +98,8 @@ def evaluate_suite(
     *,
     tasks: str | Sequence[str] | None = None,
     split: str = "test",
+    sources: str | Path | None = None,
+    prompt: str | None = None,
     out: str | Path | None = None,
 ) -> pd.DataFrame:
     """Score an encoder on the timbre suite, as `reproduce suite` does.
@@ -110,11 +112,17 @@ def evaluate_suite(
     encoder : Encoder
         Any object with `sample_rate`, `embed_audio` and `embed_text`.
     tasks : str or sequence of str, optional
-        Some of "eq", "reverb" and "semantic-fm". By default all that the split has.
-    split : {"test", "train"}
-        Choose checkpoints and settings on "train", which has no ratings, and report "test".
+        Some of "eq", "reverb", "semantic-fm" and "eq-es". By default, those of the first three
+        that the split has.
+    split : {"test", "validation", "train"}
+        Choose checkpoints and settings on "validation", which has no ratings, and report "test".
+    sources : path, optional
+        A folder of recordings, or "bundled", in place of the split's. Only effect tasks then run.
+    prompt : str, optional
+        A template such as "{word} music", in place of "{a} {word} sound". Likewise.
     out : path, optional
-        A result folder to write, for `reproduce compare` and `reproduce leaderboard`.
+        A result folder to write, for `reproduce compare` and `reproduce leaderboard`. Its report
+        explains the score.
 
     Returns
     -------
@@ -138,7 +146,8 @@ def evaluate_suite(
     """
     model = _as_model(encoder)
     study = make_study(options={"models": [model.name], "tasks": tasks, "split": split})
-    return _tables(model, study, ("suite",), out)["suite"]
+    study = study.varied(make_study(options={"sources": _as_typed(sources), "prompt": prompt}))
+    return _tables(model, study, ("suite",), out, only_main=not out)["suite"]
 
 
 def load_tuned(
@@ -190,13 +199,17 @@ def _as_model(encoder: Encoder) -> Model:
 
 
 def _tables(
-    model: Model, study: Study, experiments: Sequence[str], out: str | Path | None
+    model: Model,
+    study: Study,
+    experiments: Sequence[str],
+    out: str | Path | None,
+    only_main: bool = False,
 ) -> Tables:
     if out:
         pipeline.prepare_folder(Path(out))
     with seeded(study.seed):
         record, scores, tasks = pipeline.score(study, experiments, models=[model])
-        run = pipeline.analyse(record, scores, tasks)
+        run = pipeline.analyse(record, scores, tasks, only_main)
         if record.not_run:
             failure = record.not_run[0]
             raise UnavailableError(f"{failure.what}: {failure.why}") from failure.error

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.io import wavfile
 
+from reproduce.datasets.suite import word_splits
 from reproduce.embedding.clip import Clip, as_heard
 from reproduce.embedding.embedder import Track
 from reproduce.embedding.tuned import embedder_for
@@ -81,6 +82,8 @@ def export_suite(study: Study, folder: Path, track: Track) -> list[str]:
 
 
 def _pairs(task: Task) -> pd.DataFrame:
+    """Return the pairs to learn from. They lack the words of "validation", which stay unseen."""
     rows = suite.own_pairs(task).rename(columns={"descriptor": "word", "task": "effect"})
+    rows = rows[["validation" not in word_splits(word) for word in rows["word"]]]
     ids = {"text_id": rows["text"].map(suite.text_id), "clip_id": rows["recipe"].map(suite.clip_id)}
     return rows.assign(**ids)[[*ids, "word", "effect", "source"]]

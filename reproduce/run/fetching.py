@@ -30,6 +30,7 @@ def fetch_steps(
         sources = "recordings"
         optional["the SocialFX vocabulary"] = load_vocabulary
         optional["the suite's training recordings"] = partial(split_sources, "train")
+        optional["its validation recordings"] = partial(split_sources, "validation")
     steps: dict[str, Callable[[], object]] = {}
     if sources:
         steps[sources] = partial(load_sources, sources)

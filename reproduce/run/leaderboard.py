@@ -11,16 +11,20 @@ import pandas as pd
 
 from reproduce.checks.comparison import check_same_suite
 from reproduce.datasets.suite import task_ratings
-from reproduce.errors import InputError, join_names
-from reproduce.experiments.suite import FIGURE, SECTION
+from reproduce.embedding.embedder import Track, no_progress
+from reproduce.errors import InputError, UnavailableError, join_names
+from reproduce.experiments.suite import EXPLANATION, FIGURE, SECTION
 from reproduce.io.files import digest
 from reproduce.io.paths import shareable_name
 from reproduce.metrics.groups import stacked
-from reproduce.metrics.suite import by_model, model_table, ranks, suite_draws
+from reproduce.metrics.suite import by_model, model_table, standings, suite_draws
+from reproduce.metrics.tables import compute_tables
 from reproduce.models import is_tuned
 from reproduce.report.leaderboard import FILES, Leaderboard, write_leaderboard
 from reproduce.results.folder import StoredRun, write_with_manifest
 from reproduce.results.scores import SAME_SCORE
+from reproduce.run.yardsticks import yardsticks
+from reproduce.terms import BASELINE, OVERALL, unflagged
 
 LISTING = "leaderboard.json"
 
@@ -34,10 +38,13 @@ class _Entry(NamedTuple):
     facts: dict[str, str]  # from run.json
 
 
-def make_leaderboard(folders: Sequence[Path], out: Path) -> Leaderboard:
+def make_leaderboard(
+    folders: Sequence[Path], out: Path, labels: Sequence[str] = (), track: Track = no_progress
+) -> Leaderboard:
     """Rank the models in the suite `folders`, and return the leaderboard written to `out`.
 
-    Raises InputError if a folder has no suite scores, or another version or split than the rest.
+    Each of `labels` is OLD=NEW, and renames a model. `track` shows the baseline's progress. Raises
+    InputError if a folder has no suite scores, or another version or split than the rest.
     """
     # A pattern such as runs/* also matches an earlier leaderboard in there.
     boards = [f for f in folders if (f / LISTING).exists() and not (f / "run.json").exists()]
@@ -53,20 +60,32 @@ def make_leaderboard(folders: Sequence[Path], out: Path) -> Leaderboard:
             entry = _Entry(str(name), run.folder, rows, run.record.models.get(str(name), {}))
             if not any(_repeats(entry, other) for other in entries):
                 entries.append(entry)
-    labelled, ratings = _labelled(entries), cache(task_ratings)
+    labelled, ratings = _renamed(_labelled(entries), labels), cache(task_ratings)
     draws = {label: suite_draws(entry.scores, ratings) for label, entry in labelled.items()}
-    ranked = ranks(draws)
+    standing = standings(draws, entries[0].scores["version"].iloc[0])
+    ranked = standing.ranks
     suite = stacked(model_table(labelled[m].scores, draws[m]).assign(model=m) for m in ranked)
     table = by_model(suite).assign(
         self_reported=["self_reported" in labelled[label].facts for label in ranked],
-        trained=[is_tuned(label) for label in ranked],
+        trained=[is_tuned(labelled[label].name) for label in ranked],
         split=suite["split"].iloc[0],
         version=suite["version"].iloc[0],
     )
     table.insert(0, "rank", pd.Series(list(ranked.values()), dtype="Int64"))
+    if table[OVERALL].isna().all() and suite["task"].nunique() > 1:  # a number to choose by
+        means = standing.means.set_index("model")[["estimate", "low", "high"]]
+        table = table.join(means.set_axis(["mean", "mean_low", "mean_high"], axis=1), on="model")
     failed = {gap.what for run in runs for gap in run.record.not_run}
     not_run = sorted(failed - {entry.name for entry in entries})
-    board = Leaderboard(table, suite, not_run, SECTION, FIGURE)
+    scores = stacked(labelled[label].scores.assign(model=label) for label in ranked)
+    baseline = next((label for label in ranked if labelled[label].name == BASELINE), "")
+    try:
+        tables = compute_tables(EXPLANATION, {"suite": scores}, None)
+        tables["yardsticks"] = yardsticks(scores, baseline, track)
+    except UnavailableError as error:  # the ranks need only the scores
+        tables = {}
+        not_run.append(f"words, parts and yardsticks ({str(error).splitlines()[0]})")
+    board = Leaderboard(table, suite, standing, tables, not_run, SECTION, FIGURE)
     facts = {label: labelled[label].facts for label in ranked}
     write_with_manifest(out / LISTING, FILES, facts, partial(write_leaderboard, board))
     return board
@@ -92,3 +111,21 @@ def _labelled(entries: list[_Entry]) -> dict[str, _Entry]:
         if labelled.setdefault(label, entry) is not entry:
             raise InputError(f"Two models would be called '{label}'. Rename {entry.folder}.")
     return labelled
+
+
+def _renamed(entries: dict[str, _Entry], labels: Sequence[str]) -> dict[str, _Entry]:
+    """Return `entries` under the names that `labels` give. A mark of training words stays."""
+    names = {name: name for name in entries}
+    for label in labels:
+        # Either name may hold "=", so the longest old one that fits is meant.
+        olds = [(old, name) for name in entries for old in (name, unflagged(name))]
+        old, name = max(((o, n) for o, n in olds if label.startswith(f"{o}=")), default=("", ""))
+        if not (old and (new := label[len(old) + 1 :].strip())):
+            raise InputError(
+                f"Give --label as OLD=NEW, not '{label}'. OLD is one of: {', '.join(entries)}."
+            )
+        mark = entries[name].name.removeprefix(unflagged(entries[name].name))
+        names[name] = unflagged(new) + mark
+    if len(set(names.values())) < len(names):
+        raise InputError("Two models would have one name. Give each --label another.")
+    return {names[name]: entry for name, entry in entries.items()}

@@ -175,13 +175,17 @@ def _fresh_run(model: Model, task: Task, study: Study) -> FreshRun:
     )
 
 
-def analyse(record: RunRecord, fresh: Scores, tasks: Sequence[Task] = ()) -> AnalysedRun:
+def analyse(
+    record: RunRecord, fresh: Scores, tasks: Sequence[Task] = (), only_main: bool = False
+) -> AnalysedRun:
     """Return the run that `score` gave with every table, and the authors' if the record says so.
 
-    A model whose correlations are all undefined is added to the record as a failure.
+    A model whose correlations are all undefined is added to the record as a failure. With
+    `only_main`, the run has just the `main_tables`, and cannot be written.
     """
     scores = join_scores([published_scores(), fresh]) if record.published else fresh
-    tables = all_tables(scores, published_tables() if record.published else None)
+    compute = main_tables if only_main else all_tables
+    tables = compute(scores, published_tables() if record.published else None)
     record.not_run += [
         NotRun(
             what=f"{experiment.title} for {model}",

@@ -11,15 +11,16 @@ from pydantic import (
     ConfigDict,
     Field,
     FiniteFloat,
+    PrivateAttr,
     ValidationError,
     create_model,
     field_validator,
     model_validator,
 )
 
-from reproduce.datasets.suite import split_tasks
+from reproduce.datasets.suite import TASKS, EffectTask, split_tasks
 from reproduce.effects import EFFECTS
-from reproduce.effects.words import PAPER_PROMPT, WORD_SETS, WordSetting
+from reproduce.effects.words import PAPER_PROMPT, PROMPTS, WORD_SETS, WordSetting
 from reproduce.errors import InputError
 from reproduce.models.weights import has_models_extra
 from reproduce.terms import (
@@ -104,6 +105,7 @@ class Study(_EffectKeys):
     suite: bool = False  # `all` and DVC also run the suite
     tasks: Annotated[Distinct[Name], Field(min_length=1)] | None = None
     split: Split = "test"
+    _variation: dict[str, str] = PrivateAttr(default={})  # private, so that no file can set it
 
     @model_validator(mode="before")
     @classmethod
@@ -160,14 +162,31 @@ class Study(_EffectKeys):
             raise ValueError("choose auto, cpu, cuda, cuda:N or mps")
         return device
 
+    def varied(self, options: "Study") -> Self:
+        """Return the study with any `sources` and `prompt` of `options` as its `variation`."""
+        given = options.model_dump(include=options.model_fields_set)
+        usual = {"sources": "recordings" if self.split == "test" else None}
+        tasks = (TASKS[name] for name in self.suite_tasks)
+        prompts = {PROMPTS[task.language] for task in tasks if isinstance(task, EffectTask)}
+        usual["prompt"] = prompts.pop() if len(prompts) == 1 else None
+        study = self.model_copy()
+        study._variation = {key: value for key, value in given.items() if value != usual[key]}
+        return study
+
+    @property
+    def variation(self) -> dict[str, str]:
+        """The `sources` and `prompt` that replace the suite's own, if any."""
+        return self._variation
+
     @property
     def suite_tasks(self) -> list[str]:
         """The suite's tasks to run, in its own order. Raises InputError if the split lacks one."""
-        offered = split_tasks(self.split)
+        offered, where = split_tasks(self.split), f"The {self.split} split"
+        if self.variation:
+            offered = [name for name in offered if isinstance(TASKS[name], EffectTask)]
+            where += " with other sources or prompts"
         for name in set(self.tasks or ()) - set(offered):
-            raise InputError(
-                f"The {self.split} split has no task '{name}'. Choose from {', '.join(offered)}."
-            )
+            raise InputError(f"{where} has no task '{name}'. Choose from {', '.join(offered)}.")
         return [name for name in offered if name in (self.tasks or SUITES[SUITE_VERSION])]
 
     def with_suite(self, experiments: tuple[str, ...]) -> tuple[str, ...]:
@@ -200,7 +219,8 @@ class Study(_EffectKeys):
             raise InputError(
                 f"The suite would ignore the study's {', '.join(sorted(unread))}: its words, "
                 "sounds and prompts are fixed.\n"
-                f"Keep only {', '.join(sorted(SUITE_KEYS))}, or use `reproduce effects`."
+                f"Keep only {', '.join(sorted(SUITE_KEYS))}. For other audio or another prompt, "
+                "give the options --sources and --prompt."
             )
         if experiments == ("instruments",) and self.datasets == ():
             raise InputError("Experiment 1 needs a data set. Name one with --dataset.")

@@ -14,6 +14,16 @@ from tests.made_up_suite import write_suite
 
 pytestmark = pytest.mark.usefixtures("small_suite")
 EFFECTS = ("eq", "reverb")
+ODD_ONE = """
+from reproduce.models.acoustic import AcousticEncoder
+
+def factory(how):
+    encoder = AcousticEncoder()
+    plain, encoder.fingerprint = encoder.embed_text, None
+    if how == "reversed":
+        encoder.embed_text = lambda texts: plain([t.replace("bright", "not bright") for t in texts])
+    return encoder
+"""
 
 
 def test_a_gain_in_one_task_hides_no_fall_in_another(capsys):
@@ -30,6 +40,21 @@ def test_a_gain_in_one_task_hides_no_fall_in_another(capsys):
     }
     assert call(capsys, "compare", base, new, "--margin", "0.9").status == 0
     assert call(capsys, "compare", base, new, "--margin", "1").status == 2
+
+
+def test_the_words_that_moved_most_are_named_and_do_not_gate(capsys):
+    Path("odd.py").write_text(ODD_ONE)
+    for name in ("plain", "reversed"):
+        call(capsys, "suite", "--task", "eq", "--model", f"odd.py:factory={name}", "--out", name)
+    found = json.loads(
+        call(capsys, "compare", "reversed", "plain", "--format", "json", "--margin", "0.9").out
+    )
+    assert (found["passed"], [row["part"] for row in found["differences"]]) == (True, ["eq"])
+    parts, words, caveat = found["notes"]
+    assert "parts that moved most: " in parts
+    assert "eq words that moved most: bright -" in words
+    assert "may be noise, and do not gate" in caveat
+    assert "moved" not in call(capsys, "compare", "plain", "plain").out
 
 
 def test_equal_models_fail_at_no_more_than_the_nominal_rate():

@@ -1,6 +1,7 @@
 """`reproduce export`, and the vectors that come back."""
 
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -58,16 +59,37 @@ def test_train_has_its_pairs_and_nothing_of_test(capsys):
     call(capsys, "export", "train", "--split", "train", "--model", "toy.py:factory")
     pairs, texts = pd.read_csv("train/pairs.csv"), pd.read_csv("train/texts.csv", index_col="id")
     assert list(texts["text"][pairs["text_id"]]) == [f"a {word} sound" for word in pairs["word"]]
-    assert sorted(pairs["word"]) == sorted(small.TRAIN_WORDS * 2)
-    assert sorted(pairs["clip_id"]) == list(pd.read_csv("train/clips.csv")["id"])
+    assert sorted(pairs["word"]) == ["glassy", "glassy", "woody", "woody"]  # fizzy is to validate
+    assert sorted(texts["text"]) == [f"a {word} sound" for word in small.TRAIN_WORDS]
+    assert set(pairs["clip_id"]) < set(pd.read_csv("train/clips.csv")["id"])
     assert not set(pairs["clip_id"]) & set(pd.read_csv("test/clips.csv")["id"])
     direct = accuracies(capsys, "toy.py:factory", "--split", "train")
     assert (accuracies(capsys, "vectors:train/vectors.npz", "--split", "train") == direct).all()
-    scores = read_csv(Path("results/scores/suite.csv.gz")).query("setting == clip")
+    scores = read_csv(Path("results/scores/suite.csv.gz")).query(
+        "setting == clip and descriptor != 'fizzy'"
+    )
     with np.load("train/vectors.npz") as vectors:
         own = [vectors[row.text_id] @ vectors[row.clip_id] for row in pairs.itertuples()]
     assert own == pytest.approx(list(scores["similarity"]))
     assert "another split" in call(capsys, "export", "train").err
+
+
+def test_validation_works_through_an_export_and_in_every_command(capsys, small_training):
+    split = ("--split", "validation")
+    call(capsys, "export", "train", "--split", "train")
+    call(capsys, "export", "out", *split, "--model", "toy.py:factory")
+    learned, texts = pd.read_csv("train/pairs.csv"), pd.read_csv("out/texts.csv")
+    assert len(texts) > 2
+    assert not set(texts["id"]) & set(learned["text_id"])
+    assert not Path("out/pairs.csv").exists()
+    direct = accuracies(capsys, "toy.py:factory", *split)
+    shutil.copytree("results", "direct")
+    assert (accuracies(capsys, "vectors:out/vectors.npz", *split) == direct).all()
+    assert call(capsys, "compare", "direct", "results").status == 0
+    assert "on its validation split" in " ".join(
+        call(capsys, "leaderboard", "direct", "results").out.split()
+    )
+    assert call(capsys, "suite", "--model", "vectors:out/vectors.npz").status == 2
 
 
 def test_a_models_own_vectors_keep_the_words_that_it_lacks(capsys):

@@ -1,13 +1,16 @@
 """`reproduce leaderboard`, on made-up scores."""
 
+import re
 import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
+from reproduce.errors import UnavailableError
 from reproduce.io.tabular import read_csv
 from reproduce.metrics.suite import natural_order
+from reproduce.report.plot_style import model_labels
 from tests.helpers import SMALL, call, hold_open, snapshot
 from tests.made_up_suite import write_suite
 
@@ -28,6 +31,7 @@ def test_models_share_a_rank_unless_they_differ_beyond_the_noise(capsys):
     table = board(capsys, first, second, partial)
     assert list(table["model"]) == ["step3", "step10", "chance", "worst", "best, on eq alone"]
     assert list(table["rank"].fillna(0)) == [1, 1, 3, 4, 0]
+    assert list(table["mean"][:4]) == pytest.approx(list(table[[*EFFECTS]].mean(axis=1)[:4]))
     files = snapshot(Path("leaderboard"))
     assert b"mean of the tasks shown" in files["leaderboard.md"]
     board(capsys, partial, second, first)
@@ -68,6 +72,62 @@ def test_a_failed_run_and_an_earlier_leaderboard_among_the_folders_stop_nothing(
     assert list(board(capsys, good, "failed", "leaderboard")["model"]) == ["m"]
     assert "not shown: broken:factory" in Path("leaderboard/leaderboard.md").read_text()
     assert call(capsys, "leaderboard", "failed").status == 2
+
+
+def test_it_says_who_leads_and_whether_that_is_sure(capsys):
+    close = write_suite(Path("a"), {"x": 1, "y": 1.001, "z": -3}, EFFECTS)
+    said = " ".join(call(capsys, "leaderboard", close).out.split())
+    assert re.search(r"(x|y) leads, with .* not sure: it cannot be told from (?!\1)[xy]\.", said)
+    board(capsys, close, write_suite(Path("b"), {"best": 9}, EFFECTS))
+    page = Path("leaderboard/leaderboard.html").read_text(encoding="utf-8")
+    assert page.count("lexicon is model-labelled") == 1  # of the baseline, which is a yardstick
+    assert re.search(r"best leads, [^<]* It beats every other model", page)
+
+
+def test_a_task_that_runs_on_request_unranks_nobody(capsys):
+    folders = (
+        write_suite(Path("a"), {"a": 3}, EFFECTS),
+        write_suite(Path("b"), {"b": 0}, [*EFFECTS, "eq-es"]),
+    )
+    table = board(capsys, *folders)
+    assert (list(table["rank"]), list(table["eq-es"].notna())) == ([1, 2], [False, True])
+
+
+def test_a_label_renames_a_model_everywhere_and_hides_no_training(capsys):
+    folder = write_suite(Path("a"), {"m=1": 3, "m": 0, "tuned:t (on training words)": -3}, ["eq"])
+    labels = ("--label", "m=1=Ours, lr=3", "--label", "tuned:t=Tuned")
+    table = board(capsys, folder, *labels)
+    assert list(table["model"]) == ["Ours, lr=3", "m", "Tuned (on training words)"]
+    assert list(table["trained"]) == [False, False, True]
+    assert "train split: Tuned" in Path("leaderboard/leaderboard.md").read_text()
+    assert set(pd.read_csv("leaderboard/suite_words.csv")["model"]) == set(table["model"])
+    for label, message in [
+        ("x=y", "OLD is one of: m=1, m,"),
+        ("m=", "OLD=NEW"),
+        ("m=1=m", "one name"),
+    ]:
+        done = call(capsys, "leaderboard", folder, "--label", label)
+        assert (done.status, message in done.err) == (2, True)
+
+
+def test_no_label_of_the_plot_breaks_inside_a_word():
+    names = ["Wav2Vec2ConformerLarge finetuned", "hf:laion/larger_clap_general"]
+    assert model_labels(names) == [
+        "Wav2Vec2ConformerLarge\nfinetuned",
+        "hf:laion/larger_\nclap_general",
+    ]
+
+
+def test_without_the_vocabulary_it_still_ranks_and_compares(capsys, monkeypatch):
+    def refuse(language):
+        raise UnavailableError("No network.")
+
+    monkeypatch.setattr("reproduce.datasets.suite.load_vocabulary", refuse)
+    folder = write_suite(Path("a"), {"m": 0}, EFFECTS)
+    assert list(board(capsys, folder)["rank"]) == [1]
+    assert "yardsticks (No network.)" in Path("leaderboard/leaderboard.md").read_text()
+    done = call(capsys, "compare", folder, folder)
+    assert (done.status, "not compared. No network." in done.out) == (0, True)
 
 
 def test_numbers_in_names_sort_by_value():

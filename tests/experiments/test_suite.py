@@ -3,6 +3,7 @@
 import gzip
 import json
 import random
+import re
 import shutil
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 import pytest
 
 import reproduce
+from reproduce.datasets.sources import load_sources
 from reproduce.datasets.suite import TASKS, RatedTask, split_settings, split_sources, split_tasks
 from reproduce.embedding.embedder import Embedder
 from reproduce.errors import InputError, UnavailableError
@@ -41,11 +43,35 @@ def test_the_baseline_has_its_golden_values_and_random_text_fails_the_gate(
     assert table[["n", "covered"]].to_numpy().tolist()[:3] == [[105, 38], [170, 67], [27, 27]]
     assert sum(map(len, snapshot(tmp_path / "base/scores").values())) < 1_000_000
 
+    # From that prototype too.
+    words = read_csv(tmp_path / "base/tables/suite_words.csv").set_index(["task", "descriptor"])
+    expected = {"eq": [0.8846, 0.9423, 0.9712, 0.8702], "reverb": [0.3443, 0.6287, 0.7143, 0.7516]}
+    for task, values in expected.items():
+        found = words.loc[task, "accuracy"][["warm", "tinny", "bright", "dark"]]
+        assert list(found) == pytest.approx(values, abs=0.0001)
+    assert (words.loc["eq", "listeners"] == 2).sum() == 55
+    parts = read_csv(tmp_path / "base/tables/suite_parts.csv")
+    assert list(parts["accuracy"][:2]) == pytest.approx([0.721, 0.507], abs=0.001)
+    assert parts[["n", "covered", "verdict"]][:2].values.tolist() == [
+        [37, 27, "strong"],
+        [68, 11, "weak"],
+    ]
+    assert list(parts[2:].groupby("task")["n"].agg(["size", "sum"]).values.ravel()) == [
+        3,
+        105,
+        3,
+        170,
+    ]
+
     call(capsys, "leaderboard", "base")
+    twins = pd.read_csv("leaderboard/yardsticks.csv").query("n == 33").set_index("kind")["accuracy"]
+    assert dict(twins) == pytest.approx(
+        {"listeners": 0.754, "model": 0.709, "baseline": 0.709}, abs=0.001
+    )
     row = (tmp_path / "leaderboard/leaderboard.md").read_text().splitlines()[4].removeprefix("| 1 ")
     assert row in (ROOT / "docs/leaderboard.md").read_text(encoding="utf-8")
 
-    task = suite.join_tasks([suite.load_task(name, "test") for name in TASKS])
+    task = suite.join_tasks([suite.load_task(name, "test") for name in SUITES["1"]])
     audio, _ = suite.embed_task(
         task, Embedder(find_model("acoustic"), golden_cache / "embeddings", 0)
     )
@@ -57,11 +83,16 @@ def test_the_baseline_has_its_golden_values_and_random_text_fails_the_gate(
         assert call(capsys, "suite", "--model", "vectors:random.npz", "--out", "new").status == 0
         found = compare_folders(tmp_path / "base", tmp_path / "new")
         assert "overall" in [row["part"] for row in found.regressions]
+    # Without a folder of the baseline, it is scored.
+    assert "Overall 0.625 [0.590, 0.659]" in " ".join(
+        call(capsys, "leaderboard", "new").out.split()
+    )
 
 
 def test_the_version_stands_for_the_words_the_sources_and_the_formula(mirror):
     tasks = {
-        split: [suite.load_task(name, split) for name in split_tasks(split)] for split in SPLITS
+        split: [suite.load_task(name, split) for name in split_tasks(split) if name in SUITES["1"]]
+        for split in SPLITS
     }
     content = []
     for task in (*tasks["test"], *tasks["train"]):
@@ -90,6 +121,82 @@ def test_the_splits_have_their_sizes_and_each_test_word_has_an_unseen_family(mir
     assert len(set(hashes)) == 3 + 8
 
 
+def test_validation_is_a_part_of_train_on_recordings_of_its_own(mirror):
+    for effect, size in {"eq": 67, "reverb": 71}.items():
+        validation, train = (
+            set(split_settings(effect, split)) for split in ("validation", "train")
+        )
+        assert (len(validation), validation < train) == (size, True)
+        others = {family for each in train - validation for family in word_families(each.word)}
+        assert all(set(word_families(each.word)) - others for each in validation)
+    hashes = [source.sha256 for split in (*SPLITS, "validation") for source in split_sources(split)]
+    assert len(set(hashes)) == 3 + 8 + 3
+
+
+def test_the_spanish_task_has_its_own_words_and_prompt_and_none_counts_as_trained(mirror):
+    task = suite.load_task("eq-es", "test")
+    assert (len(task.texts), task.texts["un sonido frío"]) == (98, "frío")
+    assert not {"hot", "music"} & set(task.texts.values())
+    assert ("piano" in task.texts.values(), task.effect_words()) == (True, set())
+
+
+@pytest.mark.quick
+@pytest.mark.usefixtures("small_suite")
+class TestVaried:
+    def test_other_sources_and_prompts_are_used_marked_and_never_mixed(self, capsys, tmp_path):
+        for name in ("mine", "copy"):
+            shutil.copytree(ROOT / "tests/inputs/ratings/tones", name)
+        toy = Toy()
+        table = reproduce.evaluate_suite(toy, sources=tmp_path / "mine", prompt="{word}!", out="a")
+        assert {text for [text] in toy.batches} == {f"{word}!" for word in small.TEST_WORDS}
+        assert list(table["task"]) == ["eq", "reverb"]
+        [split] = set(table["split"])
+        assert re.fullmatch(r"test, sources: 5 of your own \(\w{8}\), prompt: \{word\}!", split)
+        assert len(read_record(tmp_path / "a").sources) == 5
+        assert "not comparable" in (tmp_path / "a/tables/suite.md").read_text()
+
+        def compared(*options):
+            done = call(capsys, "suite", "--model", "toy.py:factory", *options, "--out", "b")
+            assert done.status == 0, done.err
+            return [
+                call(capsys, command, "a", "b").status == 2
+                for command in ("compare", "leaderboard")
+            ]
+
+        assert compared("--sources", "copy", "--prompt", "{word}!") == [False, False]
+        assert compared("--sources", "copy") == [True, True]
+        assert compared("--prompt", "{word}!") == [True, True]
+        (tmp_path / "copy/1.flac").unlink()
+        assert compared("--sources", "copy", "--prompt", "{word}!") == [True, True]
+
+    def test_the_sources_that_are_named_are_the_ones_heard(self, monkeypatch):
+        varied = reproduce.evaluate_suite(Toy(), sources="bundled")
+        monkeypatch.setattr(suite, "split_sources", lambda split: load_sources("bundled"))
+        usual = reproduce.evaluate_suite(Toy(), tasks=["eq", "reverb"])
+        pd.testing.assert_frame_equal(varied, usual.assign(split="test, sources: bundled"))
+
+    def test_its_own_sources_and_prompt_are_no_variation(self):
+        table = reproduce.evaluate_suite(Toy(), sources="recordings", prompt="{a} {word} sound")
+        assert (set(table["split"]), len(table)) == ({"test"}, 4)
+
+    def test_under_all_it_keeps_its_own_whatever_the_study_says(self, capsys, tmp_path):
+        study = "suite: true\ntasks: eq\nsources: bundled\nprompt: '{word}'\nprotocols: controlled"
+        (tmp_path / "study.yaml").write_text(study)
+        call(capsys, "all", "--study", "study.yaml", *SMALL[:2], "--model", "toy.py:factory")
+        call(capsys, "suite", "--task", "eq", "--model", "toy.py:factory", "--out", "alone")
+        both = [
+            (tmp_path / name / "scores/suite.csv.gz").read_bytes() for name in ("results", "alone")
+        ]
+        assert both[0] == both[1]
+
+    def test_too_many_sources_and_a_file_of_vectors_are_refused(self, capsys, monkeypatch):
+        done = call(capsys, "suite", "--model", "vectors:v.npz", "--prompt", "{word}")
+        assert (done.status, "Drop --sources and --prompt" in done.err) == (2, True)
+        monkeypatch.setattr(suite, "MAX_SOURCES", 2)
+        with pytest.raises(InputError, match=r"holds 3 sources\. Use at most 2"):
+            reproduce.evaluate_suite(Toy(), sources="bundled")
+
+
 @pytest.mark.quick
 @pytest.mark.usefixtures("small_suite")
 class TestSmall:
@@ -99,7 +206,7 @@ class TestSmall:
         assert done.status == 0, done.err
         out, table = tmp_path / "results", read_csv(tmp_path / "results/tables/suite.csv")
         assert list(table.columns[:6]) == ["model", "task", "accuracy", "low", "high", "n"]
-        assert list(table["task"]) == [*TASKS, "overall"] * 2
+        assert list(table["task"]) == [*SUITES["1"], "overall"] * 2
         assert list(table["covered"]) == [6, 6, 2, 14, 6, 6, 3, 15]
         assert table["accuracy"][3] == pytest.approx(table["accuracy"][:3].mean())
         assert set(table["version"]) == {SUITE_VERSION} == {read_record(out).suite["version"]}
@@ -165,7 +272,7 @@ class TestSmall:
         assert list(pd.read_csv("leaderboard/leaderboard.csv")["overall"]) == [stored["overall"]]
         # In version 1, the new task runs only on request, and stays out of the mean.
         assert "more" not in set(reproduce.evaluate_suite(AcousticEncoder())["task"])
-        table = reproduce.evaluate_suite(AcousticEncoder(), tasks=list(TASKS)).set_index("task")
+        table = reproduce.evaluate_suite(AcousticEncoder(), tasks=SUITES["2"]).set_index("task")
         assert dict(table["accuracy"]) == pytest.approx({**stored, "more": stored["semantic-fm"]})
         assert table["n"]["overall"] == table["n"][list(SUITES["1"])].sum()
 
@@ -188,8 +295,15 @@ class TestSmall:
         [
             ({"tasks": ["eq", "overall"]}, "no task 'overall'"),
             ({"tasks": "semantic-fm", "split": "train"}, "train split has no task"),
-            ({"split": "dev"}, "'test' or 'train'"),
+            ({"split": "dev"}, "'test', 'validation' or 'train'"),
             ({"tasks": []}, "tasks"),
+            ({"tasks": "eq-es", "split": "validation"}, "validation split has no task"),
+            (
+                {"tasks": "semantic-fm", "sources": "bundled"},
+                "other sources or prompts has no task",
+            ),
+            ({"prompt": "no word"}, "a prompt needs {word}"),
+            ({"sources": "nowhere"}, "Unknown sources"),
         ],
     )
     def test_a_bad_choice_is_named(self, choices, message):

@@ -49,5 +49,5 @@ def test_the_train_split_and_the_words_known_are_named():
         (name, "eq", r, r - 0.05, r + 0.05, 100) for name, r in [("a", 0.6), ("b", 0.5), ("c", 0.7)]
     ]
     text = said("suite", "task", *rows, split="train", covered=[100, 100, 11])
-    assert "train split, eq: the highest pairing accuracy is 0.700 [0.650, 0.750], for c" in text
+    assert "(split: train), eq: the highest pairing accuracy is 0.700 [0.650, 0.750], for c" in text
     assert "which knows 11% of the words. Clearly above chance: c and a." in text

@@ -19,6 +19,7 @@ from reproduce.effects.words import paper_settings
 from reproduce.results.record import NotRun, RunRecord
 from reproduce.results.scores import join_scores
 from reproduce.run.pipeline import all_tables
+from tests.helpers import call
 from tests.report.pages import page, scored
 
 CHROMIUM = shutil.which("chromium")
@@ -37,10 +38,10 @@ MARKUP = "</script></title>\"'><img data-injected src=x onerror=boom()>{{7*7}}&a
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")
 
 
-def visit(html, profile):
-    """What probe.html found, and the paths that the browser asked for."""
+def visit(html, profile, probe="probe.html"):
+    """What `probe` found, and the paths that the browser asked for."""
     files = {
-        "/": Path(__file__).with_name("probe.html").read_bytes(),
+        "/": Path(__file__).with_name(probe).read_bytes(),
         "/report.html": html.replace("<head>", "<head>" + WATCH, 1).encode(),
     }
     found, asked = queue.Queue(), []
@@ -106,6 +107,22 @@ def test_the_page_works_offline_on_a_phone_and_names_stay_text(tmp_path):
     assert found["stuck"] == [1, 0, 0]
     assert found["hiddenLinks"] == 0
     assert 0 < found["verdictEnd"] < 375
+
+
+@pytest.mark.quick(page=True)
+def test_the_suites_words_can_be_found_and_sorted_and_its_confusions_heard(
+    capsys, small_suite, tmp_path
+):
+    Path("toy.py").write_text(Path("toy.py").read_text().replace('name="toy"', f"name={MARKUP!r}"))
+    assert call(capsys, "suite", "--model", "toy.py:factory").status == 0
+    html = Path("results/report.html").read_text(encoding="utf-8")
+    found, _ = visit(html, tmp_path / "user", "suite_probe.html")
+    assert (found["faults"], found["overflow"], found["injected"]) == ([], 0, 0)
+    assert (len(found["sorted"]), found["sorted"]) == (15, sorted(found["sorted"]))
+    assert sorted(found["searched"]) == ["=warm+1", "warm"]
+    swaps = found["text"].count("It swaps “")
+    assert swaps > 0
+    assert found["seconds"] == pytest.approx([3.5] * (2 * swaps + 1), abs=0.2)
 
 
 def test_printed_tables_are_whole(tmp_path):

@@ -38,7 +38,7 @@ def folder(tmp_path_factory):
     tables["suite"] = (
         first[["origin", "protocol", "model", "accuracy", "low", "high"]][:4]
         .merge(pd.DataFrame({"task": [*TASKS, OVERALL]}), how="cross")
-        .assign(n=9, covered=9, split="test", version="1")
+        .assign(n=9, covered=9, distinct=9, split="test", version="1")
     )
     assert TITLES.keys() <= tables.keys()
     write_tables(table_specs(), tables, found := tmp_path_factory.mktemp("tables"))

@@ -1,5 +1,6 @@
 """What users stored with version 0.2.0 still opens. tests/released/README.md says what it is."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -34,6 +35,9 @@ def test_a_suite_folder_passes_verify_and_is_ranked(capsys):
     table = pd.read_csv("suite/tables/suite.csv").query("task == 'overall'").set_index("model")
     assert ranked.to_dict() == pytest.approx(table["accuracy"].to_dict())
     assert len(ranked) == len(MODELS)
+    assert set(pd.read_csv("leaderboard/suite_words.csv")["model"]) == set(ranked.index)
+    page = Path("leaderboard/leaderboard.html").read_text(encoding="utf-8")
+    assert len(re.findall(" chance overall", page)) == len(MODELS)
 
 
 def test_a_warm_run_and_a_new_tuning_embed_no_clip_again(capsys, monkeypatch):

@@ -19,29 +19,28 @@ document.addEventListener("play", (event) => {
 }, true);
 
 // A word's card is hidden and sorted with its row.
-const search = document.getElementById("search");
 const cardOf = (row) => document.getElementById(row.dataset.card ?? "");
 // The rated words of Figure 2 are found too, in a copy of its table.
-const ratedFound = document.getElementById("rated-found");
 const rated = document.querySelector("#rated-each-word table")?.cloneNode(true);
-if (rated) ratedFound?.lastElementChild.append(rated);
-function filter() {
+if (rated) document.querySelector("#rated-found .scroll")?.append(rated);
+function filter(finder) {
   // "warm under eq, cool" finds warm under EQ, and cool under any effect.
+  const search = finder.querySelector("input");
   const query = search.value.toLowerCase().replace(/ (under|with)\b/g, " ");
   const wanted = query.split(",").map((part) => part.match(/[^\s()]+/g)).filter(Boolean);
   const fits = (word, label) => wanted.some((terms) =>
-    terms.every((term) => word.toLowerCase().includes(term) || term === label.toLowerCase()));
-  const rows = all(".heat tbody tr"), ratedRows = all("tbody tr:has(td)", ratedFound);
+    terms.every((term) => word.toLowerCase().includes(term) || label.toLowerCase().split(/,? /).includes(term)));
+  const rows = all(".heat tbody tr", finder), ratedRows = all(".rated tbody tr:has(td)", finder);
   for (const row of rows) {
     row.hidden = wanted.length > 0 && !fits(row.dataset.word, row.querySelector("small").textContent);
     if (cardOf(row)) cardOf(row).hidden = row.hidden;
   }
   for (const row of ratedRows) row.hidden = !fits(row.cells[0].textContent, row.cells[1].textContent);
   const [found, foundRated] = [rows, ratedRows].map((each) => each.filter((row) => !row.hidden));
-  rows[0].closest(".scroll").hidden = !found.length;
-  ratedFound.hidden = !foundRated.length;
+  finder.querySelector(".scroll").hidden = !found.length;
+  for (const box of all(".rated", finder)) box.hidden = !foundRated.length;
   if (found.length === 1 && cardOf(found[0])) cardOf(found[0]).open = true;
-  search.nextElementSibling.textContent = `${found.length} of ${rows.length} words of effects`
+  search.nextElementSibling.textContent = `${found.length} of ${rows.length} words`
     + (foundRated.length ? `, and ${foundRated.length} of ${ratedRows.length} rated words` : "");
 }
 function sortBy(heading) {
@@ -57,12 +56,13 @@ function sortBy(heading) {
     cardOf(row)?.parentNode.append(cardOf(row));
   }
 }
-if (search) {
+for (const finder of all(".finder")) {
+  const search = finder.querySelector("input");
   search.parentNode.hidden = false;
-  search.addEventListener("input", filter);
+  search.addEventListener("input", () => filter(finder));
   // After Back, the browser puts the query back without an input event, once the page is shown.
-  addEventListener("pageshow", () => setTimeout(() => search.value && filter()));
-  for (const button of all(".heat button")) button.addEventListener("click", () => sortBy(button.parentNode));
+  addEventListener("pageshow", () => setTimeout(() => search.value && filter(finder)));
+  for (const button of all(".heat button", finder)) button.addEventListener("click", () => sortBy(button.parentNode));
 }
 
 // A table that is wider than the screen says so, as it may be cut where a column ends.
@@ -91,8 +91,9 @@ function reveal(hash) {
   const target = document.getElementById(hash.slice(1));
   if (!target) return;
   if (target.hidden) {
+    const search = document.getElementById("search");
     search.value = "";
-    filter();
+    filter(search.closest(".finder"));
   }
   for (let part = target; part; part = part.parentElement) {
     if (part.tagName === "DETAILS") part.open = true;
