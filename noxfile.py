@@ -187,6 +187,13 @@ def calibration(session: nox.Session) -> None:
     session.run("python", "-m", "benchmarks.false_gains")
 
 
+@nox.session(python=LOCK_PYTHON)
+def checkpoints(session: nox.Session) -> None:
+    """Which checkpoint of a model that overfits each split picks, and what it scores on test."""
+    install_models(session)
+    session.run("python", "-m", "benchmarks.checkpoints")
+
+
 @nox.session
 def lock(session: nox.Session) -> None:
     """Rewrite the hashed locks. Add `-- --upgrade` to move their versions."""
