@@ -21,7 +21,7 @@ from reproduce.embedding.embedder import Embedder
 from reproduce.embedding.vectors import unit
 from reproduce.experiments import all_gates
 from reproduce.experiments.clips import SourceClips
-from reproduce.experiments.suite import EXPLANATION
+from reproduce.experiments.suite_tables import EXPLANATION
 from reproduce.io.files import cache_folder, digest
 from reproduce.metrics.explanation import UNCLEAR
 from reproduce.metrics.pairing import setting_pairing

@@ -1,19 +1,17 @@
 """The suite: every held-out word against every held-out sound. See docs/suite.md.
 
-A run joins the suite's tasks, such as eq and reverb, into one `Task` that is named after the split
-and any other sources or prompt. That name keeps unlike results apart everywhere.
-The column `task` of its design tells them apart.
+A run joins the suite's tasks, such as eq and reverb, into one `Task`, whose design has a column
+`task`. It is named after the split and any other sources or prompt, which keeps unlike results
+apart everywhere.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
 from typing import cast
 
 import numpy as np
 import pandas as pd
 
-from reproduce.checks.comparison import ACCURACY, Differences, Gate, Side
 from reproduce.datasets.sources import BUILT_IN_SOURCES, load_sources
 from reproduce.datasets.suite import (
     TASKS,
@@ -21,44 +19,28 @@ from reproduce.datasets.suite import (
     split_settings,
     split_sources,
     split_tasks,
-    task_ratings,
-    word_facts,
 )
 from reproduce.effects.base import EXCERPT_S
 from reproduce.effects.words import PROMPTS, fill_prompt
 from reproduce.embedding.clip import Clip, file_clip
 from reproduce.embedding.embedder import Embedder
 from reproduce.embedding.vectors import is_collapsed, unit
-from reproduce.errors import InputError, UnavailableError, join_names
+from reproduce.errors import InputError, join_names
 from reproduce.experiments.base import Experiment, Plan, Task, Vectors, embed_texts, similarities
 from reproduce.experiments.clips import SourceClips
+from reproduce.experiments.suite_tables import GATE, KEYS, TABLES
 from reproduce.io.audio import AudioFile
 from reproduce.io.files import digest
-from reproduce.metrics import explanation
-from reproduce.metrics.groups import Statistic, stacked
-from reproduce.metrics.resampling import differences
-from reproduce.metrics.suite import model_table, suite_draws, word_counts
-from reproduce.metrics.tables import (
-    ACCURACY_TOLERANCE,
-    COUNT_TOLERANCE,
-    FigureSpec,
-    Section,
-    TableSpec,
-    View,
-)
+from reproduce.metrics.groups import stacked
 from reproduce.models import has_encoder
 from reproduce.models.base import Model
 from reproduce.models.registry import find_model
-from reproduce.report.cells import suite_display, suite_key
 from reproduce.results.record import RunRecord
 from reproduce.study import Study
-from reproduce.terms import MODEL_KEYS, OVERALL, RUN_KEYS, SUITE_VERSION, Protocol, Scores, Split
+from reproduce.terms import SUITE_VERSION, Protocol, Scores, Split
 
 PROTOCOL: Protocol = "controlled"
-KEYS = [*MODEL_KEYS, "version", "split", "task"]
-_LABELS = ["model", "split", "version", *RUN_KEYS]
 MAX_SOURCES = 100  # of a user's. Each makes 179 clips
-MOVED_PARTS, MOVED_WORDS = 3, 5  # that `compare` names: in all, and for each task
 
 
 def load_task(name: str, split: Split, sources: Sequence[AudioFile] = (), prompt: str = "") -> Task:
@@ -139,27 +121,6 @@ def mean_similarities(task: Task, audio: Vectors, texts: Vectors) -> pd.DataFram
     return stacked(parts).assign(version=SUITE_VERSION, split=task.name)
 
 
-def suite_table(scores: pd.DataFrame) -> pd.DataFrame:
-    """Return each model's accuracy on each task and overall, with intervals, from its `scores`."""
-    models = (rows for _, rows in scores.groupby("model", sort=False))
-    return stacked(model_table(rows, suite_draws(rows, task_ratings)) for rows in models)
-
-
-def _each_model(table: Callable[..., pd.DataFrame], rated: bool = False) -> Statistic:
-    """Return `table` of each model's outcomes in some scores: of the `rated` tasks too, or not."""
-
-    def compute(scores: pd.DataFrame) -> pd.DataFrame:
-        facts, ratings = cache(word_facts), cache(task_ratings) if rated else None
-        parts = []
-        for _, rows in scores.groupby("model", sort=False):
-            part = table(explanation.outcomes(rows, facts, ratings))
-            labels = {name: rows[name].iloc[0] for name in _LABELS}
-            parts.append(part.assign(**labels)[["model", *part.columns, *_LABELS[1:]]])
-        return stacked(parts)
-
-    return compute
-
-
 def _tasks(study: Study, record: RunRecord, plan: Plan) -> list[Task]:
     variation, sources = dict(study.variation), []
     files = [spec for spec in study.models or () if not has_encoder(spec)]
@@ -227,80 +188,6 @@ def _from_file(task: Task, model: Model) -> tuple[Vectors, Vectors]:
     return side("clip", clips), side("text", texts)
 
 
-def _differences(base: Side, new: Side) -> Differences:
-    before, after = (suite_draws(side.rows, task_ratings) for side in (base, new))
-    overall_first = dict(sorted(before.items(), key=lambda item: item[0] != OVERALL))
-    table = differences(overall_first, after, ["part"])
-    # A model can gain by giving up on words, so say if it did.
-    was, now = (word_counts(side.rows)["covered"][table["part"]] for side in (base, new))
-    notes = [
-        "" if old == count else f"words known: {old} in BASE, {count} in NEW"
-        for old, count in zip(was, now, strict=True)
-    ]
-    gone = before.keys() - after.keys() - {OVERALL}
-    lost = f"no scores for {join_names(gone)}" if gone else ""
-    return Differences(
-        table.assign(metric=ACCURACY, gated=True, note=notes), lost, _moved(base, new)
-    )
-
-
-def _moved(base: Side, new: Side) -> list[str]:
-    """Name the parts, and each task's words, whose accuracy changed most."""
-    try:
-        parts = explanation.changes(_parts(base.rows), _parts(new.rows), "part")[:MOVED_PARTS]
-        words = explanation.changes(_words(base.rows), _words(new.rows), "descriptor")
-    except UnavailableError as error:  # the gate needs only the scores
-        return [f"words and parts are not compared. {error}"]
-    named = {"parts": [f"{part} ({task}) {change:+.2f}" for task, part, change in parts.values]}
-    for task, rows in words.groupby("task").head(MOVED_WORDS).groupby("task"):
-        named[f"{task} words"] = [f"{word} {change:+.2f}" for _, word, change in rows.values]
-    notes = [f"the {what} that moved most: {', '.join(of)}." for what, of in named.items() if of]
-    return [*notes, "those moves are untested, may be noise, and do not gate."] if notes else []
-
-
-_words, _parts = _each_model(explanation.words, rated=True), _each_model(explanation.parts)
-SECTION = Section(
-    20,
-    "suite",
-    "The timbre suite",
-    'Does a model know words such as "warm" and "muffled"? It is asked about EQ and reverb '
-    "settings that listeners chose for words. The test split also has synthesiser tones that they "
-    "rated (Semantic FM).",
-    link="The suite",
-    template="suite.html",
-)
-FIGURE = FigureSpec(
-    "suite",
-    "task_accuracies",
-    "A line that crosses the dashed one does not show that the model knows the words.",
-)
-# The leaderboard computes these too.
-EXPLANATION = [
-    TableSpec("suite_words", _words, ["scores/suite"]),
-    TableSpec("suite_parts", _parts, ["scores/suite"]),
-    TableSpec("steps/confusions", _each_model(explanation.confusions), ["scores/suite"]),
-]
-TABLES = [
-    TableSpec(
-        "suite",
-        suite_table,
-        ["scores/suite"],
-        keys=KEYS,
-        tolerances=dict.fromkeys(("accuracy", "low", "high"), ACCURACY_TOLERANCE)
-        | dict.fromkeys(("n", "covered"), COUNT_TOLERANCE),
-        headline=True,
-        in_brief=True,
-        title="The timbre suite: pairing accuracy",
-        note=suite_key,
-        cells=suite_display,
-        section=SECTION,
-        figure=FIGURE,
-        views=[View("suite-table", "Pairing accuracy by task", "", unfolded=True, own_layout=True)],
-        answer_by="task",
-        is_explained=True,
-    ),
-    *EXPLANATION,
-]
 EXPERIMENT = Experiment(
     title="Suite",
     study_keys=("suite", "tasks", "split"),
@@ -310,7 +197,7 @@ EXPERIMENT = Experiment(
     score_columns={"suite": [*KEYS, "descriptor", "setting", "clip", "similarity"]},
     score_suffix=".csv.gz",  # small enough to commit
     tables=TABLES,
-    gate=Gate(ACCURACY, _differences, tasks_may_differ=True),
+    gate=GATE,
     abstains=True,
     takes_vector_files=True,
 )

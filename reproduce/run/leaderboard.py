@@ -13,7 +13,7 @@ from reproduce.checks.comparison import check_same_suite
 from reproduce.datasets.suite import task_ratings
 from reproduce.embedding.embedder import Track, no_progress
 from reproduce.errors import InputError, UnavailableError, join_names
-from reproduce.experiments.suite import EXPLANATION, FIGURE, SECTION
+from reproduce.experiments.suite_tables import EXPLANATION, FIGURE, SECTION
 from reproduce.io.files import digest
 from reproduce.io.paths import shareable_name
 from reproduce.metrics.groups import stacked

@@ -16,6 +16,7 @@ from reproduce.datasets.suite import TASKS, RatedTask, split_settings, split_sou
 from reproduce.embedding.embedder import Embedder
 from reproduce.errors import InputError, UnavailableError
 from reproduce.experiments import suite
+from reproduce.experiments.suite_tables import suite_table
 from reproduce.io.files import digest
 from reproduce.io.tabular import read_csv
 from reproduce.models.acoustic import AcousticEncoder
@@ -105,7 +106,7 @@ def test_the_version_stands_for_the_words_the_sources_and_the_formula(mirror):
     test = suite.join_tasks(tasks["test"])
     vectors = made_up(suite.clip_id, test.clips), made_up(suite.text_id, test.texts)
     scores = suite.mean_similarities(test, *vectors).assign(model="", origin="", protocol="")
-    accuracies = suite.suite_table(scores)["accuracy"][:3]
+    accuracies = suite_table(scores)["accuracy"][:3]
     assert (digest(content)[:16], list(accuracies.round(8))) == DEFINITIONS[SUITE_VERSION]
 
 

@@ -15,7 +15,7 @@ from reproduce.datasets.sources import load_sources
 from reproduce.effects import EFFECTS
 from reproduce.effects.base import CURVE_HZ
 from reproduce.effects.words import paper_settings
-from reproduce.experiments.suite import SECTION
+from reproduce.experiments.suite_tables import SECTION
 from reproduce.io.audio import audio_file
 from reproduce.io.paths import without_folders
 from reproduce.io.tabular import csv_bytes

@@ -1,0 +1,129 @@
+"""The suite's tables, and the gate by which `reproduce compare` judges it."""
+
+from collections.abc import Callable
+from functools import cache
+
+import pandas as pd
+
+from reproduce.checks.comparison import ACCURACY, Differences, Gate, Side
+from reproduce.datasets.suite import (
+    task_ratings,
+    word_facts,
+)
+from reproduce.errors import UnavailableError, join_names
+from reproduce.metrics import explanation
+from reproduce.metrics.groups import Statistic, stacked
+from reproduce.metrics.resampling import differences
+from reproduce.metrics.suite import model_table, suite_draws, word_counts
+from reproduce.metrics.tables import (
+    ACCURACY_TOLERANCE,
+    COUNT_TOLERANCE,
+    FigureSpec,
+    Section,
+    TableSpec,
+    View,
+)
+from reproduce.report.cells import suite_display, suite_key
+from reproduce.terms import MODEL_KEYS, OVERALL, RUN_KEYS
+
+KEYS = [*MODEL_KEYS, "version", "split", "task"]
+_LABELS = ["model", "split", "version", *RUN_KEYS]
+MOVED_PARTS, MOVED_WORDS = 3, 5  # that `compare` names: in all, and for each task
+
+
+def suite_table(scores: pd.DataFrame) -> pd.DataFrame:
+    """Return each model's accuracy on each task and overall, with intervals, from its `scores`."""
+    models = (rows for _, rows in scores.groupby("model", sort=False))
+    return stacked(model_table(rows, suite_draws(rows, task_ratings)) for rows in models)
+
+
+def _each_model(table: Callable[..., pd.DataFrame], rated: bool = False) -> Statistic:
+    """Return `table` of each model's outcomes in some scores: of the `rated` tasks too, or not."""
+
+    def compute(scores: pd.DataFrame) -> pd.DataFrame:
+        facts, ratings = cache(word_facts), cache(task_ratings) if rated else None
+        parts = []
+        for _, rows in scores.groupby("model", sort=False):
+            part = table(explanation.outcomes(rows, facts, ratings))
+            labels = {name: rows[name].iloc[0] for name in _LABELS}
+            parts.append(part.assign(**labels)[["model", *part.columns, *_LABELS[1:]]])
+        return stacked(parts)
+
+    return compute
+
+
+def _differences(base: Side, new: Side) -> Differences:
+    before, after = (suite_draws(side.rows, task_ratings) for side in (base, new))
+    overall_first = dict(sorted(before.items(), key=lambda item: item[0] != OVERALL))
+    table = differences(overall_first, after, ["part"])
+    # A model can gain by giving up on words, so say if it did.
+    was, now = (word_counts(side.rows)["covered"][table["part"]] for side in (base, new))
+    notes = [
+        "" if old == count else f"words known: {old} in BASE, {count} in NEW"
+        for old, count in zip(was, now, strict=True)
+    ]
+    gone = before.keys() - after.keys() - {OVERALL}
+    lost = f"no scores for {join_names(gone)}" if gone else ""
+    return Differences(
+        table.assign(metric=ACCURACY, gated=True, note=notes), lost, _moved(base, new)
+    )
+
+
+def _moved(base: Side, new: Side) -> list[str]:
+    """Name the parts, and each task's words, whose accuracy changed most."""
+    try:
+        parts = explanation.changes(_parts(base.rows), _parts(new.rows), "part")[:MOVED_PARTS]
+        words = explanation.changes(_words(base.rows), _words(new.rows), "descriptor")
+    except UnavailableError as error:  # the gate needs only the scores
+        return [f"words and parts are not compared. {error}"]
+    named = {"parts": [f"{part} ({task}) {change:+.2f}" for task, part, change in parts.values]}
+    for task, rows in words.groupby("task").head(MOVED_WORDS).groupby("task"):
+        named[f"{task} words"] = [f"{word} {change:+.2f}" for _, word, change in rows.values]
+    notes = [f"the {what} that moved most: {', '.join(of)}." for what, of in named.items() if of]
+    return [*notes, "those moves are untested, may be noise, and do not gate."] if notes else []
+
+
+_words, _parts = _each_model(explanation.words, rated=True), _each_model(explanation.parts)
+SECTION = Section(
+    20,
+    "suite",
+    "The timbre suite",
+    'Does a model know words such as "warm" and "muffled"? It is asked about EQ and reverb '
+    "settings that listeners chose for words. The test split also has synthesiser tones that they "
+    "rated (Semantic FM).",
+    link="The suite",
+    template="suite.html",
+)
+FIGURE = FigureSpec(
+    "suite",
+    "task_accuracies",
+    "A line that crosses the dashed one does not show that the model knows the words.",
+)
+# The leaderboard computes these too.
+EXPLANATION = [
+    TableSpec("suite_words", _words, ["scores/suite"]),
+    TableSpec("suite_parts", _parts, ["scores/suite"]),
+    TableSpec("steps/confusions", _each_model(explanation.confusions), ["scores/suite"]),
+]
+TABLES = [
+    TableSpec(
+        "suite",
+        suite_table,
+        ["scores/suite"],
+        keys=KEYS,
+        tolerances=dict.fromkeys(("accuracy", "low", "high"), ACCURACY_TOLERANCE)
+        | dict.fromkeys(("n", "covered"), COUNT_TOLERANCE),
+        headline=True,
+        in_brief=True,
+        title="The timbre suite: pairing accuracy",
+        note=suite_key,
+        cells=suite_display,
+        section=SECTION,
+        figure=FIGURE,
+        views=[View("suite-table", "Pairing accuracy by task", "", unfolded=True, own_layout=True)],
+        answer_by="task",
+        is_explained=True,
+    ),
+    *EXPLANATION,
+]
+GATE = Gate(ACCURACY, _differences, tasks_may_differ=True)
