@@ -92,6 +92,7 @@ def suite(space: Workspace, scale: int) -> Iterator[tuple[str, Timed]]:
     yield "suite", space.reproduce("suite", *models, "--out", out)
     yield "compare, suite", space.reproduce("compare", out, out)
     yield "leaderboard", space.reproduce("leaderboard", out, "--out", f"board{scale}")
+    yield "a second leaderboard", space.reproduce("leaderboard", out, "--out", f"board{scale}")
     if scale == 1:
         yield "a second evaluate_suite", space.subject("epochs", "evaluate_suite")
 

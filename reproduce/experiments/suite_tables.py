@@ -71,11 +71,14 @@ def _differences(base: Side, new: Side) -> Differences:
 
 def _moved(base: Side, new: Side) -> list[str]:
     """Name the parts, and each task's words, whose accuracy changed most."""
+    facts, ratings = cache(word_facts), cache(task_ratings)
     try:
-        parts = explanation.changes(_parts(base.rows), _parts(new.rows), "part")[:MOVED_PARTS]
-        words = explanation.changes(_words(base.rows), _words(new.rows), "descriptor")
+        before, after = (explanation.outcomes(side.rows, facts, ratings) for side in (base, new))
     except UnavailableError as error:  # the gate needs only the scores
         return [f"words and parts are not compared. {error}"]
+    parts = explanation.changes(explanation.parts(before), explanation.parts(after), "part")
+    words = explanation.changes(explanation.words(before), explanation.words(after), "descriptor")
+    parts = parts[:MOVED_PARTS]
     named = {"parts": [f"{part} ({task}) {change:+.2f}" for task, part, change in parts.values]}
     for task, rows in words.groupby("task").head(MOVED_WORDS).groupby("task"):
         named[f"{task} words"] = [f"{word} {change:+.2f}" for _, word, change in rows.values]
@@ -83,7 +86,6 @@ def _moved(base: Side, new: Side) -> list[str]:
     return [*notes, "those moves are untested, may be noise, and do not gate."] if notes else []
 
 
-_words, _parts = _each_model(explanation.words, rated=True), _each_model(explanation.parts)
 SECTION = Section(
     20,
     "suite",
@@ -101,8 +103,8 @@ FIGURE = FigureSpec(
 )
 # The leaderboard computes these too.
 EXPLANATION = [
-    TableSpec("suite_words", _words, ["scores/suite"]),
-    TableSpec("suite_parts", _parts, ["scores/suite"]),
+    TableSpec("suite_words", _each_model(explanation.words, rated=True), ["scores/suite"]),
+    TableSpec("suite_parts", _each_model(explanation.parts), ["scores/suite"]),
     TableSpec("steps/confusions", _each_model(explanation.confusions), ["scores/suite"]),
 ]
 TABLES = [

@@ -110,7 +110,7 @@ def parts(tasks: Sequence[Outcomes]) -> pd.DataFrame:
     and otherwise UNCLEAR.
     """
     draws, gaps, counts = {}, {}, []
-    for each in tasks:
+    for each in (each for each in tasks if each.margins is not None):
         many = {True: f"words with {MANY_LISTENERS} or more listeners"}
         many[False] = f"words with under {MANY_LISTENERS} listeners"
         attested = (each.words["listeners"].dropna() >= MANY_LISTENERS).map(many)
