@@ -213,7 +213,7 @@ def test_hostile_words_and_names_stay_text(folder, capsys, caplog):
         ("tables/profile_summary.tex", r"\input", r"\textbackslash{}input"),
         ("tables/profile_summary.md", "[a](b)|", r"\[a\](b)\|"),
     ):
-        written = (out / name).read_text(encoding="utf-8").replace(r"\allowbreak{}", "")
+        written = re.sub(r"\\(allowbreak|penalty\d+)\{\}", "", (out / name).read_text("utf-8"))
         assert raw not in written
         assert escaped in written
     assert all(re.fullmatch(r"[a-z0-9_.]+", path.name) for path in out.rglob("*"))

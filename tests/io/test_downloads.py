@@ -206,6 +206,7 @@ def test_fetch_starts_with_what_the_default_run_needs(monkeypatch, full):
     monkeypatch.setattr(fetching, "has_models_extra", lambda: full)
     needed = ["laion-clap", "ms-clap", "muq-mulan", "openflam", "ccmusic"] if full else []
     optional = ["semantic-fm", "the SocialFX vocabulary", "the suite's training recordings"]
+    optional.append("its validation recordings")
     assert list(fetching.fetch_steps([], [], None)) == ["recordings", *needed, *optional]
 
 

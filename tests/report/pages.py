@@ -34,4 +34,4 @@ def page(folder, record, tables, words, source=None, matched=None):
 
 
 def text(html):
-    return " ".join(re.sub(r"<[^>]*>", " ", html).split())
+    return " ".join(re.sub(r"<[^>]*>", " ", html.replace("<wbr>", "")).split())

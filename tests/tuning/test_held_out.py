@@ -51,9 +51,9 @@ def test_tuning_reads_nothing_of_the_test_split(mirror, cache, tmp_path, monkeyp
     assert (len(said) > 330, said & held_out) == (True, set())
 
     # The vocabulary's files hold both splits. Without the test words, no byte changes.
-    entries = {name: json.dumps(words._entries(name)) for name in PAPER_EFFECTS}
+    entries = {name: json.dumps(words._entries(name, words.ENGLISH)) for name in PAPER_EFFECTS}
 
-    def without_test(effect):
+    def without_test(effect, language):
         return [each for each in json.loads(entries[effect]) if each["word"] not in held_out]
 
     monkeypatch.setattr(words, "_entries", without_test)
