@@ -1,5 +1,6 @@
 import gc
 import os
+import time
 from pathlib import Path
 
 import pytest
@@ -51,6 +52,14 @@ def quick_on_request(request, monkeypatch):
     """A test's own `quick` marker replaces that of its module."""
     if marker := request.node.get_closest_marker("quick"):
         quick.leave_out(monkeypatch.setattr, **marker.kwargs)
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """The pauses between attempts, which are noted and not taken."""
+    asked = []
+    monkeypatch.setattr(time, "sleep", asked.append)
+    return asked
 
 
 @pytest.fixture

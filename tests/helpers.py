@@ -12,7 +12,7 @@ import pytest
 
 from reproduce import cli
 from reproduce.checks import comparison, golden
-from reproduce.experiments import all_experiments, all_gates
+from reproduce.experiments import all_experiments, all_gates, all_specs
 from reproduce.io.files import digest
 from reproduce.models.base import Model
 
@@ -64,7 +64,7 @@ def compare_folders(*arguments):
 
 
 def verify_folder(folder):
-    return golden.verify_folder({name: e.tables for name, e in all_experiments().items()}, folder)
+    return golden.verify_folder(all_specs(), folder)
 
 
 def spec(name):

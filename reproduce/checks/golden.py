@@ -36,9 +36,7 @@ NUMBER_FILES = ("scores/", "tables/", "metrics.json")
 class Verdict:
     """How a result folder compares with the golden values, and what could not be checked."""
 
-    compared: (
-        pd.DataFrame
-    )  # a value's `kind` and labels, then expected, tolerance, found and status
+    compared: pd.DataFrame  # a value's kind and labels, then expected, found, tolerance and status
     unchecked: list[str]  # fresh runs that have no golden values
     not_run: list[str]  # models and data sets that failed
     every_model_failed: bool

@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from reproduce.cli.run import RESULTS
-from reproduce.experiments import all_experiments, all_gates
+from reproduce.experiments import all_gates, all_specs
 
 if TYPE_CHECKING:
     from reproduce.checks.comparison import Comparison
@@ -38,7 +38,7 @@ def verify(
     from reproduce.report.tables import markdown_findings
     from reproduce.run.pipeline import output_names
 
-    specs = {name: experiment.tables for name, experiment in all_experiments().items()}
+    specs = all_specs()
     if update:
         count = record_values(specs, folder, golden)
         terminal.say(f"Recorded {count} fresh values in {golden or FRESH_VALUES}.")

@@ -190,8 +190,10 @@ def split_sources(split: Split) -> list[AudioFile]:
     recordings = TRAINING_RECORDINGS if split == "train" else VALIDATION_RECORDINGS
     local = fetch_all(dict(recordings.values()))
     more = [AudioFile(name, local[path], sha) for name, (path, sha) in recordings.items()]
+    if split == "validation":
+        return more
     bundled = [replace(each, name=f"bundled {each.name}") for each in load_sources("bundled")]
-    return [*bundled, *more] if split == "train" else more
+    return [*bundled, *more]
 
 
 @cache

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from reproduce.checks.comparison import Gate
+    from reproduce.checks.golden import Specs
     from reproduce.experiments.base import Experiment
 
 # Each with its line in --help, which must not wait for the module's imports.
@@ -24,6 +25,11 @@ def find_experiment(name: str) -> "Experiment":
 def all_experiments() -> dict[str, "Experiment"]:
     """Return every experiment by its name, in alphabetical order, which is that of their tables."""
     return {name: find_experiment(name) for name in sorted(EXPERIMENTS)}
+
+
+def all_specs() -> "Specs":
+    """Return the specs of each experiment's tables, by its name."""
+    return {name: each.tables for name, each in all_experiments().items()}
 
 
 def all_gates() -> dict[str, "Gate"]:

@@ -36,12 +36,9 @@ def _released(keys: list[str], statistic: Callable[..., pd.DataFrame], unit: str
     return _each(keys, partial(statistic, unit=unit), origin="published")
 
 
-def _of_unit(unit: str) -> Callable[[pd.DataFrame], pd.DataFrame]:
-    return lambda rows: where(rows, unit=unit).drop(columns="unit")
-
-
-def _all_sounds(pairs: pd.DataFrame) -> pd.DataFrame:
-    return where(pairs, group="").drop(columns="group")
+def _only(**labels: str) -> Statistic:
+    """Return a statistic that keeps the rows which have `labels`, without those columns."""
+    return lambda rows: where(rows, **labels).drop(columns=[*labels])
 
 
 _METRIC_TOLERANCES = {name: metric.tolerance for name, metric in effects.METRICS.items()}
@@ -144,7 +141,7 @@ EFFECT_TABLES = [
             "Words that share a setting share their audio, so here they are drawn together.",
             wide=True)]),
     TableSpec("steps/pairs", _each(RUN_KEYS, uncertainty.effect_differences), ["trajectories"]),
-    TableSpec("differences", _of_unit("word"), ["steps/pairs"],
+    TableSpec("differences", _only(unit="word"), ["steps/pairs"],
         section=EFFECTS, views=[
             View("differences", "Which models differ?",
                 f"Each estimate is one model's mean r minus another's on the same words. {_AGREE}.",
@@ -152,7 +149,7 @@ EFFECT_TABLES = [
             View("differences-by-effect", "Which models differ, for each effect apart?",
                 f"These are the same pairs, on one effect's words. {_AGREE}.",
                 f"effect != 'all' and {_R}")]),
-    TableSpec("differences_by_setting", _of_unit("setting"), ["steps/pairs"],
+    TableSpec("differences_by_setting", _only(unit="setting"), ["steps/pairs"],
         section=EFFECTS, views=[
             View("differences-by-setting", "Which models differ, resampled by setting?",
                 "These are the same pairs, with words that share a setting drawn together. "
@@ -263,7 +260,7 @@ INSTRUMENT_TABLES = [
         _released(_PAIRS_OF_MODELS, uncertainty.released_differences, "sound"), ["profiles"]),
     TableSpec("steps/rated_pairs",
         _each(_PAIRS_OF_MODELS, uncertainty.instrument_differences), ["scores/instruments"]),
-    TableSpec("instrument_differences", _all_sounds, ["steps/rated_pairs"],
+    TableSpec("instrument_differences", _only(group=""), ["steps/rated_pairs"],
         section=RATED, views=[View("rated-differences", "Which models differ?",
             f"Each estimate is one model minus another on the same sounds. {_WHY}.")]),
     TableSpec("profile_differences", lambda pairs: pairs.query("group != ''"),

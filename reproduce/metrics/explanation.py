@@ -3,7 +3,7 @@
 All of it comes from the outcome of each pair of words, which the stored scores give.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -110,16 +110,10 @@ def parts(tasks: Sequence[Outcomes]) -> pd.DataFrame:
     and otherwise UNCLEAR.
     """
     draws, gaps, counts = {}, {}, []
-    for each in (each for each in tasks if each.margins is not None):
-        many = {True: f"words with {MANY_LISTENERS} or more listeners"}
-        many[False] = f"words with under {MANY_LISTENERS} listeners"
-        attested = (each.words["listeners"].dropna() >= MANY_LISTENERS).map(many)
-        for division, score in ((attested, each.among), (each.words["kind"], each.involving)):
-            groups = {
-                str(part): rows for part, rows in each.words.groupby(division) if len(rows) > 1
-            }
+    for each in tasks:
+        for groups, score in _divisions(each):
             own = {part: score(list(rows.index)) for part, rows in groups.items()}
-            for part, rows in groups.items() if len(groups) > 1 else ():
+            for part, rows in groups.items():
                 others = mean_accuracy([own[other] for other in own if other != part])
                 draws[each.task, part], gaps[each.task, part] = own[part], own[part] - others
                 counts.append((len(rows), rows["covered"].sum()))
@@ -134,6 +128,21 @@ def parts(tasks: Sequence[Outcomes]) -> pd.DataFrame:
         accuracy=table["estimate"], verdict=np.select(sides, [STRONG, WEAK], UNCLEAR)
     )
     return table[PART_COLUMNS]
+
+
+def _divisions(
+    task: Outcomes,
+) -> Iterator[tuple[dict[str, pd.DataFrame], Callable[[Sequence[str]], Draws]]]:
+    """Yield each division of an effect `task` that has several parts, and how to score a part."""
+    if task.margins is None:
+        return
+    many = {True: f"words with {MANY_LISTENERS} or more listeners"}
+    many[False] = f"words with under {MANY_LISTENERS} listeners"
+    attested = (task.words["listeners"].dropna() >= MANY_LISTENERS).map(many)
+    for labels, score in ((attested, task.among), (task.words["kind"], task.involving)):
+        groups = {str(part): rows for part, rows in task.words.groupby(labels) if len(rows) > 1}
+        if len(groups) > 1:
+            yield groups, score
 
 
 def confusions(tasks: Sequence[Outcomes]) -> pd.DataFrame:

@@ -12,9 +12,11 @@ from reproduce.models.catalog import CATALOG, CatalogEntry, HubFiles
 from reproduce.terms import PAPER_MODELS
 
 # laion-clap, msclap and openflam require NumPy 1, which was never released for Python 3.13.
+CAN_INSTALL = sys.version_info[:2] < (3, 13)
+PIP_INSTALL = 'pip install ".[models]"'
 INSTALL = (
-    'In the checkout, run: pip install ".[models]"'
-    if sys.version_info[:2] < (3, 13)
+    f"In the checkout, run: {PIP_INSTALL}"
+    if CAN_INSTALL
     else "The `models` extra needs Python 3.11 or 3.12, and this is Python {}.{}.".format(
         *sys.version_info
     )

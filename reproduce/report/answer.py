@@ -1,7 +1,6 @@
 """What a run found and what it left out: the page's first screen, and the terminal's last lines."""
 
 import re
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 import pandas as pd
@@ -10,7 +9,7 @@ from reproduce.metrics.claims import NOT_TESTED
 from reproduce.metrics.groups import split_by_run, where
 from reproduce.metrics.resampling import FEWEST_RELIABLE
 from reproduce.metrics.tables import TableSpec
-from reproduce.models.weights import INSTALL
+from reproduce.models.weights import CAN_INSTALL, INSTALL, PIP_INSTALL
 from reproduce.report.formats import (
     drawing_order,
     listed,
@@ -62,9 +61,9 @@ def advice(record: RunRecord, command: str = "") -> str:
     """
     if not (record.default_models and record.study["models"] == [BASELINE]):
         return ""
-    if not command or sys.version_info >= (3, 13):
+    if not (command and CAN_INSTALL):
         return f"{INSTALL}\nThen the same command also runs the paper's four models."
-    return f'To run the paper\'s four, in the checkout:\n  pip install ".[models]" && {command}'
+    return f"To run the paper's four, in the checkout:\n  {PIP_INSTALL} && {command}"
 
 
 def _models(names: Iterable[str]) -> str:

@@ -175,11 +175,11 @@ def suite_display(suite: pd.DataFrame) -> pd.DataFrame:
 def suite_key(suite: pd.DataFrame) -> str:
     """Return the sentences that explain the columns of `suite_display`."""
     version, split = suite[["version", "split"]].iloc[0]
-    where = f"on its {split} split"
+    scope = f"on its {split} split"
     if split not in SPLITS:
-        where = f"varied, and so not comparable with its usual scores (split: {split})"
+        scope = f"varied, and so not comparable with its usual scores (split: {split})"
     return (
-        f"Fresh runs of suite version {version}, {where}. Each value is how often a model pairs "
+        f"Fresh runs of suite version {version}, {scope}. Each value is how often a model pairs "
         "two words with two sounds as listeners did, with a 95% interval; chance is 0.5. Words "
         "known is the share that it can embed: on the others it abstains. Told apart counts words "
         "that share a vector only once."

@@ -12,7 +12,7 @@ from reproduce.datasets.suite import training_hashes
 from reproduce.embedding.batching import KEPT
 from reproduce.embedding.embedder import Embedder, Track, no_progress
 from reproduce.embedding.tuned import embedder_for
-from reproduce.experiments import all_experiments, find_experiment
+from reproduce.experiments import all_experiments, all_specs, find_experiment
 from reproduce.experiments.base import Task
 from reproduce.io.files import cache_folder, digest, write_json
 from reproduce.metrics.claims import claims
@@ -197,8 +197,7 @@ def analyse(
         for model, rows in where(tables[spec.name], origin="fresh").groupby("model")
         if rows["pearson"].isna().all()
     ]
-    specs = {name: experiment.tables for name, experiment in all_experiments().items()}
-    matched = printed_matches(specs, tables) if record.published else None
+    matched = printed_matches(all_specs(), tables) if record.published else None
     return AnalysedRun(record, scores, tables, tasks, matched)
 
 

@@ -2,7 +2,6 @@ import hashlib
 import io
 import tarfile
 import threading
-import time
 
 import pytest
 
@@ -19,13 +18,7 @@ FILES = {f"audio/{n}.wav": b"tone %d" % n for n in range(40)}
 HASHES = {f"{COMMIT}/{name}": hashlib.sha256(data).hexdigest() for name, data in FILES.items()}
 WHOLE, CUT = (200, {}, CONTENT), (200, {"Content-Length": len(CONTENT)}, CONTENT[:4])
 
-
-@pytest.fixture(autouse=True)
-def waits(monkeypatch):
-    """The pauses between attempts, which are noted and not taken."""
-    asked = []
-    monkeypatch.setattr(time, "sleep", asked.append)
-    return asked
+pytestmark = pytest.mark.usefixtures("waits")
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@
 
 import errno
 import socket
-import time
 from functools import partial
 from unittest import mock
 
@@ -35,14 +34,6 @@ FAULTS = {
     "no-network": OSError(errno.ENETUNREACH, "Network is unreachable"),
     "no-route": OSError(errno.EHOSTUNREACH, "No route to host"),
 }
-
-
-@pytest.fixture
-def waits(monkeypatch):
-    """The pauses between attempts, which are noted and not taken."""
-    asked = []
-    monkeypatch.setattr(time, "sleep", asked.append)
-    return asked
 
 
 @pytest.fixture
