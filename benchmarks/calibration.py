@@ -121,9 +121,8 @@ def coverage(suite: Bench) -> pd.DataFrame:
 
 def part_alarms(suite: Bench) -> str:
     """Return how many random-text models get a part that is called strong or weak."""
-    specs = [spec for spec in EXPLANATION if spec.name == "suite_parts"]
     runs = (suite.score(CHANGES["random"])[1] for _ in range(RANDOM_MODELS))
-    tables = (compute_tables(specs, scores, None)["suite_parts"] for scores in runs)
+    tables = (compute_tables(EXPLANATION, scores, None)["suite_parts"] for scores in runs)
     return f"{sum((each['verdict'] != UNCLEAR).any() for each in tables)} of {RANDOM_MODELS}"
 
 

@@ -1,18 +1,15 @@
 """The suite's tables, and the gate by which `reproduce compare` judges it."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 import pandas as pd
 
 from reproduce.checks.comparison import ACCURACY, Differences, Gate, Side
-from reproduce.datasets.suite import (
-    task_ratings,
-    word_facts,
-)
+from reproduce.datasets.suite import task_ratings, word_facts
 from reproduce.errors import UnavailableError, join_names
 from reproduce.metrics import explanation
-from reproduce.metrics.groups import Statistic, stacked
+from reproduce.metrics.groups import stacked
 from reproduce.metrics.resampling import differences
 from reproduce.metrics.suite import model_table, suite_draws, word_counts
 from reproduce.metrics.tables import (
@@ -37,19 +34,21 @@ def suite_table(scores: pd.DataFrame) -> pd.DataFrame:
     return stacked(model_table(rows, suite_draws(rows, task_ratings)) for rows in models)
 
 
-def _each_model(table: Callable[..., pd.DataFrame], rated: bool = False) -> Statistic:
-    """Return `table` of each model's outcomes in some scores: of the `rated` tasks too, or not."""
+def _outcomes(scores: pd.DataFrame) -> pd.DataFrame:
+    """Return a row for each model in `scores`, with its labels and the outcomes of its `tasks`."""
+    facts, ratings = cache(word_facts), cache(task_ratings)
+    models = scores.groupby("model", sort=False)
+    tasks = [explanation.outcomes(rows, facts, ratings) for _, rows in models]
+    return models.head(1)[_LABELS].assign(tasks=tasks)
 
-    def compute(scores: pd.DataFrame) -> pd.DataFrame:
-        facts, ratings = cache(word_facts), cache(task_ratings) if rated else None
-        parts = []
-        for _, rows in scores.groupby("model", sort=False):
-            part = table(explanation.outcomes(rows, facts, ratings))
-            labels = {name: rows[name].iloc[0] for name in _LABELS}
-            parts.append(part.assign(**labels)[["model", *part.columns, *_LABELS[1:]]])
-        return stacked(parts)
 
-    return compute
+def _each_model(table: Callable[..., pd.DataFrame], outcomes: pd.DataFrame) -> pd.DataFrame:
+    """Return `table` of each model's `_outcomes`, between its name and its other labels."""
+    parts = []
+    for row in outcomes.to_dict("records"):
+        part, labels = table(row["tasks"]), {name: row[name] for name in _LABELS}
+        parts.append(part.assign(**labels)[["model", *part.columns, *_LABELS[1:]]])
+    return stacked(parts)
 
 
 def _differences(base: Side, new: Side) -> Differences:
@@ -103,9 +102,10 @@ FIGURE = FigureSpec(
 )
 # The leaderboard computes these too.
 EXPLANATION = [
-    TableSpec("suite_words", _each_model(explanation.words, rated=True), ["scores/suite"]),
-    TableSpec("suite_parts", _each_model(explanation.parts), ["scores/suite"]),
-    TableSpec("steps/confusions", _each_model(explanation.confusions), ["scores/suite"]),
+    TableSpec("steps/outcomes", _outcomes, ["scores/suite"]),
+    TableSpec("suite_words", partial(_each_model, explanation.words), ["steps/outcomes"]),
+    TableSpec("suite_parts", partial(_each_model, explanation.parts), ["steps/outcomes"]),
+    TableSpec("steps/confusions", partial(_each_model, explanation.confusions), ["steps/outcomes"]),
 ]
 TABLES = [
     TableSpec(

@@ -1,13 +1,11 @@
 """Controls for Experiment 2: can a model get its score without knowing the words?"""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from reproduce.metrics.effects import METRICS, model_summary, trajectories
 from reproduce.metrics.groups import Codes, Floats, as_models, correlate, stacked
@@ -39,22 +37,15 @@ def word_matrices(
     words = effects[[*EFFECT_KEYS, "setting", "descriptor"]].drop_duplicates()
     words = words.sort_values(["setting", "descriptor"])
     clips = cross.groupby(EFFECT_KEYS, observed=True).indices
-    values = cross["similarity"].to_numpy(float)
-    setting, all_settings = pd.factorize(cross["setting"])
-    word, all_words = pd.factorize(cross["descriptor"])
-    cells = setting * len(all_words) + word
     for key, own in words.groupby(EFFECT_KEYS):
         if key not in clips:
             continue
         codes, settings = pd.factorize(own["setting"])
         # Sums depend on their order in the last bits, so fix the order.
-        scored = clips[key][np.argsort(values[clips[key]])]
-        means = pd.Series(values[scored]).groupby(cells[scored], sort=False).mean()
-        # The last row and column stay empty, for a label that `cross` lacks.
-        table = np.full((len(all_settings) + 1, len(all_words) + 1), np.nan)
-        table[np.divmod(means.index.to_numpy(), len(all_words))] = means.to_numpy()
-        rows = all_settings.get_indexer(settings)
-        matrix = table[np.ix_(rows, all_words.get_indexer(pd.Index(own["descriptor"])))]
+        rows = cross.iloc[clips[key]].sort_values("similarity")
+        means = rows.groupby(["setting", "descriptor"], observed=True)["similarity"].mean()
+        grid = means.unstack().reindex(index=settings, columns=own["descriptor"])
+        matrix = np.ascontiguousarray(grid, float)
         if np.isnan(matrix).any():
             raise ValueError("The cross scores lack a word or a setting of the main design.")
         yield key, WordMatrix(matrix, codes, list(own["descriptor"]))
@@ -117,27 +108,15 @@ def own_advantage(similarity: Floats, own: Codes) -> tuple[float, float]:
     # Settings weigh the same, so one that raises every word gains as much as it costs the rest.
     score = np.mean(np.bincount(own, at_own - at_others) / sizes)
 
-    lead = (similarity - at_own).ravel()
-    gains = [lead[cells].mean(axis=1) for cells in _shuffles(tuple(sizes), BATCHES)]
-    return float(score), shuffle_p_value(np.concatenate(gains))
-
-
-@lru_cache(maxsize=4)  # they are the same for every model
-def _shuffles(sizes: tuple[int, ...], batches: int) -> list[NDArray[np.int32]]:
-    """Return batches of draws, as places in a flat (settings, words) matrix.
-
-    `sizes` says how many words each setting has.
-    """
     # Each draw takes one word of each setting. Single words can change places under the null
     # hypothesis; the means of large and small groups cannot, as they differ in variance.
-    random = np.random.default_rng(SEED)
-    first = np.cumsum(sizes) - sizes
-    cells = []
-    for _ in range(batches):
-        order = random.permuted(np.tile(np.arange(len(sizes)), (BATCH, 1)), axis=1)
+    lead, first = similarity - at_own, np.cumsum(sizes) - sizes
+    random, gains = np.random.default_rng(SEED), []
+    for _ in range(BATCHES):
+        order = random.permuted(np.tile(np.arange(n), (BATCH, 1)), axis=1)
         words = first + random.integers(sizes, size=order.shape)
-        cells.append((order * sum(sizes) + words).astype(np.int32))
-    return cells
+        gains.append(lead[order, words].mean(axis=1))
+    return float(score), shuffle_p_value(np.concatenate(gains))
 
 
 def word_blind(effects: pd.DataFrame, cross: pd.DataFrame) -> pd.DataFrame:

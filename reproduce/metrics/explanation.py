@@ -27,18 +27,6 @@ from reproduce.terms import CHANCE
 MANY_LISTENERS = 5  # a word with so many is well attested
 MAX_CONFUSIONS = 3  # of a task
 STRONG, WEAK, UNCLEAR = "strong", "weak", "unclear"
-PART_COLUMNS = [
-    "task",
-    "part",
-    "accuracy",
-    "low",
-    "high",
-    "n",
-    "covered",
-    "p_holm",
-    "verdict",
-    "note",
-]
 Facts = Callable[[str], pd.DataFrame]  # gives a task's `datasets.suite.word_facts`
 
 
@@ -119,20 +107,18 @@ def parts(tasks: Sequence[Outcomes]) -> pd.DataFrame:
                 counts.append((len(rows), rows["covered"].sum()))
     if not draws:
         return pd.DataFrame()
-    table, gap = summaries(draws, ["task", "part"]), summaries(gaps, ["task", "part"])
+    labels = ["task", "part"]
+    table, gap = summaries(draws, labels), summaries(gaps, labels)
     table[["n", "covered"]] = counts
     table["p_holm"] = holm(gap["p_value"].to_numpy())
     sure = (table["p_holm"] < ALPHA) & (gap["note"] == "")
     sides = [sure & (gap["estimate"] > 0) & (table["low"] > CHANCE), sure & (gap["estimate"] < 0)]
-    table = table.assign(
-        accuracy=table["estimate"], verdict=np.select(sides, [STRONG, WEAK], UNCLEAR)
-    )
-    return table[PART_COLUMNS]
+    table["verdict"] = np.select(sides, [STRONG, WEAK], UNCLEAR)
+    table = table.rename(columns={"estimate": "accuracy"})
+    return table[[*labels, "accuracy", "low", "high", "n", "covered", "p_holm", "verdict", "note"]]
 
 
-def _divisions(
-    task: Outcomes,
-) -> Iterator[tuple[dict[str, pd.DataFrame], Callable[[Sequence[str]], Draws]]]:
+def _divisions(task: Outcomes) -> Iterator[tuple[dict[str, pd.DataFrame], Callable[..., Draws]]]:
     """Yield each division of an effect `task` that has several parts, and how to score a part."""
     if task.margins is None:
         return
@@ -152,7 +138,8 @@ def confusions(tasks: Sequence[Outcomes]) -> pd.DataFrame:
     """
     rows = []
     for each in tasks:
-        assert each.margins is not None
+        if each.margins is None:
+            continue
         usable = ((each.words["listeners"] >= MANY_LISTENERS) & each.words["covered"]).to_numpy()
         margins = each.margins * each.pairs * np.outer(usable, usable)
         for place in range(MAX_CONFUSIONS):
