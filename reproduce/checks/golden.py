@@ -102,7 +102,7 @@ def verify_folder(
     file must be as run.json lists it, and one of `outputs` that it does not list must not be there.
     """
     record = _record(folder)
-    found, recorded = _read_cells(specs, folder), _read_recorded(golden)
+    found, recorded = _cells(specs, _read_tables(folder, _checked(specs))), _read_recorded(golden)
     expected = [_printed_values(specs), _released_values(specs)] if record.published else []
     unchecked = []
     for run in record.fresh:
@@ -115,8 +115,7 @@ def verify_folder(
     known |= {labels for part in expected for labels in part[DATASET_KEYS].itertuples(index=False)}
     strays = found[[labels not in known for labels in found[DATASET_KEYS].itertuples(index=False)]]
     parts = [_compare(part, found) for part in expected]
-    parts += [] if strays.empty else [strays.assign(kind="Unexpected", status="not in run.json")]
-    compared = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
+    compared = stacked([*parts, strays.assign(kind="Unexpected", status="not in run.json")])
     columns = ["kind", *_KEY, "expected", "found", "tolerance", "status"]
     scored, not_run = {run.model for run in record.fresh}, [gap.what for gap in record.not_run]
     return Verdict(
@@ -151,24 +150,22 @@ def record_values(specs: Specs, folder: Path, golden: Path | None = None) -> int
             f"The package's golden values are for its pinned models, not {min(strangers)}. "
             "Name a file of your own with --golden."
         )
-    found = _read_cells(specs, folder)
-    parts = []
-    for run in runs:
-        cells = where(found, **_labels(specs, run))
-        parts.append(cells.assign(stimuli=_run_id(run), dataset=run.dataset))
-    if not any(len(part) for part in parts):
+    found = _cells(specs, _read_tables(folder, _checked(specs)))
+    new = stacked(
+        where(found, **_labels(specs, run)).assign(stimuli=_run_id(run), dataset=run.dataset)
+        for run in runs
+    )
+    if new.empty:
         raise InputError(f"{folder} has no fresh results to record. The paper's values are fixed.")
-    new = pd.concat(parts).rename(columns={"found": "expected"})
     cells_of = zip(new["table"], new["metric"], strict=True)
     new["tolerance"] = [_checked(specs)[table].tolerances[metric] for table, metric in cells_of]
-    new["expected"] = new["expected"].round(10)
+    new["expected"] = new["found"].round(10)
     target = golden or FRESH_VALUES
-    if target.exists():
-        old = _read_recorded(target)
-        new = pd.concat([old[~old["stimuli"].isin(new["stimuli"])], new])
-    ordered = new.sort_values(["model", "dataset", "protocol", "stimuli"], kind="stable")
+    old = _read_recorded(target) if target.exists() else new[:0]
+    rows = stacked([old[~old["stimuli"].isin(new["stimuli"])], new])
+    ordered = rows.sort_values(["model", "dataset", "protocol", "stimuli"], kind="stable")
     write_csv(ordered[[*_STORED, "expected", "tolerance"]], target)
-    return sum(map(len, parts))
+    return len(new)
 
 
 def _record(folder: Path) -> RunRecord:
@@ -199,10 +196,6 @@ def _read_recorded(golden: Path | None) -> pd.DataFrame:
     if not {*_STORED, "expected", "tolerance"} <= set(recorded.columns):
         raise InputError(f"{path} is not a file of golden values. `verify --update` makes one.")
     return recorded
-
-
-def _read_cells(specs: Specs, folder: Path) -> pd.DataFrame:
-    return _cells(specs, _read_tables(folder, _checked(specs)))
 
 
 def _read_tables(folder: Path, names: Iterable[str]) -> Tables:

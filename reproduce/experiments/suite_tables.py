@@ -11,7 +11,7 @@ from reproduce.errors import UnavailableError, join_names
 from reproduce.metrics import explanation
 from reproduce.metrics.groups import stacked
 from reproduce.metrics.resampling import differences
-from reproduce.metrics.suite import model_table, suite_draws, word_counts
+from reproduce.metrics.suite import Ratings, model_table, suite_draws, word_counts
 from reproduce.metrics.tables import (
     ACCURACY_TOLERANCE,
     COUNT_TOLERANCE,
@@ -30,8 +30,8 @@ MOVED_PARTS, MOVED_WORDS = 3, 5  # that `compare` names: in all, and for each ta
 
 def suite_table(scores: pd.DataFrame) -> pd.DataFrame:
     """Return each model's accuracy on each task and overall, with intervals, from its `scores`."""
-    models = (rows for _, rows in scores.groupby("model", sort=False))
-    return stacked(model_table(rows, suite_draws(rows, task_ratings)) for rows in models)
+    models, ratings = scores.groupby("model", sort=False), cache(task_ratings)
+    return stacked(model_table(rows, suite_draws(rows, ratings)) for _, rows in models)
 
 
 def _outcomes(scores: pd.DataFrame) -> pd.DataFrame:
@@ -39,7 +39,7 @@ def _outcomes(scores: pd.DataFrame) -> pd.DataFrame:
     facts, ratings = cache(word_facts), cache(task_ratings)
     models = scores.groupby("model", sort=False)
     tasks = [explanation.outcomes(rows, facts, ratings) for _, rows in models]
-    return models.head(1)[_LABELS].assign(tasks=tasks)
+    return models.head(1)[_LABELS].reset_index(drop=True).assign(tasks=pd.Series(tasks))
 
 
 def _each_model(table: Callable[..., pd.DataFrame], outcomes: pd.DataFrame) -> pd.DataFrame:
@@ -52,7 +52,8 @@ def _each_model(table: Callable[..., pd.DataFrame], outcomes: pd.DataFrame) -> p
 
 
 def _differences(base: Side, new: Side) -> Differences:
-    before, after = (suite_draws(side.rows, task_ratings) for side in (base, new))
+    ratings = cache(task_ratings)
+    before, after = (suite_draws(side.rows, ratings) for side in (base, new))
     overall_first = dict(sorted(before.items(), key=lambda item: item[0] != OVERALL))
     table = differences(overall_first, after, ["part"])
     # A model can gain by giving up on words, so say if it did.
@@ -63,14 +64,13 @@ def _differences(base: Side, new: Side) -> Differences:
     ]
     gone = before.keys() - after.keys() - {OVERALL}
     lost = f"no scores for {join_names(gone)}" if gone else ""
-    return Differences(
-        table.assign(metric=ACCURACY, gated=True, note=notes), lost, _moved(base, new)
-    )
+    table = table.assign(metric=ACCURACY, gated=True, note=notes)
+    return Differences(table, lost, _moved(base, new, ratings))
 
 
-def _moved(base: Side, new: Side) -> list[str]:
+def _moved(base: Side, new: Side, ratings: Ratings) -> list[str]:
     """Name the parts, and each task's words, whose accuracy changed most."""
-    facts, ratings = cache(word_facts), cache(task_ratings)
+    facts = cache(word_facts)
     try:
         before, after = (explanation.outcomes(side.rows, facts, ratings) for side in (base, new))
     except UnavailableError as error:  # the gate needs only the scores

@@ -21,7 +21,7 @@ from reproduce.metrics.tables import (
     TableSpec,
     View,
 )
-from reproduce.report.cells import TOP_WORDS, each_sound, each_word, top_words
+from reproduce.report.cells import TOP_WORDS, side_by_side, top_words
 from reproduce.report.figures import figure4_curves, interval_rows
 from reproduce.terms import DATASET_KEYS, MODEL_KEYS, RUN_KEYS, TRAJECTORY_KEYS
 
@@ -208,7 +208,8 @@ INSTRUMENT_TABLES = [
         keys=[*DATASET_KEYS, "descriptor"],
         tolerances=dict.fromkeys(("pearson", "spearman"), CORRELATION_TOLERANCE),
         why_undefined="the sounds have equal ratings, or equal similarities.",
-        cells=each_word, note="Each cell is a word's r across the sounds.",
+        cells=partial(side_by_side, ["descriptor", "dataset"]),
+        note="Each cell is a word's r across the sounds.",
         section=PAPER_RATED, figure=FigureSpec("figure2", "word_heatmap",
             "Blue means that similarity follows the ratings, and red that it runs against them.",
             title="Figure 2: each word", leads=True),
@@ -222,8 +223,9 @@ INSTRUMENT_TABLES = [
             "Mean r is how closely a word's similarity follows its ratings, on average.")]),
     TableSpec("profiles", instruments.profiles, ["scores/instruments"],
         keys=instruments.PROFILE_KEYS,
-        cells=each_sound, note="Each cell is an instrument's r across the words. Fresh and "
-            "published instruments share a row only if their names are the same.",
+        cells=partial(side_by_side, ["sound"]),
+        note="Each cell is an instrument's r across the words. Fresh and published instruments "
+            "share a row only if their names are the same.",
         section=PAPER_RATED, views=[View("rated-each-sound", "Figure 3, instrument by instrument",
             "", "dataset == 'ccmusic' and listener == '' and reference == ''", own_layout=True)]),
     TableSpec("profile_summary", instruments.profile_summary, ["profiles"],

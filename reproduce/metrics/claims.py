@@ -113,11 +113,7 @@ def _rivals(model: str) -> tuple[str, ...]:
     return tuple(other for other in PAPER_MODELS if other != model)
 
 
-def _on_profiles(group: str) -> Callable[..., Evidence | None]:
-    labels = {"dataset": "ccmusic", "group": group}
-    return partial(_ranked, {"sound": "profile_differences"}, labels)
-
-
+_on_profiles = partial(_ranked, {"sound": "profile_differences"})
 _on_ratings = partial(_ranked, {"sound": "instrument_differences"}, _RATING_ROWS)
 _on_effects = partial(_ranked, names_by_unit("differences"), _EFFECT_ROWS)
 _BOTH = "by word and by setting"
@@ -137,7 +133,7 @@ CLAIMS = (
             f"{name} agrees best with the rated profiles of {group} instruments.",
             "Supported if its mean r over those instruments is higher than each other model's "
             "after Holm's correction; contradicted if it is lower than any.",
-            partial(_on_profiles(group.lower()), model, "higher"),
+            partial(_on_profiles, {"dataset": "ccmusic", "group": group.lower()}, model, "higher"),
             _rivals(model),
             f"{_SOUNDS} for {model} and another of the paper's models",
         )

@@ -102,10 +102,9 @@ def rated_outcomes(ratings: Floats, similarity: Floats) -> tuple[Floats, Floats]
     for u, v in combinations(range(ratings.shape[1]), 2):
         rated = ~np.isnan(ratings[:, u] + ratings[:, v])
         human, model = (each[rated, u] - each[rated, v] for each in (ratings, similarity))
-        for sums, order in ((agreed, model), (total, human)):
-            sums[u, v] = sums[v, u] = _signed_gaps(
-                human, order, np.zeros(len(human), int), 1
-            ).item()
+        one_unit = np.zeros(len(human), int)
+        agreed[u, v] = agreed[v, u] = _signed_gaps(human, model, one_unit, 1).item()
+        total[u, v] = total[v, u] = _signed_gaps(human, human, one_unit, 1).item()
     return (total + agreed) / 2, total
 
 

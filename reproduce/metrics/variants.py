@@ -71,9 +71,8 @@ def instrument_axes(rows: pd.DataFrame, descriptors: pd.DataFrame) -> pd.DataFra
 
 
 def _by_variant(rows: pd.DataFrame, kind: str, statistic: Statistic) -> pd.DataFrame:
-    if where(rows, kind=kind).empty:
-        return rows[:0]
-    return where(as_models(VARIANT, statistic, rows), kind=kind)
+    own = where(rows, kind=kind)
+    return own if own.empty else as_models(VARIANT, statistic, own)
 
 
 def _beside_main(

@@ -10,12 +10,7 @@ from reproduce.metrics.groups import split_by_run, where
 from reproduce.metrics.resampling import FEWEST_RELIABLE
 from reproduce.metrics.tables import TableSpec
 from reproduce.models.weights import CAN_INSTALL, INSTALL, PIP_INSTALL
-from reproduce.report.formats import (
-    drawing_order,
-    listed,
-    model_name,
-    with_interval,
-)
+from reproduce.report.formats import drawing_order, listed, model_name, with_interval
 from reproduce.results.record import RunRecord
 from reproduce.terms import BASELINE, CHANCE, OVERALL, PAPER_MODELS, Tables
 
@@ -89,10 +84,8 @@ def _claims(claims: pd.DataFrame) -> Iterator[Point]:
 
 def fragile_lead(tables: Tables) -> Iterator[Point]:
     """Say so if the authors' best model by mean r loses its lead once the dry source is counted."""
-    if (
-        "sensitivity" not in tables
-        or (rows := where(tables["sensitivity"], origin="published")).empty
-    ):
+    rows = tables.get("sensitivity")
+    if rows is None or (rows := where(rows, origin="published")).empty:
         return
     main, with_dry = (
         list(where(rows, analysis=name).sort_values("mean_pearson", ascending=False)["model"])

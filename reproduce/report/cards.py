@@ -101,9 +101,7 @@ def cards(
     lines = _nested(changes.groupby([*keys, "strength"])[["delta"]].mean())
     fits = trajectories[trajectories["descriptor"].isin(words)].set_index([*keys, "source"])
     by_source = _nested(fits[["pearson", "slope"]])
-    sharing: dict[str, list[str]] = {}
-    for each in dict.fromkeys(settings):
-        sharing.setdefault(each.setting_id, []).append(each.word)
+    all_words = list(dict.fromkeys((each.setting_id, each.word) for each in settings))
     distinct = {each.setting_id: each for each in shown.values()}  # words can share a setting
     curves = {key: _effect_chart(each) for key, each in distinct.items()}
     return [
@@ -111,7 +109,7 @@ def cards(
             anchor,
             each,
             _best(by_source[_key(each)]),
-            [name for name in sharing[each.setting_id] if name != each.word],
+            [word for key, word in all_words if key == each.setting_id and word != each.word],
             curves[each.setting_id],
             _panels(lines[_key(each)], by_source[_key(each)]),
         )

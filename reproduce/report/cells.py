@@ -128,21 +128,13 @@ def top_words(ranking: pd.DataFrame) -> pd.DataFrame:
     return as_text(pools["descriptor"].agg(", ".join).reset_index(name="top_words"))
 
 
-def each_word(descriptors: pd.DataFrame) -> pd.DataFrame:
-    """Return Cells with a row for each word and data set, and its r under each model."""
-    return _side_by_side(descriptors, ["descriptor", "dataset"])
+def side_by_side(keys: list[str], rows: pd.DataFrame) -> pd.DataFrame:
+    """Return Cells with a row for each value of `keys`, and its `pearson` under each model.
 
-
-def each_sound(profiles: pd.DataFrame) -> pd.DataFrame:
-    """Return Cells with a row for each sound, and its r under each model."""
-    return _side_by_side(profiles, ["sound"])
-
-
-def _side_by_side(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """Give each model a column for each origin and protocol, so that fresh is beside published."""
-    grid = (
-        rows.groupby([*keys, "model", *RUN_KEYS])["pearson"].first().unstack(["model", *RUN_KEYS])
-    )
+    A model has a column for each origin and protocol, so that fresh is beside published.
+    """
+    columns = ["model", *RUN_KEYS]
+    grid = rows.groupby([*keys, *columns])["pearson"].first().unstack(columns)
     cells = lay_out(grid.index.to_frame(index=False), keys)
     for model, run in product(drawing_order(rows["model"]), split_by_run(rows)):
         if (model, *run) in grid:

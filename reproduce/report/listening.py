@@ -32,9 +32,7 @@ def mp3_clips(source: AudioFile, settings: Sequence[WordSetting]) -> dict[str, b
     Effects are at full strength, and all clips are equally loud. One that fails is left out.
     """
     rendered = _rendered(_liveliest(source), settings)
-    clips = {
-        key: clip for (key, _), clip in prefetch_map(lambda each: _levelled(each[1]), rendered)
-    }
+    clips = {key: clip for (key, _), clip in prefetch_map(_levelled, rendered)}
     # One gain for all, so that making room for a peak keeps them equally loud.
     peak = max(MAX_PEAK, *(float(np.abs(clip).max()) for clip in clips.values()))
     return dict(prefetch_map(lambda key: _mp3(clips[key] * (MAX_PEAK / peak)), clips))
@@ -48,8 +46,8 @@ def _rendered(dry: Samples, settings: Sequence[WordSetting]) -> Iterator[tuple[s
             yield key, renderer.render(setting, 1.0)
 
 
-def _levelled(clip: Samples) -> Samples:
-    return dsp.match_loudness(_faded(clip), EXCERPT_RATE_HZ, LOUDNESS_LUFS)
+def _levelled(named: tuple[str, Samples]) -> Samples:
+    return dsp.match_loudness(_faded(named[1]), EXCERPT_RATE_HZ, LOUDNESS_LUFS)
 
 
 def _liveliest(source: AudioFile) -> Samples:

@@ -34,6 +34,7 @@ MAX_FIGURE_BYTES = 1_000_000  # a larger figure is only named
 # The model leads and a verdict ends, as the first and last columns stay in view.
 _FIRST = ("model", "other", "mean_pearson", "mean_final_delta")
 _LAST = ("p_value", "p_holm", "verdict")
+_FRESH_ONLY = "The authors' scores cannot test this."
 _SAID_ONCE = ("dataset", "metric", "unit")
 
 
@@ -168,9 +169,7 @@ def blocks(
         if (rows := tables.get(spec.name)) is None:
             found |= {view: None} if view.fresh_only else {}
         elif not (rows := rows.query(view.query) if view.query else rows).empty:
-            notes = (
-                ["The authors' scores cannot test this."] if published and view.fresh_only else []
-            )
+            notes = [_FRESH_ONLY] if published and view.fresh_only else []
             notes += [] if any(found.values()) else origin_notes(rows)  # once in a section
             rows = rows.drop(columns=[*spec.added]) if published else rows
             found[view] = _grid(spec, view, rows, notes)

@@ -24,7 +24,7 @@ from reproduce.metrics.tables import TableSpec, View
 from reproduce.models.weights import INSTALL
 from reproduce.report import listening
 from reproduce.report.cards import MAX_CARDS_PER_EFFECT
-from reproduce.report.cells import each_sound
+from reproduce.report.cells import side_by_side
 from reproduce.report.figures import each_figure
 from reproduce.report.page import MAX_BAND_ROWS, blocks, download, write_page
 from reproduce.report.tables import write_tables
@@ -178,7 +178,7 @@ def test_a_fresh_run_on_ccmusic_stands_beside_the_authors_instrument_by_instrume
     published = published_tables()["profiles"]
     fresh = published.query("model == 'ms-clap' and group == 'chinese'")[::-1]
     fresh = fresh.assign(origin="fresh", pearson=-fresh["pearson"])
-    cells = each_sound(pd.concat([published, fresh])).map(str).set_index("Sound")
+    cells = side_by_side(["sound"], pd.concat([published, fresh])).map(str).set_index("Sound")
     assert list(cells)[1:4] == [
         "MS-CLAP (published)",
         "MS-CLAP (fresh, paper)",

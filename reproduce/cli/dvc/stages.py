@@ -98,8 +98,8 @@ def _joined() -> tuple[RunRecord, Scores]:
     return record, join_scores(parts)
 
 
-def _trajectories(scores: Scores) -> list[dict[str, object]]:
+def _trajectories(scores: Scores) -> list[dict[Any, Any]]:
     """The change in similarity since strength 0, averaged over words and sources."""
     changes = deltas(scores["effects"]).rename(columns={"delta": "change"})
     means = changes.groupby([*MODEL_KEYS, "effect", "strength"])["change"].mean().reset_index()
-    return [{str(key): value for key, value in row.items()} for row in means.to_dict("records")]
+    return means.to_dict("records")
