@@ -20,6 +20,7 @@ PAPER_MODELS = ("laion-clap", "ms-clap", "muq-mulan", "openflam")
 BASELINE = "acoustic"
 ON_TRAINING_WORDS = " (on training words)"  # ends a tuned model's name where it is scored on any
 ON_TRAINING_SOUNDS = " (on training sounds)"  # likewise, where the words are new to it
+ON_SUITE_RATINGS = "on ratings of Semantic FM"  # as `trained` in run.json, it rules out a rank
 
 # The tasks that each version of the suite runs by default, and averages as OVERALL. Stored scores
 # name their version, so never edit one: add another.

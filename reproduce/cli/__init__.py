@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from reproduce.cli import audio, dvc, folders, models, run
+from reproduce.cli import audio, dvc, folders, models, run, tune
 from reproduce.errors import ReproduceError
 from reproduce.experiments import EXPERIMENTS
 from reproduce.terms import PAPER_EXPERIMENTS, VERSION
@@ -40,7 +40,7 @@ app.command("all", help="Both experiments, published beside fresh.")(run.command
 for _name, _summary in EXPERIMENTS.items():
     app.command(_name, help=_summary)(run.suite if _name == "suite" else run.command((_name,)))
 for _command in (
-    *(folders.leaderboard, models.tune, audio.export, run.paper, folders.verify),
+    *(folders.leaderboard, tune.tune, audio.export, run.paper, folders.verify),
     *(folders.compare, models.fetch, models.models, models.check, audio.render),
 ):
     app.command()(_command)

@@ -26,6 +26,20 @@ Models = Annotated[
 Datasets = Annotated[
     list[str] | None, Option(metavar="NAME", help="ccmusic, semantic-fm or a path. Repeatable.")
 ]
+Columns = Annotated[
+    list[str] | None,
+    Option(
+        metavar="KEY=HEADER",
+        help="A ratings file's column for a word, or for file, word, rating, listener, "
+        "name, group or reference. Repeatable.",
+    ),
+]
+Missing = Annotated[
+    list[str] | None,
+    Option(
+        metavar="CODE", help="Stands for no rating; `none` if odd numbers are real. Repeatable."
+    ),
+]
 Sources = Annotated[str | None, Option(metavar="NAME", help="bundled, recordings or a folder.")]
 Device = Annotated[str | None, Option(metavar="NAME", help="auto, cpu, cuda[:N] or mps.")]
 Tasks = Annotated[
@@ -45,21 +59,8 @@ def command(experiments: tuple[str, ...]) -> Callable[..., None]:
         out: Out = RESULTS,
         model: Models = None,
         dataset: Datasets = None,
-        column: Annotated[
-            list[str] | None,
-            Option(
-                metavar="KEY=HEADER",
-                help="A ratings file's column for a word, or for file, word, rating, listener, "
-                "name, group or reference. Repeatable.",
-            ),
-        ] = None,
-        missing: Annotated[
-            list[str] | None,
-            Option(
-                metavar="CODE",
-                help="Stands for no rating; `none` if odd numbers are real. Repeatable.",
-            ),
-        ] = None,
+        column: Columns = None,
+        missing: Missing = None,
         protocol: Annotated[
             list[str] | None, Option(metavar="NAME", help="paper or controlled. Repeatable.")
         ] = None,

@@ -15,7 +15,7 @@ from reproduce.io.audio import (
     levels_dbfs,
 )
 
-# docs/data.md explains these under "Where a source starts".
+# We chose these thresholds. docs/data.md has the behaviour, under "Where a source starts".
 HISS_DBFS = (-45.0, -30.0)  # noise is hiss below the first, and sound above the second
 HISS_BELOW_LOUDEST_DB = 20.0  # between those levels, hiss is this far below the loudest block
 PITCH_RANGE_HZ = (40, 5000)

@@ -123,7 +123,16 @@ def read_ratings_file(
         f"{len(by_word[word]):,} ratings of {counts[word]:,} sounds"
         for word in kept
     }
-    return RatedSet(name, by_name, ratings, kept, provenance, ranges)
+    raters = _raters(sheet, layout, labels.loc[rated_rows])
+    return RatedSet(name, by_name, ratings, kept, provenance, ranges, raters)
+
+
+def _raters(sheet: Sheet, layout: Layout, labels: pd.DataFrame) -> frozenset[tuple[str, str, str]]:
+    """Return `RatedSet.raters` for the rows of `labels`."""
+    if "listener" not in layout.roles:
+        return frozenset()
+    listeners = _word_cells(sheet, layout.roles["listener"]).loc[labels.index]
+    return frozenset(zip(labels["sound"], labels["reference"], listeners, strict=True))
 
 
 def _read_table(
@@ -256,18 +265,19 @@ def _require_among(sheet: Sheet, kind: str, wanted: Iterable[str], known: Collec
 
 
 def _word_cells(sheet: Sheet, column: str) -> "pd.Series[str]":
-    """Return a long table's `column` of words as prompts: tidy, and in lower case."""
+    """Return the cells of `column`, such as a long table's words, tidy and in lower case."""
     cells = sheet.cells[column]
     return cells.map({cell: tidy_lower(cell) for cell in cells.unique()})
 
 
 def is_sound_word(text: str) -> bool:
     """Return whether the lower-case `text` is in data/sound_words.txt, alone or after "very"."""
-    return text.removeprefix("very ") in _sound_words()
+    return text.removeprefix("very ") in sound_words()
 
 
 @cache
-def _sound_words() -> frozenset[str]:
+def sound_words() -> frozenset[str]:
+    """Return the common English words for sounds that are in data/sound_words.txt."""
     text = (DATA / "sound_words.txt").read_text(encoding="utf-8")
     return frozenset(re.sub("#.*", "", text).split())
 

@@ -14,11 +14,11 @@ RENAMED = {"synth_id": "sound", "reference_synth_id": "reference", "participant_
 
 
 def load_semantic_fm() -> RatedSet:
-    """Return the 364 rated tones and their references, downloading what is not cached.
+    """Return the 364 rated tones and the 9 that they started from, downloading what is not cached.
 
     Each rating is one listener's. Raises UnavailableError if a download fails.
     """
-    hashes = _hashes()
+    hashes = semantic_fm_hashes()
     local, ratings = fetch_all(hashes, archive=_ROOT), semantic_fm_ratings()
     files = {}
     for sound in sorted({*ratings["sound"], *ratings["reference"]}):
@@ -38,7 +38,7 @@ def load_semantic_fm() -> RatedSet:
 def semantic_fm_ratings() -> pd.DataFrame:
     """Return the ratings alone, as a `RatedSet` holds them. They are one small download."""
     path = f"{_ROOT}/metadata.csv"
-    table = pd.read_csv(fetch(path, _hashes()[path]), dtype=dict.fromkeys(RENAMED, str))
+    table = pd.read_csv(fetch(path, semantic_fm_hashes()[path]), dtype=dict.fromkeys(RENAMED, str))
     columns = list(table.columns)
     words = columns[columns.index("bright") : columns.index("plucky") + 1]
     table = table[[*RENAMED, *words]].rename(columns=RENAMED).assign(group="all")
@@ -48,6 +48,7 @@ def semantic_fm_ratings() -> pd.DataFrame:
     return ratings.astype({"rating": float})
 
 
-def _hashes() -> dict[str, str]:
+def semantic_fm_hashes() -> dict[str, str]:
+    """Return the SHA-256 of each of its files, by its path upstream. Nothing is downloaded."""
     lines = (DATA / "semantic_fm.sha256").read_text(encoding="utf-8").splitlines()
     return {f"{_ROOT}/{path}": sha256 for sha256, path in map(str.split, lines)}

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from dsp.equalizer import band_gains_db
-from reproduce.datasets.rated_set import RatedSet
+from reproduce.datasets.rated_set import RatedSet, example_id
 from reproduce.datasets.semantic_fm import load_semantic_fm, semantic_fm_ratings
 from reproduce.datasets.sources import load_sources
 from reproduce.effects import EFFECTS
@@ -197,7 +197,8 @@ def split_sources(split: Split) -> list[AudioFile]:
 
 
 @cache
-def training_hashes() -> frozenset[str]:
-    """Return the SHA-256 of each recording of the train split. Nothing is downloaded."""
+def training_examples() -> frozenset[str]:
+    """Return the `example_id` of each recording of the train split. Nothing is downloaded."""
     bundled = (source.sha256 for source in load_sources("bundled"))
-    return frozenset([*bundled, *(sha for _, sha in TRAINING_RECORDINGS.values())])
+    downloaded = (sha for _, sha in TRAINING_RECORDINGS.values())
+    return frozenset(example_id([sha]) for sha in (*bundled, *downloaded))

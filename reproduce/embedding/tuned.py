@@ -12,7 +12,7 @@ from reproduce.effects.words import PAPER_PROMPT, fill_prompt
 from reproduce.embedding.cache import CacheEntry, EmbeddingCache, Vector
 from reproduce.embedding.clip import Clip
 from reproduce.embedding.embedder import Embedder, Track, no_progress
-from reproduce.embedding.vectors import checked, unit
+from reproduce.embedding.vectors import checked, cosines, unit
 from reproduce.errors import UnavailableError, blaming_the_model
 from reproduce.io.audio import Audio
 from reproduce.io.files import digest
@@ -81,6 +81,36 @@ class SentenceEmbedder:
         return self._model.load()
 
 
+def adapter_inputs(
+    embedder: Embedder,
+    sentences: SentenceEmbedder | None,
+    texts: Sequence[str],
+    known: Sequence[bool],
+    audio: Vector,
+    protocol: Protocol = "controlled",
+) -> tuple[Vector, Vector]:
+    """Return the untuned vectors of `texts`, and the features that an adapter reads for them.
+
+    Features come from `sentences`, or else from the model. It is given only the texts that are
+    `known`, and the others get zeros. `audio` is any one of its audio vectors.
+    """
+
+    def untuned(these: Sequence[str]) -> Vector:
+        vectors = np.zeros((len(these), len(audio)))
+        if any(known):
+            found = Embedder.texts(embedder, list(compress(these, known)), protocol)
+            cosines(audio, found)  # raises unless they share one space
+            vectors[np.array(known, bool)] = found
+        return vectors
+
+    # An adapter learns from prompts, so a lone word is put into one.
+    read = [fill_prompt(PAPER_PROMPT, t.strip()) if len(t.split()) == 1 else t for t in texts]
+    own = untuned(texts)
+    if sentences:
+        return own, sentences.texts(read)
+    return own, own if read == list(texts) else untuned(read)
+
+
 def embedder_for(
     model: Model, folder: Path, seed: int, track: Track = no_progress, keep_for: str = ""
 ) -> Embedder:
@@ -94,25 +124,11 @@ class _TunedEmbedder(Embedder):
         self, texts: Sequence[str], protocol: Protocol, words: Sequence[str] | None = None
     ) -> Vector:
         base, sentences = self._tuning.base, self._sentences
-        known = np.array(
-            [*map(base.covers, words)] if words else [covers_text(base, t) for t in texts]
-        )
-        if not (sentences or known.all()):
-            raise UnavailableError(f"Its base does not cover {texts[int(known.argmin())]!r}.")
-
-        def untuned(these: Sequence[str]) -> Vector:
-            vectors = np.zeros((len(these), len(self._tuning.file.record.base.audio_probe)))
-            if known.any():
-                vectors[known] = Embedder.texts(self, list(compress(these, known)), protocol)
-            return vectors
-
-        # The adapter learned from prompts, so a lone word is put into one.
-        read = [fill_prompt(PAPER_PROMPT, t.strip()) if len(t.split()) == 1 else t for t in texts]
-        vectors = untuned(texts)
-        if sentences:
-            features = sentences.texts(read)
-        else:
-            features = vectors if read == list(texts) else untuned(read)
+        known = [*map(base.covers, words)] if words else [covers_text(base, t) for t in texts]
+        if not (sentences or all(known)):
+            raise UnavailableError(f"Its base does not cover {texts[int(np.argmin(known))]!r}.")
+        audio = np.array(self._tuning.file.record.base.audio_probe)
+        vectors, features = adapter_inputs(self, sentences, texts, known, audio, protocol)
         adapter = self._tuning.file.adapter
         if features.shape[1] != len(adapter.mean):
             raise UnavailableError("Its adapter does not fit its text model. Tune again.")

@@ -1,7 +1,7 @@
 """What every experiment has in common: clips and texts in, a table of similarities out."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -35,7 +35,8 @@ class Task:
     design: pd.DataFrame  # a row for each score: a clip's `recipe`, a `text`, and their labels
     _: KW_ONLY
     spec: str = ""  # its rated data set, as the study names it
-    files: Collection[AudioFile] = ()  # that the clips are made from
+    # Its `named_examples`, which show whether a tuned model has learned from any.
+    examples: Mapping[str, str] = field(default_factory=dict)
     settings: Sequence[WordSetting] = ()  # that the page shows
     played: AudioFile | None = None  # the source that the study lets the page hold
 

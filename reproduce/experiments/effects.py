@@ -6,6 +6,7 @@ from itertools import chain, product
 import numpy as np
 import pandas as pd
 
+from reproduce.datasets.rated_set import named_examples
 from reproduce.datasets.sources import load_sources, source_named, sources_label
 from reproduce.effects import EFFECTS
 from reproduce.effects.base import EXCERPT_S
@@ -73,7 +74,7 @@ def effect_task(
         clips=clips,
         texts={text: word for word, text in prompts.items()},
         design=pd.DataFrame(rows, columns=_DESIGN),
-        files=sources,
+        examples=named_examples(sources),
         settings=settings,
         played=source_named(sources, study.play, "play") if study.play else None,
     )

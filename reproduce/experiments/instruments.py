@@ -1,10 +1,12 @@
 """Experiment 1: do a model's similarities follow listeners' ratings?"""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
 from reproduce.datasets import load_dataset, require_ratings_file
-from reproduce.datasets.rated_set import RatedSet
+from reproduce.datasets.rated_set import RatedSet, named_examples
 from reproduce.effects.words import fill_prompt
 from reproduce.embedding.clip import file_clip
 from reproduce.embedding.embedder import Embedder
@@ -42,13 +44,9 @@ def rated_tasks(dataset: RatedSet, study: Study, spec: str = "") -> list[Task]:
         recipe=ratings["sound"].map(recipes),
         reference_recipe=ratings["reference"].map(recipes),
     )
-    sounds = dataset.files.values()
-    return [
-        Task(
-            "instruments", dataset.name, question, p, clips, texts, design, spec=spec, files=sounds
-        )
-        for p in study.protocols or ()
-    ]
+    seen = named_examples(dataset.files.values(), dataset)
+    task = partial(Task, "instruments", dataset.name, question, spec=spec, examples=seen)
+    return [task(protocol, clips, texts, design) for protocol in study.protocols or ()]
 
 
 def _tasks(study: Study, record: RunRecord, plan: Plan) -> list[Task]:

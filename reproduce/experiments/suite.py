@@ -12,6 +12,7 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
+from reproduce.datasets.rated_set import named_examples
 from reproduce.datasets.sources import BUILT_IN_SOURCES, load_sources
 from reproduce.datasets.suite import (
     TASKS,
@@ -55,9 +56,12 @@ def load_task(name: str, split: Split, sources: Sequence[AudioFile] = (), prompt
         rated = definition.load()
         clips = {("", sound): file_clip(file) for sound, file in rated.files.items()}
         words = [(word, word, "") for word in rated.words]
+        examples = named_examples(rated.files.values(), rated)
     else:
         settings, language = split_settings(name, split), definition.language
-        for source in sources or split_sources(split):
+        sources = sources or split_sources(split)
+        examples = named_examples(sources)
+        for source in sources:
             under = SourceClips(source, PROTOCOL)
             clips |= {(source.name, each.setting_id): under.clip(each, 1.0) for each in settings}
         prompt = prompt or PROMPTS[language]
@@ -70,19 +74,26 @@ def load_task(name: str, split: Split, sources: Sequence[AudioFile] = (), prompt
         pd.DataFrame(words, columns=["text", "descriptor", "setting"]), "cross"
     )
     by_recipe = {clip.recipe: clip for clip in clips.values()}
-    return _task(split, by_recipe, {text: word for text, word, _ in words}, design)
+    return _task(split, by_recipe, {text: word for text, word, _ in words}, design, examples)
 
 
 def join_tasks(tasks: Sequence[Task]) -> Task:
     """Return several `tasks` of one split as one, which is how a run scores and records them."""
     clips = {recipe: clip for task in tasks for recipe, clip in task.clips.items()}
     texts = {text: word for task in tasks for text, word in task.texts.items()}
-    return _task(tasks[0].name, clips, texts, stacked(task.design for task in tasks))
+    examples = {key: name for task in tasks for key, name in task.examples.items()}
+    return _task(tasks[0].name, clips, texts, stacked(task.design for task in tasks), examples)
 
 
-def _task(split: str, clips: dict[str, Clip], texts: dict[str, str], design: pd.DataFrame) -> Task:
+def _task(
+    split: str,
+    clips: dict[str, Clip],
+    texts: dict[str, str],
+    design: pd.DataFrame,
+    examples: dict[str, str],
+) -> Task:
     question = digest(SUITE_VERSION, sorted([*map(clip_id, clips), *map(text_id, texts)]))
-    return Task("suite", split, question, PROTOCOL, clips, texts, design)
+    return Task("suite", split, question, PROTOCOL, clips, texts, design, examples=examples)
 
 
 def own_pairs(task: Task) -> pd.DataFrame:
@@ -143,7 +154,7 @@ def _tasks(study: Study, record: RunRecord, plan: Plan) -> list[Task]:
             tasks.append(load_task(task, study.split, sources, variation.get("prompt", "")))
     if not tasks:
         return []
-    whole = replace(join_tasks(tasks), name=name, files=sources)
+    whole = replace(join_tasks(tasks), name=name)
     for spec in files:  # a bad file is refused before any other model's work
         _from_file(whole, find_model(spec))
     return [whole]

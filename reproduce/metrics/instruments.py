@@ -74,7 +74,7 @@ def instrument_intervals(instruments: pd.DataFrame) -> pd.DataFrame:
     rows = rated_rows(instruments)
     if rows.empty:
         return pd.DataFrame()
-    words, each = _by_word(rows)
+    words, each = word_draws(rows)
     draws: dict[tuple[str | tuple[str, ...], ...], Draws] = {
         ("", "", "mean_pearson"): _mean_over_words(each, rows),
         (tuple(words), "", "pearson"): each,
@@ -109,7 +109,7 @@ def instrument_draws(rows: pd.DataFrame) -> dict[tuple[str, str], Draws]:
 
     The metrics are "mean_pearson" and "mean_profile_pearson". The group "" is all sounds.
     """
-    mean_r = _mean_over_words(_by_word(rows)[1], rows)
+    mean_r = _mean_over_words(word_draws(rows)[1], rows)
     return {("mean_pearson", ""): mean_r} | _profile_draws(profiles(rows))
 
 
@@ -135,8 +135,11 @@ def _draw(rows: pd.DataFrame) -> tuple[Floats, Codes, str]:
     return weights(len(names)), units, few_sounds or unreliable_note(len(names), f"{unit}s")
 
 
-def _by_word(rows: pd.DataFrame) -> tuple[list[str], Draws]:
-    """Return the words, and a column of Pearson's r for each. All words get the same draws."""
+def word_draws(rows: pd.DataFrame) -> tuple[list[str], Draws]:
+    """Return the words in one model's `rated_rows`, and a column of Pearson's r for each.
+
+    All words get the same draws.
+    """
     drawn, units, note = _draw(rows)
     codes, words = pd.factorize(rows["descriptor"], sort=True)
     pairs = rows[["rating", "similarity"]].to_numpy(float)

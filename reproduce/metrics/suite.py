@@ -1,7 +1,7 @@
 """The suite's statistics: pairing accuracy by task and overall, and ranks. See docs/suite.md."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from itertools import combinations
 from typing import NamedTuple
 
@@ -119,18 +119,21 @@ def by_model(suite: pd.DataFrame) -> pd.DataFrame:
     return table.reindex(suite["model"].unique()).reset_index(names="model")
 
 
-def standings(models: dict[str, dict[str, Draws]], version: str) -> Standings:
+def standings(
+    models: dict[str, dict[str, Draws]], version: str, barred: Collection[str] = ()
+) -> Standings:
     """Rank `models` by the mean of their draws by task, in the suite `version`.
 
     The best model has rank 1, and so have those below it, up to the first that it beats beyond the
-    noise. That one starts the next rank. A model that lacks a task which others have has none.
-    Tasks that run only on request count only if there is no other.
+    noise. That one starts the next rank. A model that lacks a task which others have has none,
+    nor has one in `barred`. Tasks that run only on request count only if there is no other.
     """
-    present = {task for draws in models.values() for task in draws} - {OVERALL}
+    entered = {name: draws for name, draws in models.items() if name not in barred}
+    present = {task for draws in entered.values() for task in draws} - {OVERALL}
     tasks = sorted(present.intersection(SUITES.get(version, ())) or present)
     means = {
         name: mean_accuracy([draws[task] for task in tasks])
-        for name, draws in models.items()
+        for name, draws in entered.items()
         if draws.keys() >= set(tasks)
     }
     best_first = sorted(sorted(means, key=natural_order), key=lambda m: -means[m].estimate[0])

@@ -14,6 +14,7 @@ from reproduce.models.base import Model, Tuning
 from reproduce.models.own import RESERVED_NAMES
 from reproduce.models.text_models import TextModel, known_text_model
 from reproduce.models.tuned_file import TunedRecord, read_receipt, read_tuned
+from reproduce.terms import ON_SUITE_RATINGS
 
 
 class TunedSpec:
@@ -45,13 +46,18 @@ class TunedSpec:
         facts = {f"base {key}": value for key, value in base.provenance.items()}
         facts |= {"base": record.base.name, "sha256": self._sha256}
         facts["trained"] = f"on the train split of suite version {record.suite_version}"
+        # Not the file's hash, since its last bits differ between processors.
+        identity = [record.base.name, base.weights, text and text.revision]
+        if ratings := record.ratings:
+            identity.append(ratings.sha256)
+            count = f"on ratings of {len(ratings.examples)} examples"
+            facts["trained"] = ON_SUITE_RATINGS if ratings.has_suite_sounds else count
         if text:
             facts |= {"text model": text.name, "text model revision": text.revision}
         return replace(
             base,  # the fingerprint stays the base's, as the cache holds only untuned vectors
             name=self.name,
-            # Not the file's hash, since its last bits differ between processors.
-            weights=digest(record.base.name, base.weights, text and text.revision),
+            weights=digest(*identity),
             covers=(lambda word: True) if text else base.covers,
             audio_only=False,
             provenance=facts,

@@ -21,7 +21,7 @@ from reproduce.io.files import atomic_path, write_json
 
 Floats = NDArray[np.float64]
 MAX_ALPHA = 2.0  # so that a model's own text vector keeps a third of the weight
-FORMAT_VERSION = 2  # adds `first_token`; a file that does not need it is written as version 1
+FORMAT_VERSION = 2  # adds `first_token` and `ratings`; a file that needs neither is version 1
 MAX_BYTES = 10**8  # once decompressed; the arrays for 4,096 dimensions take 2 MB
 _ARRAYS = ("mean", "down", "up")
 
@@ -76,6 +76,15 @@ class TextModelIdentity(BaseModel):
     first_token: bool | None = None
 
 
+class RatingsIdentity(BaseModel):
+    """The rated set that an adapter learned from. It holds no rating and no name of a file."""
+
+    sha256: str  # of the whole set
+    words: list[str]
+    examples: list[str]  # the `example_id` of each
+    has_suite_sounds: bool  # some are Semantic FM's, which the suite tests on
+
+
 class TunedRecord(BaseModel):
     """All that a tuned file holds besides its arrays."""
 
@@ -83,7 +92,8 @@ class TunedRecord(BaseModel):
     base: BaseIdentity
     text_model: TextModelIdentity | None
     suite_version: str
-    words: list[str]  # that it was trained on
+    words: list[str]  # the effect words that it was trained on
+    ratings: RatingsIdentity | None = None  # if it learned from these, and not from effects
     alpha: Annotated[float, Field(gt=0, le=MAX_ALPHA)]
     findings: dict[str, Any]  # the choices and figures that `tune` printed
 

@@ -207,7 +207,8 @@ def model_notes(models: Iterable[str]) -> list[str]:
         )
     if any(map(is_tuned, names)):
         notes.append(
-            f"A name that starts with {TUNED} is a model trained on the suite's train split."
+            f"A name that starts with {TUNED} is a model trained on the suite's train split, "
+            "or on ratings."
         )
     if any(unflagged(name) != name for name in names):
         notes.append("Its scores on training words or sounds overstate what it knows.")

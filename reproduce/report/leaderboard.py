@@ -43,6 +43,7 @@ class Leaderboard:
     standings: Standings
     tables: Tables  # TABLES and their steps, unless their downloads failed
     not_run: list[str]  # what failed, here or in one of the folders
+    barred: list[str]  # the models that learned from the suite's own ratings
     section: Section  # the suite's, whose introduction the page repeats
     figure: FigureSpec  # likewise, for its caption
 
@@ -51,13 +52,13 @@ def lead(board: Leaderboard, brief: bool = False) -> str:
     """Return a sentence on who leads, and whether that is sure. A `brief` one has no numbers."""
     _, means, rivals = board.standings
     if means.empty:
-        return "No model has every task, so none leads."
+        return "No model has a rank, so none leads."
     name, value = model_name(means["model"][0]), with_interval(means, "estimate", "low", "high")[0]
     score = "" if brief else f", with a mean accuracy of {value}"
     if len(means) == 1:
         return f"{name} is the only model with a rank{score}."
     if not rivals:
-        return f"{name} leads{score}. It beats every other model beyond the noise."
+        return f"{name} leads{score}. It beats every other ranked model beyond the noise."
     others = "" if brief else f": it cannot be told from {listed([*map(model_name, rivals)])}"
     return f"{name} leads{score}, but that is not sure{others}."
 
@@ -94,11 +95,16 @@ def leaderboard_notes(board: Leaderboard) -> list[str]:
     """Return the sentences that go under the leaderboard, in any form."""
     table, notes = board.table, [suite_key(board.suite), *model_notes(board.table["model"])]
     if renamed := [name for name in table["model"][table["trained"]] if not is_tuned(name)]:
-        notes.append(f"Trained on the suite's train split: {', '.join(renamed)}.")
+        notes.append(f"Tuned on timbre words: {', '.join(renamed)}.")
     notes.append("Models that cannot be told from the best of them share its rank, and go by name.")
     if table[OVERALL].isna().all():
         notes.append("There is no overall figure, so ranks follow the mean of the tasks shown.")
-    if table["rank"].isna().any():
+    if board.barred:
+        notes.append(
+            f"No rank, for learning from Semantic FM, which the suite tests on: "
+            f"{', '.join(board.barred)}."
+        )
+    if table["rank"].isna().sum() > len(board.barred):
         notes.append("A model that lacks a task has no rank.")
     if table["self_reported"].any():
         notes.append(

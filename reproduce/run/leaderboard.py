@@ -24,7 +24,7 @@ from reproduce.report.leaderboard import FILES, Leaderboard, write_leaderboard
 from reproduce.results.folder import StoredRun, write_with_manifest
 from reproduce.results.scores import SAME_SCORE
 from reproduce.run.yardsticks import yardsticks
-from reproduce.terms import BASELINE, OVERALL, unflagged
+from reproduce.terms import BASELINE, ON_SUITE_RATINGS, OVERALL, unflagged
 
 LISTING = "leaderboard.json"
 
@@ -62,7 +62,8 @@ def make_leaderboard(
                 entries.append(entry)
     labelled, ratings = _renamed(_labelled(entries), labels), cache(task_ratings)
     draws = {label: suite_draws(entry.scores, ratings) for label, entry in labelled.items()}
-    standing = standings(draws, entries[0].scores["version"].iloc[0])
+    barred = [m for m in labelled if labelled[m].facts.get("trained") == ON_SUITE_RATINGS]
+    standing = standings(draws, entries[0].scores["version"].iloc[0], barred)
     ranked = standing.ranks
     suite = stacked(model_table(labelled[m].scores, draws[m]).assign(model=m) for m in ranked)
     table = by_model(suite).assign(
@@ -85,7 +86,7 @@ def make_leaderboard(
     except UnavailableError as error:  # the ranks need only the scores
         tables = {}
         not_run.append(f"words, parts and yardsticks ({str(error).splitlines()[0]})")
-    board = Leaderboard(table, suite, standing, tables, not_run, SECTION, FIGURE)
+    board = Leaderboard(table, suite, standing, tables, not_run, barred, SECTION, FIGURE)
     facts = {label: labelled[label].facts for label in ranked}
     write_with_manifest(out / LISTING, FILES, facts, partial(write_leaderboard, board))
     return board

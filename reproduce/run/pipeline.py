@@ -8,7 +8,7 @@ from pathlib import Path
 from reproduce.checks.golden import printed_matches
 from reproduce.datasets.published import published_scores, published_tables
 from reproduce.datasets.sources import load_sources
-from reproduce.datasets.suite import training_hashes
+from reproduce.datasets.suite import training_examples
 from reproduce.embedding.batching import KEPT
 from reproduce.embedding.embedder import Embedder, Track, no_progress
 from reproduce.embedding.tuned import embedder_for
@@ -153,8 +153,10 @@ def score_one(
 def _fresh_run(model: Model, task: Task, study: Study) -> FreshRun:
     words, sounds = [], []
     if model.tuning:
-        words = sorted(task.effect_words().intersection(model.tuning.file.record.words))
-        sounds = sorted(file.name for file in task.files if file.sha256 in training_hashes())
+        tuned = model.tuning.file.record
+        learned = tuned.ratings.examples if tuned.ratings else training_examples()
+        words = sorted(task.effect_words().intersection(tuned.words))
+        sounds = sorted(task.examples[key] for key in task.examples.keys() & learned)
     not_covered = [word for word in dict.fromkeys(task.texts.values()) if not model.covers(word)]
     unknown_axes = [ends for ends in study.axes if not all(map(model.covers, ends))]
     # The name is the one label that reaches every table and figure.

@@ -17,6 +17,7 @@ from reproduce.embedding.tuned import SentenceEmbedder
 from reproduce.embedding.vectors import cosines
 from reproduce.errors import InputError
 from reproduce.experiments import suite
+from reproduce.models.base import Model
 from reproduce.models.tuned_file import TextAdapter
 from reproduce.terms import PAPER_EFFECTS
 
@@ -62,8 +63,7 @@ def train_examples(embedder: Embedder, sentences: SentenceEmbedder | None) -> di
     by_word = {effect: rows.drop_duplicates("descriptor") for effect, rows in pairs.items()}
     fewest = min(sum(map(model.covers, rows["descriptor"])) for rows in by_word.values())
     if not sentences and fewest < FEWEST_WORDS:
-        lacks = "has no embed_text()" if model.audio_only else "covers too few training words"
-        raise InputError(f"{model.name} {lacks}. Give it words with --text-model REPO.")
+        raise too_few_words(model)
     meanings = {e: sentences.texts(list(rows["text"])) for e, rows in by_word.items() if sentences}
     (heard, said), found = suite.embed_task(task, embedder), {}
     for effect, rows in by_word.items():
@@ -79,6 +79,12 @@ def train_examples(embedder: Embedder, sentences: SentenceEmbedder | None) -> di
             audio=audio.reshape(len(rows), -1, audio.shape[1]),
         )
     return found
+
+
+def too_few_words(model: Model) -> InputError:
+    """Return the error for a `model` whose own text vectors are too few to learn from."""
+    lacks = "has no embed_text()" if model.audio_only else "covers too few training words"
+    return InputError(f"{model.name} {lacks}. Give it words with --text-model REPO.")
 
 
 class _Part(NamedTuple):
@@ -100,14 +106,12 @@ class Problem:
         known = [each.only(each.has_features) for each in examples]
         # Without this, it would learn only that an effect is present, or which recording it is.
         changes = np.concatenate([each.audio - each.audio.mean(axis=0) for each in known])
-        variance = changes.var(axis=(0, 1))
-        floored = variance + VARIANCE_FLOOR * variance.mean() + TINY
-        scale = floored**-0.5 if scaling == "variance" else np.ones_like(floored)
+        scale = dimension_scales(changes.var(axis=(0, 1)), scaling)
         targets = changes.mean(axis=1) * scale
         features = np.concatenate([each.features for each in known])
         self._mean = features.mean(axis=0)
-        self._down = _axes(features - self._mean)
-        axes = _axes(targets)[:, :RANK]
+        self._down = principal_axes(features - self._mean)
+        axes = principal_axes(targets)[:, :RANK]
         self._up = axes.T * scale
         self._inputs = (features - self._mean) @ self._down
         ends = np.cumsum([len(each.words) for each in known])[:-1]
@@ -121,7 +125,13 @@ class Problem:
         return TextAdapter(self._mean, self._down @ weights, self._up / typical, alpha)
 
 
-def _axes(rows: Vector) -> Vector:
+def dimension_scales(variance: Vector, scaling: str) -> Vector:
+    """Return a factor for each audio dimension: 1, or if `scaling` is "variance" about 1 / SD."""
+    floored = variance + VARIANCE_FLOOR * variance.mean() + TINY
+    return np.asarray(floored**-0.5) if scaling == "variance" else np.ones_like(floored)
+
+
+def principal_axes(rows: Vector) -> Vector:
     """Return the principal axes of `rows` as columns, scaled to give the rows a length near 1."""
     # From the smaller product, which is several times faster than an SVD.
     is_wide = rows.shape[1] > len(rows)

@@ -1,7 +1,7 @@
 """Choosing how to fit, by cross-validation over word families and recordings."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import product
 from typing import NamedTuple
@@ -12,7 +12,7 @@ import pandas as pd
 from reproduce.embedding.cache import Vector
 from reproduce.io.threads import prefetch_map
 from reproduce.metrics.pairing import mean_accuracy, pair_outcomes, share_of_pairs
-from reproduce.metrics.resampling import differences, summaries
+from reproduce.metrics.resampling import Draws, differences, summaries
 from reproduce.models.tuned_file import MAX_ALPHA, blend
 from reproduce.terms import word_families
 from reproduce.tuning.fitting import OBJECTIVES, Examples, Mask, Problem
@@ -21,8 +21,8 @@ FOLDS, REPEATS = 5, 3
 SCALINGS = ("none", "variance")
 PENALTIES = (0.125, 0.5, 2.0, 8.0)
 ALPHAS = tuple(MAX_ALPHA / 2**halvings for halvings in (4, 3, 2, 1, 0))
-# Validation cannot see what a model forgets, so a gentler adapter may cost this much accuracy.
-SPARED_ACCURACY = 0.005
+# Validation cannot see what a model forgets, so a gentler adapter may score this much less.
+SPARED_SCORE = 0.005
 MEAN = "mean"
 
 
@@ -53,9 +53,8 @@ _Fold = dict[str, _Held]  # by effect
 def cross_validate(examples: Mapping[str, Examples]) -> tuple[Choice, pd.DataFrame]:
     """Return the best of CHOICES for the `examples` of each effect, and the gain to expect.
 
-    The table has a row for each `task` and for their MEAN: pairing accuracy `before` and `after`,
-    and the `gain` with its 95% interval, `low` to `high`. There, each fold is scored with the
-    choice that the other folds make, since the best of many is also the luckiest.
+    That is a `gain_table` of pairing accuracy, for each `task` and their MEAN. There, each fold is
+    scored with the choice that the other folds make, since the best of many is also the luckiest.
     """
     splits = [split for seed in range(REPEATS) for split in _splits(examples, seed)]
     with closing(prefetch_map(lambda split: _fold(examples, *split), splits)) as scored:
@@ -74,16 +73,24 @@ def cross_validate(examples: Mapping[str, Examples]) -> tuple[Choice, pd.DataFra
     }
     draws[MEAN] = [mean_accuracy(each) for each in zip(*draws.values(), strict=True)]
     before, after = ({name: both[side] for name, both in draws.items()} for side in (0, 1))
-    table = differences(before, after, ["task"]).rename(columns={"estimate": "gain"})
+    return CHOICES[_best(every)], gain_table(before, after, "task")
+
+
+def gain_table(before: Mapping[str, Draws], after: Mapping[str, Draws], label: str) -> pd.DataFrame:
+    """Return a row for each key of the held-out scores `before` and `after`, in the column `label`.
+
+    The others are `before`, `after`, and the `gain` with its 95% interval, `low` to `high`.
+    """
+    table = differences(before, after, [label]).rename(columns={"estimate": "gain"})
     table["before"], table["after"] = (
-        summaries(each, ["task"])["estimate"] for each in (before, after)
+        summaries(each, [label])["estimate"] for each in (before, after)
     )
-    table = table[["task", "before", "after", "gain", "low", "high"]].copy()
-    # Two words each train the fit that scores the other, which doubles the variance that
-    # resampling the scored words can see.
+    table = table[[label, "before", "after", "gain", "low", "high"]].copy()
+    # Two examples each train the fit that scores the other, which doubles the variance that
+    # resampling the scored ones can see.
     for limit in ("low", "high"):
         table[limit] = table["gain"] + (table[limit] - table["gain"]) * math.sqrt(2)
-    return CHOICES[_best(every)], table
+    return table
 
 
 def _splits(examples: Mapping[str, Examples], seed: int) -> Iterator[tuple[dict[str, Mask], Mask]]:
@@ -120,17 +127,21 @@ def _fold(examples: Mapping[str, Examples], words: Mapping[str, Mask], recording
 
 
 def _best(folds: list[_Fold]) -> int:
-    """Return the index in CHOICES of the best scaling and objective.
-
-    Among their fits within SPARED_ACCURACY of the best, it has the smallest alpha.
-    """
+    """Return the index in CHOICES that `gentlest` picks on `folds`."""
     by_effect = [
         sum(fold[name].after.sum(axis=(1, 2)) for fold in folds)
         / max(1, sum(fold[name].pairs.sum() for fold in folds))
         for name in folds[0]
     ]
-    accuracy = np.mean(by_effect, axis=0)
-    best = CHOICES[int(accuracy.argmax())]
-    near = np.flatnonzero(accuracy >= accuracy.max() - SPARED_ACCURACY).tolist()
-    alike = [place for place in near if CHOICES[place][:2] == best[:2]]
-    return int(min(alike, key=lambda place: (CHOICES[place].alpha, -CHOICES[place].penalty)))
+    return gentlest(CHOICES, np.mean(by_effect, axis=0))
+
+
+def gentlest(choices: Sequence[Choice], scores: Vector) -> int:
+    """Return the index of one of `choices` with the scaling and objective that `scores` best.
+
+    Among their fits within SPARED_SCORE of the best, it has the smallest alpha.
+    """
+    best = choices[int(scores.argmax())]
+    near = np.flatnonzero(scores >= scores.max() - SPARED_SCORE).tolist()
+    alike = [place for place in near if choices[place][:2] == best[:2]]
+    return int(min(alike, key=lambda place: (choices[place].alpha, -choices[place].penalty)))

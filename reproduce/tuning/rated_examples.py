@@ -1,0 +1,124 @@
+"""A rated set as examples to learn from. An example is a rated sound, with any reference."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from reproduce.datasets.rated_set import RatedSet
+from reproduce.datasets.ratings_file import sound_words
+from reproduce.effects.words import PAPER_PROMPT, fill_prompt
+from reproduce.embedding.cache import Vector
+from reproduce.embedding.clip import file_clip
+from reproduce.embedding.embedder import Embedder
+from reproduce.embedding.tuned import SentenceEmbedder, adapter_inputs
+from reproduce.errors import InputError
+from reproduce.metrics.groups import Codes
+from reproduce.models.base import Model
+from reproduce.tuning.fitting import too_few_words
+
+FEWEST_EXAMPLES = 20  # of a word
+MAX_WORDS = 1000  # each adds a direction to the tuned file
+LARGEST_PANEL = 0.4  # of the examples, so there are three: to learn from, choose on and score
+
+
+@dataclass(frozen=True)
+class RatedExamples:
+    """The examples of a rated set, and the words to learn from them."""
+
+    words: list[str]
+    own: Vector  # (words, dimensions): the model's text vectors, zero for a word that it lacks
+    features: Vector  # (words, features): what the adapter reads
+    unrated: Vector  # (texts, features): likewise, for common words that it should not move
+    audio: Vector  # (examples, dimensions): the sound's vector, less that of any reference
+    ratings: Vector  # (examples, words), with NaN for a gap
+    ids: list[str]  # the `example_id` of each, which copies of one file share
+    groups: Codes  # examples with one code are held out together
+    by_listener: bool  # whether a group is all that some listeners rated, and not one example
+    sounds_recur: bool  # whether some sound is in two groups, such as a common reference
+
+
+def rating_grid(dataset: RatedSet, model: Model, has_text_model: bool) -> pd.DataFrame:
+    """Return the ratings to learn from: a row for each (sound, reference), a column for each word.
+
+    A word needs FEWEST_EXAMPLES ratings that are not all equal, and without a text model it must be
+    one that `model` covers. Raises InputError if that leaves none, or over MAX_WORDS.
+    """
+    if len(dataset.words) > MAX_WORDS:
+        raise InputError(
+            f"{dataset.name} has over {MAX_WORDS:,} words. Choose fewer with --column WORD."
+        )
+    grid = dataset.ratings.pivot_table("rating", ["sound", "reference"], "descriptor")
+    grid = grid.loc[:, (grid.count() >= FEWEST_EXAMPLES) & (grid.nunique() > 1)]
+    if grid.empty:
+        raise InputError(
+            f"{dataset.name} is too little data to tell whether tuning helps. A word needs "
+            f"ratings of {FEWEST_EXAMPLES} sounds, not all equal.\n"
+            "For a tag, give 0 and not an empty cell to the sounds that lack it."
+        )
+    grid = grid[[word for word in grid.columns if has_text_model or model.covers(word)]]
+    if grid.empty:
+        raise too_few_words(model)
+    return grid.dropna(how="all")
+
+
+def rated_examples(
+    dataset: RatedSet, grid: pd.DataFrame, embedder: Embedder, sentences: SentenceEmbedder | None
+) -> RatedExamples:
+    """Return the `rating_grid` of `dataset` with its vectors, as `controlled` makes them."""
+    pairs, words, covers = list(grid.index), list(grid.columns), embedder.model.covers
+    clips = {name: file_clip(dataset.files[name]) for pair in pairs for name in pair if name}
+    heard = embedder.audio(clips.values(), "controlled", dataset.name)
+    vectors = {name: heard[clip.recipe] for name, clip in clips.items()}
+    audio = np.stack([vectors[sound] - vectors.get(reference, 0) for sound, reference in pairs])
+
+    own, features = adapter_inputs(embedder, sentences, words, [*map(covers, words)], audio[0])
+    others = sorted(sound_words().difference(words))
+    prompts = [fill_prompt(PAPER_PROMPT, word) for word in others]
+    known = [not sentences and covers(word) for word in others]
+    _, unrated = adapter_inputs(embedder, sentences, prompts, known, audio[0])
+
+    ids = list(map(dataset.example_ids().__getitem__, pairs))
+    panels = _panels(dataset, ids)
+    groups = pd.factorize(np.array(ids))[0] if panels is None else panels
+    places = {
+        (dataset.files[name].sha256, group)
+        for pair, group in zip(pairs, groups, strict=True)
+        for name in filter(None, pair)
+    }
+    return RatedExamples(
+        words=words,
+        own=own,
+        features=features,
+        unrated=unrated[unrated.any(axis=1)],
+        audio=audio,
+        ratings=grid.to_numpy(float),
+        ids=ids,
+        groups=groups,
+        by_listener=panels is not None,
+        sounds_recur=len(dict(places)) < len(places),
+    )
+
+
+def _panels(dataset: RatedSet, ids: list[str]) -> Codes | None:
+    """Return each example's panel: listeners who share no example with other listeners.
+
+    The result is None if no listener is named, or if one panel has over LARGEST_PANEL of `ids`.
+    """
+    rows = dataset.ratings[["sound", "reference", "listener"]].drop_duplicates().to_numpy()
+    id_of, examples = dataset.example_ids(), set(ids)
+    links = [
+        (id_of[sound, reference], f"listener {name}")
+        for sound, reference, name in dataset.raters or rows
+        if name and id_of.get((sound, reference)) in examples
+    ]
+    if not links:
+        return None
+    nodes = pd.Index([*ids, *(listener for _, listener in links)]).unique()
+    ends = [nodes.get_indexer(pd.Index(each)) for each in zip(*links, strict=True)]
+    graph = coo_array((np.ones(len(links)), (ends[0], ends[1])), shape=(len(nodes), len(nodes)))
+    components = connected_components(graph, directed=False)[1]
+    panels = pd.factorize(components[nodes.get_indexer(pd.Index(ids))])[0]
+    return panels if np.bincount(panels).max() <= LARGEST_PANEL * len(ids) else None
