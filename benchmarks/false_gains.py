@@ -1,26 +1,81 @@
-"""How often `reproduce tune` reports a gain from a text model that knows nothing of the words."""
+"""How often `reproduce tune` reports a gain where there is nothing to learn."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from reproduce.datasets import load_dataset
 from reproduce.embedding.embedder import Embedder
 from reproduce.embedding.vectors import unit
 from reproduce.io.files import cache_folder
 from reproduce.models.registry import find_model
 from reproduce.terms import BASELINE
 from reproduce.tuning.fitting import train_examples
+from reproduce.tuning.rated_examples import (
+    FEWEST_EXAMPLES,
+    RatedExamples,
+    rated_examples,
+    rating_grid,
+)
+from reproduce.tuning.ratings import learn_ratings
 from reproduce.tuning.validation import cross_validate
 
 TRIALS, FEATURES = 100, 768
 
 
-def main() -> None:
-    """Tune `acoustic`'s audio vectors on random meanings TRIALS times, and print the outcome."""
-    examples = train_examples(
-        Embedder(find_model(BASELINE), cache_folder() / "embeddings", 0), None
+class Design(NamedTuple):
+    """A rated set to cut from Semantic FM."""
+
+    examples: int
+    words: int
+    listeners: int = 0  # each rates other examples; 0 for none named
+    tagged: float = 0  # the share of ones, if the ratings are tags
+    has_text: bool = True  # False for an audio-only encoder
+
+
+DESIGNS = (
+    *(Design(364, 27, listeners=40), Design(100, 3, listeners=10), Design(100, 3, listeners=4)),
+    *(Design(61, 16), Design(FEWEST_EXAMPLES, 1), Design(FEWEST_EXAMPLES, 1, has_text=False)),
+    *(Design(100, 1, tagged=0.05, has_text=False), Design(300, 5, tagged=0.1)),
+)
+
+
+def shuffled(whole: RatedExamples, design: Design, seed: int) -> RatedExamples:
+    """Return some of `whole`'s sounds, each with the ratings of another."""
+    random = np.random.default_rng(seed)
+    sounds, rated = (random.permutation(len(whole.ids))[: design.examples] for _ in range(2))
+    words = random.permutation(len(whole.words))[: design.words]
+    ratings = whole.ratings[np.ix_(rated, words)]
+    if design.tagged:
+        ranks = ratings.argsort(axis=0).argsort(axis=0)
+        ratings = (ranks < design.tagged * len(ratings)).astype(float)
+    return replace(
+        whole,
+        words=[whole.words[word] for word in words],
+        own=whole.own[words] * design.has_text,
+        features=whole.features[words],
+        audio=whole.audio[sounds],
+        ratings=ratings,
+        ids=[whole.ids[sound] for sound in sounds],
+        groups=np.arange(design.examples) % (design.listeners or design.examples),
     )
+
+
+def on_ratings(embedder: Embedder) -> None:
+    """Tune on shuffled ratings TRIALS times for each of DESIGNS, and print the outcome."""
+    rated = load_dataset("semantic-fm")
+    whole = rated_examples(rated, rating_grid(rated, embedder.model, False), embedder, None)
+    for design in DESIGNS:
+        tables = (learn_ratings(shuffled(whole, design, seed))[2] for seed in range(TRIALS))
+        claimed = sum(table["low"].iloc[-1] > 0 for table in tables)
+        print(f"tune reported a gain for {claimed} of {TRIALS} shuffles: {design}", flush=True)
+
+
+def on_effects(embedder: Embedder) -> None:
+    """Tune `acoustic`'s audio vectors on random meanings TRIALS times, and print the outcome."""
+    examples = train_examples(embedder, None)
     words = sorted({word for each in examples.values() for word in each.words})
     gains, claimed = [], 0
     for seed in range(TRIALS):
@@ -31,8 +86,7 @@ def main() -> None:
             name: replace(e, own=e.own * 0, features=meanings[np.searchsorted(words, e.words)])
             for name, e in examples.items()
         }
-        with threadpool_limits(1):
-            mean = cross_validate(blind)[1].iloc[-1]
+        mean = cross_validate(blind)[1].iloc[-1]
         gains.append(mean["gain"])
         claimed += mean["low"] > 0
     print(f"tune reported a gain for {claimed} of {TRIALS} random text models.")
@@ -40,4 +94,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    baseline = Embedder(find_model(BASELINE), cache_folder() / "embeddings", 0)
+    with threadpool_limits(1):
+        on_ratings(baseline)
+        on_effects(baseline)

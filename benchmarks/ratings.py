@@ -50,8 +50,10 @@ def main(spec: str = BASELINE, text_model: str | None = None) -> None:
     clips = {name: file_clip(file) for name, file in rated.files.items()}
     heard = embedder.audio(clips.values(), "controlled", "")
     audio = {name: heard[clip.recipe] for name, clip in clips.items()}
-    own = [] if embedder.model.audio_only else embedder.texts(words, "controlled")
-    untuned, listeners = dict(zip(words, own, strict=False)), ratings["listener"].unique()
+    untuned = {}
+    if not embedder.model.audio_only:
+        untuned = dict(zip(words, embedder.texts(words, "controlled"), strict=True))
+    listeners = ratings["listener"].unique()
     found = []
     with TemporaryDirectory() as folder:
         table, file = Path(folder, "half.csv"), Path(folder, "tuned.npz")
