@@ -14,6 +14,7 @@ MODELS_LOCK = "requirements/models.txt"
 LOCK_PYTHON = "3.11"
 RESULTS = {"all": "results", "suite": "results/suite"}  # where each command writes in CI
 TEXT_MODEL = "sentence-transformers/all-mpnet-base-v2"
+WHISPER = "examples/whisper_encoder.py:Whisper"
 
 
 def group(name: str) -> tuple[str, ...]:
@@ -185,6 +186,16 @@ def calibration(session: nox.Session) -> None:
     session.install("-e", ".")
     session.run("python", "-m", "benchmarks.calibration")
     session.run("python", "-m", "benchmarks.false_gains")
+
+
+@nox.session(python=LOCK_PYTHON)
+def gains(session: nox.Session) -> None:
+    """What tuning on ratings gains on new listeners, and each kind of tuning in a search."""
+    install_models(session)
+    for model in (["acoustic"], ["acoustic", TEXT_MODEL], [WHISPER, TEXT_MODEL]):
+        session.run("python", "-m", "benchmarks.ratings", *model)
+    for text_model in ([], [TEXT_MODEL]):
+        session.run("python", "-m", "benchmarks.search", *text_model)
 
 
 @nox.session(python=LOCK_PYTHON)

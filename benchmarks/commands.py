@@ -25,7 +25,7 @@ Job = Callable[[Workspace, int], Iterator[tuple[str, Timed]]]
 
 def write_sounds(folder: Path, count: int, duration_s: int) -> list[str]:
     """Write the bundled sources, each time started elsewhere, so that no two share a clip."""
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     bundled = [read_audio(source) for source in load_sources("bundled")]
     for index in range(count):
         audio = bundled[index % len(bundled)]
@@ -33,6 +33,15 @@ def write_sounds(folder: Path, count: int, duration_s: int) -> list[str]:
         samples = audio.samples.take(frames, axis=1, mode="wrap")
         soundfile.write(folder / f"{index}.wav", samples.T, audio.sample_rate)
     return [f"{folder.name}/{index}.wav" for index in range(count)]
+
+
+def write_ratings(space: Workspace, count: int) -> str:
+    """Write `count` sounds of 2 s with random ratings on six words, and return the table's name."""
+    files = write_sounds(space.folder / f"rated{count}", count, 2)
+    ratings = np.random.default_rng(0).uniform(1, 9, (len(files), 6)).round(2)
+    table = pd.DataFrame(ratings, pd.Index(files, name="file"), WORDS.split(","))
+    table.to_csv(space.folder / f"rated{count}.csv")
+    return f"rated{count}.csv"
 
 
 def effects(space: Workspace, scale: int) -> Iterator[tuple[str, Timed]]:
@@ -46,12 +55,8 @@ def effects(space: Workspace, scale: int) -> Iterator[tuple[str, Timed]]:
 
 
 def instruments(space: Workspace, scale: int) -> Iterator[tuple[str, Timed]]:
-    """Forty or 400 sounds of 2 s, rated on six words."""
-    files = write_sounds(space.folder / f"rated{scale}", 40 * scale, 2)
-    ratings = np.random.default_rng(0).uniform(1, 9, (len(files), 6)).round(2)
-    table = pd.DataFrame(ratings, pd.Index(files, name="file"), WORDS.split(","))
-    table.to_csv(space.folder / f"rated{scale}.csv")
-    options = ("--dataset", f"rated{scale}.csv", "--out", f"instruments{scale}")
+    """Forty or 400 sounds."""
+    options = ("--dataset", write_ratings(space, 40 * scale), "--out", f"instruments{scale}")
     yield "instruments", space.reproduce("instruments", *options)
 
 
@@ -110,6 +115,13 @@ def tune(space: Workspace, scale: int) -> Iterator[tuple[str, Timed]]:
         yield name, space.reproduce("tune", "--model", "acoustic", "--out", "tuned.npz")
 
 
+def ratings(space: Workspace, scale: int) -> Iterator[tuple[str, Timed]]:
+    """`tune` on 400 or 4,000 rated sounds, and again with their embeddings cached."""
+    options = ("--model", "acoustic", "--dataset", write_ratings(space, 400 * scale))
+    for name in ("tune --dataset", "a second tune --dataset"):
+        yield name, space.reproduce("tune", *options, "--out", "rated.npz")
+
+
 def dvc(space: Workspace, scale: int) -> Iterator[tuple[str, Timed]]:
     """With nothing to do, in a clone of the checkout's last commit."""
     if scale == 1:
@@ -120,7 +132,8 @@ def dvc(space: Workspace, scale: int) -> Iterator[tuple[str, Timed]]:
 
 
 # `render` comes last: writing its files swells this process, and a child's peak starts from ours.
-JOBS: list[Job] = [paper, everything, effects, instruments, words, suite, export, tune, dvc, render]
+JOBS: list[Job] = [paper, everything, effects, instruments, words, suite, export, tune, ratings]
+JOBS += [dvc, render]
 
 
 def main(space: Workspace, names: list[str]) -> None:

@@ -10,6 +10,7 @@ train split, and the search is among the others.
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from runpy import run_path
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -18,7 +19,7 @@ import soundfile
 from scipy.signal import butter, sosfilt
 
 import dsp
-from examples.rank_sounds import rank
+from benchmarks.timing import CHECKOUT
 from reproduce.datasets import load_dataset
 from reproduce.datasets.suite import split_sources
 from reproduce.effects.base import EXCERPT_RATE_HZ, excerpt
@@ -27,6 +28,7 @@ from reproduce.io.audio import AudioFile
 from reproduce.terms import BASELINE
 from reproduce.tuning import tune_model
 
+rank = run_path(str(CHECKOUT / "examples/rank_sounds.py"))["rank"]
 EXCERPTS, EXCERPT_S = 3, 2  # of each recording
 HALL = dsp.ReverbSettings(0.05, 0.85, 0.005, 6000, 1.5)
 
