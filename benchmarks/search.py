@@ -12,6 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 from runpy import run_path
 from tempfile import TemporaryDirectory
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -33,7 +34,9 @@ EXCERPTS, EXCERPT_S = 3, 2  # of each recording
 HALL = dsp.ReverbSettings(0.05, 0.85, 0.005, 6000, 1.5)
 
 
-def filtered(samples: np.ndarray, kind: str, cutoff_hz: float) -> np.ndarray:
+def filtered(
+    samples: np.ndarray, kind: Literal["lowpass", "highpass"], cutoff_hz: float
+) -> np.ndarray:
     return np.asarray(
         sosfilt(butter(2, cutoff_hz, kind, fs=EXCERPT_RATE_HZ, output="sos"), samples)
     )

@@ -1,10 +1,12 @@
 """Follow a guide in docs/ as its reader would: save its files, and run its commands and code."""
 
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
 from pathlib import Path
+from unittest import mock
 
 from tests.helpers import ROOT, call
 
@@ -52,11 +54,14 @@ def follow(capsys, page):
         elif language == "sh":
             for line in code.splitlines():
                 program, command, *options = shlex.split(line, comments=True)
-                assert program in ("reproduce", "pdflatex"), line
+                assert program in ("reproduce", "python", "pdflatex"), line
                 if program == "reproduce":
                     done = call(capsys, command, *options)
                     assert done.status <= line.endswith("# exits 1"), (line, done.err)
                     said = done.out
+                elif program == "python":
+                    with mock.patch("sys.argv", [command, *options]):
+                        runpy.run_path(command, run_name="__main__")
                 elif shutil.which(program):
                     run = [program, "-interaction=nonstopmode", command]
                     subprocess.run(run, check=True, capture_output=True)

@@ -1,8 +1,13 @@
 """A train split that is just large enough to tune on, whose words say what their effects do."""
 
-import numpy as np
-import pytest
+from pathlib import Path
 
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+
+from reproduce.datasets.rated_set import named_examples
 from reproduce.datasets.sources import load_sources
 from reproduce.effects.words import paper_settings
 from tests import small_suite
@@ -51,12 +56,24 @@ def vocabulary(language="English"):
     return found
 
 
+def rated_tones(folder, count):
+    """Write tones, and return their table. It calls a low one bright, and tags a high one kazoo."""
+    Path(folder).mkdir()
+    octaves = np.random.default_rng(0).uniform(0, 5, count)
+    files = [f"{folder}/{number}.wav" for number in range(count)]
+    for file, hertz in zip(files, 200 * 2**octaves, strict=True):
+        soundfile.write(file, 0.3 * np.sin(2 * np.pi * hertz * np.arange(8000) / 16_000), 16_000)
+    return pd.DataFrame({"file": files, "bright": 9 - octaves, "kazoo": 1 * (octaves > 3)})
+
+
 @pytest.fixture
 def small_training(small_suite, monkeypatch, tmp_path):
     """As `small_suite`, with the models of FACTORY in mine.py."""
     guitar, piano, ensemble = load_sources("bundled")
     sources = {"test": [guitar], "train": [piano, ensemble], "validation": [guitar]}
     monkeypatch.setattr("reproduce.experiments.suite.split_sources", sources.get)
+    learned = set(named_examples(sources["train"]))
+    monkeypatch.setattr("reproduce.run.pipeline.training_examples", lambda: learned)
     for module in ("datasets.suite", "effects.words"):
         monkeypatch.setattr(f"reproduce.{module}.load_vocabulary", vocabulary)
     counts = dict.fromkeys(WORDS, 3)

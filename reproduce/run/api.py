@@ -177,7 +177,7 @@ def load_tuned(
     Examples
     --------
     >>> embed_text = load_tuned("tuned.npz")  # doctest: +SKIP
-    >>> best = (audio_index @ embed_text(["a boxy sound"])[0]).argmax()  # doctest: +SKIP
+    >>> best = (audio_index @ embed_text(["bright"])[0]).argmax()  # doctest: +SKIP
     """
     [model] = each_model([tuned_spec(file, base)], device)
     embedder = embedder_for(replace(model, fingerprint=None), Path(), seed=0)

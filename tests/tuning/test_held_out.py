@@ -7,7 +7,12 @@ import numpy as np
 import pytest
 
 from reproduce import tuning
-from reproduce.datasets.suite import TASKS, TRAINING_RECORDINGS, split_settings
+from reproduce.datasets.suite import (
+    TASKS,
+    TRAINING_RECORDINGS,
+    split_settings,
+    training_examples,
+)
 from reproduce.effects import words
 from reproduce.embedding.batching import Feeder
 from reproduce.embedding.embedder import no_progress
@@ -46,6 +51,9 @@ def test_tuning_reads_nothing_of_the_test_split(mirror, cache, tmp_path, monkeyp
     }
     assert heard == recipes["train"] | {IDENTITY_CLIP.recipe}
     assert not heard & recipes["test"]
+    # The mark for training sounds goes by these hashes.
+    assert training_examples() == suite.load_task("eq", "train").examples.keys()
+    assert training_examples().isdisjoint(suite.load_task("eq", "test").examples)
     held_out = {each.word for name in PAPER_EFFECTS for each in split_settings(name, "test")}
     said = {word for batch in toy.batches for text in batch for word in re.findall(r"[\w-]+", text)}
     assert (len(said) > 330, said & held_out) == (True, set())

@@ -110,7 +110,7 @@ def test_it_is_marked_in_every_table_and_flagged_on_its_training_words(capsys):
         assert "trained on the suite" in Path("results/tables/table1.tex").read_text()
         for text in (done.out, Path("results/report.html").read_text(encoding="utf-8")):
             assert ("was trained on 1 of the words" in text) == (seen == "words")
-            assert "was trained on 3 of the sounds" in text
+            assert "was trained on 2 of the sounds" in text
     assert read_record(Path("results")).fresh[0].training_words == [WORDS[0]]
     new_sounds = ("--sources", ROOT / "tests/inputs/ratings/tones")
     done = call(

@@ -7,7 +7,6 @@ from runpy import run_path
 import numpy as np
 import pandas as pd
 import pytest
-import soundfile
 
 import reproduce
 from benchmarks import ratings as benchmark
@@ -18,7 +17,7 @@ from reproduce.io.tabular import read_csv
 from reproduce.models.tuned_file import read_tuned
 from reproduce.results.record import read_record
 from tests.helpers import ROOT, call, snapshot
-from tests.small_training import FACTORY
+from tests.small_training import FACTORY, rated_tones
 
 pytestmark = pytest.mark.quick
 COUNT = 40
@@ -26,17 +25,10 @@ COUNT = 40
 
 @pytest.fixture
 def table(tmp_path, monkeypatch):
-    """Tones in private/. These listeners call a low one bright, and tag the highest as a kazoo."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("reproduce.tuning.ratings.REPEATS", 1)
-    Path("private").mkdir()
     Path("mine.py").write_text(FACTORY)
-    octaves = np.random.default_rng(0).uniform(0, 5, COUNT)
-    for number, hertz in enumerate(200 * 2**octaves):
-        tone = 0.3 * np.sin(2 * np.pi * hertz * np.arange(8000) / 16_000)
-        soundfile.write(f"private/{number}.wav", tone, 16_000)
-    files = [f"private/{number}.wav" for number in range(COUNT)]
-    return pd.DataFrame({"file": files, "bright": 9 - octaves, "kazoo": 1 * (octaves > 3)})
+    return rated_tones("private", COUNT)
 
 
 def tune(capsys, table, *options, model="acoustic", status=0):
@@ -67,7 +59,7 @@ def test_it_learns_what_your_listeners_mean_and_marks_only_their_sounds(capsys, 
     shutil.copy("private/0.wav", "renamed.wav")
     table.loc[30, "file"] = "renamed.wav"
     assert scored(capsys, table[30:])[0] == "tuned:t (on training sounds)"
-    assert read_record(Path("results")).fresh[0].training_sounds == ["renamed"]
+    assert read_record(Path("results")).fresh[0].training_sounds == ["renamed.wav"]
 
     record = read_tuned(Path("t.npz")).record
     assert (record.format_version, len(record.ratings.examples)) == (2, 30)
@@ -127,7 +119,7 @@ def test_it_says_when_there_is_no_gain_or_too_little_data(capsys, table, cache):
     assert "too little data" in tune(capsys, table[:19], status=2)
     assert "too little data" in tune(capsys, table.assign(bright=1, kazoo=0), status=2)
     assert (Path("t.npz").exists(), snapshot(cache)) == (False, {})
-    noise = np.random.default_rng(0).uniform(1, 9, COUNT)
+    noise = np.random.default_rng(1).uniform(1, 9, COUNT)
     assert "but too little data to tell" in tune(capsys, table.assign(bright=noise))
     assert "no reason to prefer" in tune(capsys, table.assign(bright=10 - table["bright"]))
 
@@ -137,7 +129,7 @@ def test_it_says_when_there_is_no_gain_or_too_little_data(capsys, table, cache):
     [
         (["--dataset", "a.csv", "--dataset", "b.csv"], "only once"),
         (["--dataset", "absent.csv"], "Unknown data set"),
-        (["--dataset", ""], "empty"),
+        (["--dataset", ""], "at least 1 character"),
         (["--column", "bright"], "Add --dataset"),
         (["--dataset", "mine.py", "--out", "mine.py"], "not replaced"),
     ],
@@ -172,9 +164,10 @@ def test_a_model_that_learned_from_the_suites_ratings_has_no_rank(capsys, table,
         call(capsys, "suite", "--model", f"tuned:{name}.npz", "--task", "eq", "--out", name)
     for folders, ranks in ((["t", "fair"], [1, 0]), (["t"], [0])):
         done = call(capsys, "leaderboard", *folders, "--label", "tuned:t=mine")
-        assert "which the suite tests on: mine." in done.out, done.err
+        said = " ".join(done.out.split())
+        assert "which the suite tests on: mine." in said, done.err
         assert list(pd.read_csv("leaderboard/leaderboard.csv")["rank"].fillna(0)) == ranks
-        assert "lacks a task" not in done.out
+        assert "lacks a task" not in said
 
 
 @pytest.mark.usefixtures("golden_cache")

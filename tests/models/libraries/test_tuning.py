@@ -17,7 +17,7 @@ from reproduce.models.tuned_file import read_tuned
 from reproduce.tuning.fitting import FEWEST_WORDS
 from tests.guides import follow
 from tests.helpers import ROOT, call
-from tests.small_training import WORDS
+from tests.small_training import WORDS, rated_tones
 
 pytestmark = pytest.mark.usefixtures("small_training")
 
@@ -49,9 +49,10 @@ def test_an_adapter_tunes_and_runs(capsys, standin, monkeypatch):
 def test_the_guide_runs_with_the_real_text_model_and_whisper(capsys, monkeypatch):
     monkeypatch.setattr("tests.small_training.WORDS", WORDS[:FEWEST_WORDS])
     shutil.copytree(ROOT / "examples", "examples")
+    rated_tones("sounds", 30).drop(columns="kazoo").to_csv("ratings.csv", index=False)
     batches = []
     mine = SimpleNamespace(train_step=lambda files, texts: batches.append((files, texts)))
     monkeypatch.setitem(sys.modules, "my_model", mine)
-    assert follow(capsys, "tuning.md") == 8
+    assert follow(capsys, "tuning.md") == 10
     assert [all(map(os.path.isfile, files)) for files, _ in batches] == [True] * 4
     assert len(read_tuned(Path("whisper-mpnet.npz")).record.base.audio_probe) == 4 * 384
