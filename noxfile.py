@@ -47,7 +47,7 @@ def tests(session: nox.Session) -> None:
 @nox.session
 def dvc(session: nox.Session) -> None:
     """The pipeline, with the real DVC."""
-    session.install("-e", ".[dvc]", *group("test"))
+    session.install("-e", ".[dvc]", "pytest", "hypothesis")  # with pyarrow, each stage is slower
     session.run("pytest", "tests/cli/dvc", *session.posargs)
 
 

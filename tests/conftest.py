@@ -8,6 +8,7 @@ from hypothesis import settings
 
 from reproduce.embedding.batching import KEPT
 from tests import quick
+from tests.helpers import STARTUP
 
 pytest_plugins = ["tests.serving", "tests.small_suite", "tests.small_training"]
 pytest.register_assert_rewrite("tests.datasets.ccmusic_copy")
@@ -20,6 +21,10 @@ MIRROR = os.environ.get("REPRODUCE_MIRROR")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "quick(**keep): short clips, main tables and no page")
+    config.addinivalue_line("markers", "silent: a page whose players have no sound")
+    gc.set_threshold(100_000)  # as in STARTUP, which comes too late for this process
+    paths = [str(STARTUP), os.environ.get("PYTHONPATH")]
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -52,6 +57,12 @@ def quick_on_request(request, monkeypatch):
     """A test's own `quick` marker replaces that of its module."""
     if marker := request.node.get_closest_marker("quick"):
         quick.leave_out(monkeypatch.setattr, **marker.kwargs)
+
+
+@pytest.fixture(autouse=True)
+def silent_on_request(request, monkeypatch):
+    if request.node.get_closest_marker("silent"):
+        quick.silence(monkeypatch.setattr)
 
 
 @pytest.fixture

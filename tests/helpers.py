@@ -17,6 +17,7 @@ from reproduce.io.files import digest
 from reproduce.models.base import Model
 
 ROOT = Path(__file__).parent.parent
+STARTUP = ROOT / "tests/startup"
 SMALL = ["--words", "bright,church,hall", "--protocol", "controlled"]
 
 

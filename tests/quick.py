@@ -1,4 +1,4 @@
-"""The marker `quick`, which leaves out the slow parts of a run that a test does not look at."""
+"""The markers `quick` and `silent`, which leave out slow work that a test does not look at."""
 
 from reproduce.effects.base import excerpt
 from reproduce.experiments import clips
@@ -20,3 +20,14 @@ def leave_out(patch, full_clips=False, all_tables=False, page=False):
         patch(pipeline, "all_tables", pipeline.main_tables)
     if not page:
         patch(pipeline, "write_page", lambda *arguments: None)
+
+
+def silence(patch):
+    """Give each of a page's players an empty file, in place of rendering and encoding its sound."""
+    from reproduce.report import leaderboard, listening  # late, as they import Matplotlib
+
+    def no_sounds(source, settings):
+        return dict.fromkeys([listening.DRY, *(each.setting_id for each in settings)], b"")
+
+    for module in (leaderboard, listening):
+        patch(module, "mp3_clips", no_sounds)

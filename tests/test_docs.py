@@ -69,6 +69,7 @@ def test_your_ratings(reader, capsys):
 
 
 @pytest.mark.figures
+@pytest.mark.silent
 def test_report(reader, capsys):
     assert follow(capsys, "report.md") == 3
     html = Path("runs/paper/report.html").read_text(encoding="utf-8")

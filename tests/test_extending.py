@@ -36,11 +36,15 @@ EXAMPLES = {
     )
     for part in PAGE.partition("\n## Extending")[2].split("\n### ")[1:]
 }
-# Figures take most of a small run's time, and no example adds one.
-QUICK = """
+# Figures and long clips take most of a small run's time, and no example needs either.
+QUICK = f"""
+import sys
 from unittest import mock
 from reproduce import cli
-mock.patch("reproduce.report.figures.draw_figures", return_value={}).start()
+sys.path.append({str(ROOT)!r})  # for `tests`
+from tests import quick
+quick.leave_out(setattr, page=True)
+mock.patch("reproduce.report.figures.draw_figures", return_value={{}}).start()
 cli.main()
 """
 

@@ -18,6 +18,23 @@ pytestmark = [pytest.mark.quick, pytest.mark.usefixtures("small_suite")]
 EFFECTS = ("eq", "reverb")
 
 
+@pytest.fixture(scope="module")
+def baseline_cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("baseline")
+
+
+@pytest.fixture(autouse=True)
+def baseline_embedded_once(cache, baseline_cache, monkeypatch):
+    """Every leaderboard scores the baseline, on the same clips."""
+    monkeypatch.setenv("REPRODUCE_CACHE", str(baseline_cache))
+
+
+@pytest.fixture
+def no_plot(monkeypatch):
+    files = {"leaderboard.png": bytes(24), "leaderboard.pdf": b""}  # the page reads a PNG's header
+    monkeypatch.setattr("reproduce.report.leaderboard.figure_files", lambda *_: files)
+
+
 def board(capsys, *folders):
     done = call(capsys, "leaderboard", *folders)
     assert done.status == 0, done.err
@@ -53,6 +70,7 @@ def test_its_numbers_are_the_folders_own_from_scores_alone(capsys):
     assert (row["coverage"], row["self_reported"]) == (pytest.approx(14 / 15), False)
 
 
+@pytest.mark.usefixtures("no_plot")
 def test_a_repeated_model_is_one_row_and_two_of_one_name_are_told_apart(capsys, monkeypatch):
     folders = [write_suite(Path("runs", name), {"mine": 0}) for name in ("step10", "step3")]
     folders.append(shutil.copytree(folders[0], "copy"))
@@ -64,6 +82,7 @@ def test_a_repeated_model_is_one_row_and_two_of_one_name_are_told_apart(capsys, 
     assert board(capsys, *same_ends)["model"].str.fullmatch(r"m \(results@\w+\)").all()
 
 
+@pytest.mark.usefixtures("no_plot")
 def test_a_failed_run_and_an_earlier_leaderboard_among_the_folders_stop_nothing(capsys):
     Path("broken.py").write_text("def factory(): raise RuntimeError('no weights')")
     assert call(capsys, "suite", "--model", "broken.py:factory", "--out", "failed").status == 1
@@ -74,6 +93,7 @@ def test_a_failed_run_and_an_earlier_leaderboard_among_the_folders_stop_nothing(
     assert call(capsys, "leaderboard", "failed").status == 2
 
 
+@pytest.mark.usefixtures("no_plot")
 def test_it_says_who_leads_and_whether_that_is_sure(capsys):
     close = write_suite(Path("a"), {"x": 1, "y": 1.001, "z": -3}, EFFECTS)
     said = " ".join(call(capsys, "leaderboard", close).out.split())
@@ -166,6 +186,7 @@ def test_names_stay_text_and_a_file_of_the_users_is_not_replaced(capsys):
     assert snapshot(Path("docs")) == {"leaderboard.md": b"mine"}
 
 
+@pytest.mark.usefixtures("no_plot")
 def test_a_file_that_is_open_in_excel_leaves_the_old_leaderboard_whole(capsys, monkeypatch):
     board(capsys, write_suite(Path("a"), {"a": 1}, EFFECTS))
     before = snapshot(Path("leaderboard"))

@@ -32,7 +32,7 @@ def sketch(samples):
     return list(chirps(len(flat)) @ flat / 700)
 
 
-@lru_cache(maxsize=1)  # the cosine of a large number is slow
+@lru_cache(maxsize=2)  # the cosine of a large number is slow
 def chirps(length):
     return np.array([np.cos(np.arange(length) ** 2 / step) for step in range(11, 27, 2)])
 

@@ -125,6 +125,7 @@ def test_the_suites_words_can_be_found_and_sorted_and_its_confusions_heard(
     assert found["seconds"] == pytest.approx([3.5] * (2 * swaps + 1), abs=0.2)
 
 
+@pytest.mark.silent
 def test_printed_tables_are_whole(tmp_path):
     scores, words = scored(["warm"], [f"model{n}" for n in range(8)])
     tables = all_tables(join_scores([published_scores(), scores]), published_tables())

@@ -20,7 +20,7 @@ from reproduce.io.audio import audio_file
 from reproduce.io.paths import without_folders
 from reproduce.io.tabular import csv_bytes
 from reproduce.metrics.effects import deltas
-from reproduce.metrics.tables import TableSpec, View
+from reproduce.metrics.tables import TableSpec, View, compute_tables
 from reproduce.models.weights import INSTALL
 from reproduce.report import listening
 from reproduce.report.cards import MAX_CARDS_PER_EFFECT
@@ -30,7 +30,7 @@ from reproduce.report.page import MAX_BAND_ROWS, blocks, download, write_page
 from reproduce.report.tables import write_tables
 from reproduce.results.record import NotRun, RunRecord
 from reproduce.results.scores import join_scores
-from reproduce.run.pipeline import all_tables, main_tables, table_specs
+from reproduce.run.pipeline import all_tables, table_specs
 from tests.report.pages import fresh_run, page, scored, text
 
 
@@ -61,6 +61,7 @@ def test_published_results_are_labelled_and_what_they_lack_is_not_tested(tmp_pat
 
 
 @pytest.mark.figures
+@pytest.mark.silent
 def test_the_first_screen_gives_the_verdict_and_every_table_has_its_numbers(tmp_path):
     fresh, words = scored(["warm", "=dark"])
     scores = join_scores([published_scores(), fresh])
@@ -153,6 +154,7 @@ def test_gaps_are_shown_without_folders_and_the_bytes_repeat(tmp_path):
     assert html == page(tmp_path / "again", record, all_tables(scores), words)
 
 
+@pytest.mark.silent
 def test_words_and_prompts_are_not_taken_for_paths(tmp_path):
     scores, words = scored(["warm /soft/ x"], ["tuned"])
     record = RunRecord(study={"prompt": "{word} /x/ y", "sources": "/home/ann/stems"})
@@ -163,6 +165,7 @@ def test_words_and_prompts_are_not_taken_for_paths(tmp_path):
     assert "/home/ann" not in shown
 
 
+@pytest.mark.silent
 def test_the_papers_models_that_did_not_run_are_named_with_advice_only_by_default(tmp_path):
     scores, words = scored(["warm"])
     failed = [NotRun(what="openflam", why="Refused.")]
@@ -207,10 +210,13 @@ def test_a_run_that_scored_nothing_still_has_a_page(tmp_path):
     assert "Nothing was scored" in page(tmp_path, RunRecord(), {}, paper_settings())
 
 
+@pytest.mark.silent
 def test_many_words_and_models_are_capped_and_the_page_says_so(tmp_path):
     names, models = [f"word{n}" for n in range(100)], [f"model{n}" for n in range(10)]
     scores, words = scored(names, models, strengths=(0.0, 0.5, 1.0))
-    tables = main_tables(scores) | {"steps/deltas": deltas(scores["effects"])}
+    # The main tables, but for one that has a row for each model and is slow on many words.
+    specs = [spec for spec in table_specs() if spec.keys and spec.name != "instrument_pairing"]
+    tables = compute_tables(specs, scores, None) | {"steps/deltas": deltas(scores["effects"])}
     html = page(tmp_path, RunRecord(), tables, words)
     assert html.count('<details class="word"') == 2 * MAX_CARDS_PER_EFFECT
     assert "140 words from the middle" in html

@@ -19,7 +19,7 @@ from reproduce.cli.dvc import stages
 from reproduce.study.reading import make_study
 from reproduce.terms import BASELINE, OVERALL, PAPER_EXPERIMENTS, PAPER_MODELS
 from tests.cli.dvc.toys import OWN_SPEC
-from tests.helpers import ROOT, snapshot
+from tests.helpers import ROOT, STARTUP, snapshot
 
 FILES = ("dvc.yaml", "params.yaml", ".dvcignore", ".gitignore", ".gitattributes")
 TINY = {"words": "bright", "strengths": [0.5, 1.0], "protocols": ["controlled"]}
@@ -39,7 +39,8 @@ class Clone:
         self.env = os.environ | {
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
             "DVC_SITE_CACHE_DIR": str(folder.parent / "site"),
-            "PYTHONPATH": str(ROOT),  # for `tests`; the clone's own package comes before it
+            # ROOT is for `tests`. The clone's own package comes before it.
+            "PYTHONPATH": f"{ROOT}{os.pathsep}{STARTUP}",
             "TOY_LOG": str(self.log),
             # Where packages were installed uncompiled, each stage would compile them again.
             "PYTHONDONTWRITEBYTECODE": "",
@@ -84,7 +85,7 @@ class Clone:
 def first(tmp_path):
     clone = Clone(tmp_path / "first")
     for name in ("reproduce", "dsp", ".dvc"):
-        ignore = shutil.ignore_patterns("__pycache__", "cache", "tmp", "config.local")
+        ignore = shutil.ignore_patterns("cache", "tmp", "config.local")
         shutil.copytree(ROOT / name, clone.folder / name, ignore=ignore)
     for name in FILES:
         shutil.copy(ROOT / name, clone.folder)

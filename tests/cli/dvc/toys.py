@@ -36,7 +36,8 @@ def install():
     replace(has_models_extra, lambda: "TOY_EXTRA" in os.environ)
     replace(load_sources, sources)
     replace(draw_figures, lambda *arguments: {})
-    quick.leave_out(setattr, page="TOY_PAGE" in os.environ)
+    whole = "TOY_PAGE" in os.environ
+    quick.leave_out(setattr, all_tables=whole, page=whole and sys.argv[1] == "stage")
 
 
 def replace(old, new):
