@@ -101,7 +101,7 @@ def test_it_says_who_leads_and_whether_that_is_sure(capsys):
     board(capsys, close, write_suite(Path("b"), {"best": 9}, EFFECTS))
     page = Path("leaderboard/leaderboard.html").read_text(encoding="utf-8")
     assert page.count("lexicon is model-labelled") == 1  # of the baseline, which is a yardstick
-    assert re.search(r"best leads, [^<]* It beats every other model", page)
+    assert re.search(r"best leads, [^<]* It beats every other ranked model", page)
 
 
 def test_a_task_that_runs_on_request_unranks_nobody(capsys):
@@ -119,7 +119,7 @@ def test_a_label_renames_a_model_everywhere_and_hides_no_training(capsys):
     table = board(capsys, folder, *labels)
     assert list(table["model"]) == ["Ours, lr=3", "m", "Tuned (on training words)"]
     assert list(table["trained"]) == [False, False, True]
-    assert "train split: Tuned" in Path("leaderboard/leaderboard.md").read_text()
+    assert "Tuned on timbre words: Tuned" in Path("leaderboard/leaderboard.md").read_text()
     assert set(pd.read_csv("leaderboard/suite_words.csv")["model"]) == set(table["model"])
     for label, message in [
         ("x=y", "OLD is one of: m=1, m,"),
