@@ -9,6 +9,7 @@ from tests.helpers import ROOT
 # One process for all three, since importing torch and transformers takes longest.
 SCRIPT = """
 import gc, logging, pickle, random, sys, warnings, weakref
+gc.set_threshold(100_000)
 import module, numpy, torch, transformers
 from reproduce.models.registry import find_model
 
@@ -27,6 +28,7 @@ def state():
 
 state()  # transformers imports lazily
 before = state()
+gc.freeze()  # so that each collection searches only what the libraries add
 for spec in sys.argv[1:]:
     encoder = find_model(spec, "cpu").load()
     encoder.embed_audio([numpy.ones(480, "float32")])

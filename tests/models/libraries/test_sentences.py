@@ -61,6 +61,7 @@ def test_a_step_that_we_do_not_compute_is_refused_by_name(tmp_path, model, file,
         embed(folder)
 
 
+@pytest.mark.quick(full_clips=True)
 def test_a_stored_file_keeps_the_mean_that_it_learned_from(capsys, small_training, monkeypatch):
     shutil.copytree(ROOT / "tests/released/0.2.0", ".", dirs_exist_ok=True)
     shutil.copytree(SAVED / "cls", "cls")
@@ -110,6 +111,7 @@ def test_settings_that_name_code_are_ignored_and_a_pickle_is_not_fetched(clap_hu
     assert "pytorch_model.bin" not in clap_hub.requested
 
 
+@pytest.mark.quick
 def test_a_tuned_file_keeps_its_text_models_commit(capsys, clap_hub, small_training, monkeypatch):
     for seed, commit in enumerate(("a" * 40, "b" * 40)):
         write_sentences(Path(commit), seed=seed)
@@ -125,6 +127,7 @@ def test_a_tuned_file_keeps_its_text_models_commit(capsys, clap_hub, small_train
     assert call(capsys, *SUITE).status == 0
 
 
+@pytest.mark.quick
 def test_a_folder_may_move_beside_the_file_but_not_change(capsys, small_training):
     write_sentences(Path("words"))
     assert call(capsys, *TUNE, "words").status == 0

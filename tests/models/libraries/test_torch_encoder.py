@@ -10,6 +10,7 @@ import reproduce
 from reproduce.models.libraries.runtime import exact_inference
 from tests.helpers import Toy
 
+pytestmark = pytest.mark.quick
 TINY = {"words": ["bright", "dark"], "strengths": [0.5, 1]}
 
 

@@ -23,6 +23,7 @@ pytestmark = pytest.mark.usefixtures("small_training")
 
 
 # Tuning sees only the contract, which all four keep. MuQ-MuLan's texts also depend on their batch.
+@pytest.mark.quick
 def test_an_adapter_tunes_and_runs(capsys, standin, monkeypatch):
     name = "muq-mulan"
     found = standin(name)
@@ -46,6 +47,7 @@ def test_an_adapter_tunes_and_runs(capsys, standin, monkeypatch):
     assert (done.status, "another model" in done.err) == (2, True)
 
 
+@pytest.mark.quick(page=True)
 def test_the_guide_runs_with_the_real_text_model_and_whisper(capsys, monkeypatch):
     monkeypatch.setattr("tests.small_training.WORDS", WORDS[:FEWEST_WORDS])
     shutil.copytree(ROOT / "examples", "examples")

@@ -91,6 +91,7 @@ def test_a_wrong_hash_stops_before_unpickling(hub, monkeypatch):
         assert part in str(refusal.value)
 
 
+@pytest.mark.quick
 def test_with_the_weights_refused_the_rest_finishes(hub, capsys, tmp_path):
     hub.refusing = True
     (tmp_path / "study.yaml").write_text("datasets: []\nsources: bundled\nwords: bright")
