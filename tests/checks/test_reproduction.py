@@ -62,15 +62,23 @@ def test_the_baseline_hears_brightness_in_a_real_listening_study(capsys, tmp_pat
         assert rated[name] == pytest.approx(task[name])
 
 
+@pytest.fixture(scope="module")
+def first_paper(tmp_path_factory):
+    return tmp_path_factory.mktemp("first") / "paper"
+
+
 @pytest.fixture
-def paper(capsys, tmp_path, monkeypatch):
+def paper(capsys, tmp_path, monkeypatch, first_paper):
+    """A copy of what `reproduce paper` wrote, for tests marked `quick`."""
+
     def write_figure(folder, *rest):
         (folder / "figures").mkdir()
         (folder / "figures/figure4.pdf").write_bytes(b"%PDF")
 
     monkeypatch.setattr("reproduce.run.pipeline.write_page", write_figure)
-    assert call(capsys, "paper", "--out", tmp_path / "paper").status == 0
-    return tmp_path / "paper"
+    if not first_paper.exists():
+        assert call(capsys, "paper", "--out", first_paper).status == 0
+    return shutil.copytree(first_paper, tmp_path / "paper")
 
 
 def change(folder, table, edit):

@@ -15,7 +15,7 @@ from reproduce.io.files import file_sha256
 from reproduce.models.catalog import CATALOG
 from reproduce.models.registry import find_model
 from tests.standins.clap_hub import ClapHub, redirect_hub
-from tests.standins.hub import write_standin
+from tests.standins.hub import standin_module, write_standin
 
 
 @dataclass
@@ -44,6 +44,11 @@ class Standin:
     @cached_property
     def encoder(self):
         return self.load()
+
+    @cached_property
+    def vendor(self):
+        """The library, loading this checkpoint in its own way."""
+        return standin_module(self.name).vendor(self.checkpoint, self.folders)
 
     @cached_property
     def model(self):

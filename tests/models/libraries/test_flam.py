@@ -6,7 +6,6 @@ import torch
 
 from reproduce.errors import UnavailableError
 from tests.models.libraries.parity import DIFFERENT, SAME, error, saved, sweep
-from tests.standins import flam
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +20,7 @@ def encoder(files):
 
 @pytest.fixture(scope="module")
 def vendor(files):
-    return flam.vendor(files.checkpoint, files.folders)
+    return files.vendor
 
 
 def test_a_long_recording_is_its_first_ten_seconds(encoder, vendor):

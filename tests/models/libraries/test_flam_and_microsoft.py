@@ -5,7 +5,6 @@ import pytest
 
 from reproduce.io.audio import audio_file, read_audio
 from tests.models.libraries.parity import DIFFERENT, SAME, error, saved, sweep
-from tests.standins.hub import standin_module
 
 
 @pytest.fixture(scope="module", params=["openflam", "ms-clap"])
@@ -20,7 +19,7 @@ def encoder(files):
 
 @pytest.fixture(scope="module")
 def vendor(files):
-    return standin_module(files.name).vendor(files.checkpoint, files.folders)
+    return files.vendor
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ def encoder(files):
 
 @pytest.fixture(scope="module")
 def vendor(files):
-    return microsoft.vendor(files.checkpoint, files.folders)
+    return files.vendor
 
 
 def test_the_seed_alone_chooses_the_crop(encoder, vendor, tmp_path):
