@@ -2,7 +2,8 @@
 
     python -m benchmarks.ratings [MODEL [TEXT_MODEL]]
 
-Each split writes a random half of the listeners to a table, and tunes on that table alone.
+Each split writes half of the listeners to a table, and tunes on that table alone. The first has
+every second listener, the half on which the method was designed. The others are random.
 """
 
 import sys
@@ -54,11 +55,12 @@ def main(spec: str = BASELINE, text_model: str | None = None) -> None:
     if not embedder.model.audio_only:
         untuned = dict(zip(words, embedder.texts(words, "controlled"), strict=True))
     listeners = ratings["listener"].unique()
+    shuffled = (np.random.default_rng(seed).permutation(listeners) for seed in range(SPLITS))
+    halves = [sorted(listeners)[::2], *(each[: len(each) // 2] for each in shuffled)]
     found = []
     with TemporaryDirectory() as folder:
         table, file = Path(folder, "half.csv"), Path(folder, "tuned.npz")
-        for seed in range(SPLITS):
-            half = np.random.default_rng(seed).permutation(listeners)[: len(listeners) // 2]
+        for half in halves:
             is_learned = ratings["listener"].isin(half)
             write_table(rated, ratings[is_learned], table)
             tuning = tune_model(
@@ -69,8 +71,10 @@ def main(spec: str = BASELINE, text_model: str | None = None) -> None:
             after = mean_r(ratings[~is_learned], audio, tuned)
             found.append([before, after, after - before, tuning.learned.gains["gain"].iloc[-1]])
     results = pd.DataFrame(found, columns=["before", "after", "gain", "predicted gain"])
-    print(f"{spec}, text model {text_model}, over {SPLITS} splits:")
-    print(results.agg(["mean", "min", "max"]).round(3).to_string())
+    summary = results[1:].agg(["mean", "min", "max"])
+    summary.loc["first split"] = results.iloc[0]
+    print(f"{spec}, text model {text_model}, over {SPLITS} random splits:")
+    print(summary.round(3).to_string())
 
 
 if __name__ == "__main__":
