@@ -17,7 +17,6 @@ from reproduce.tuning.rated_examples import (
     FEWEST_EXAMPLES,
     RatedExamples,
     rated_examples,
-    rating_grid,
 )
 from reproduce.tuning.ratings import learn_ratings
 from reproduce.tuning.validation import cross_validate
@@ -32,11 +31,16 @@ class Design(NamedTuple):
     words: int
     listeners: int = 0  # each rates other examples; 0 for none named
     tagged: float = 0  # the share of ones, if the ratings are tags
+    by_habit: bool = False  # each listener has sounds of one kind, and gives them all one rating
     has_text: bool = True  # False for an audio-only encoder
 
 
 DESIGNS = (
-    *(Design(364, 27, listeners=40), Design(100, 3, listeners=10), Design(100, 3, listeners=4)),
+    *(
+        Design(364, 27, listeners=40),
+        Design(100, 3, listeners=10),
+        Design(120, 1, listeners=10, by_habit=True),
+    ),
     *(Design(61, 16), Design(FEWEST_EXAMPLES, 1), Design(FEWEST_EXAMPLES, 1, has_text=False)),
     *(Design(100, 1, tagged=0.05, has_text=False), Design(300, 5, tagged=0.1)),
 )
@@ -48,6 +52,10 @@ def shuffled(whole: RatedExamples, design: Design, seed: int) -> RatedExamples:
     sounds, rated = (random.permutation(len(whole.ids))[: design.examples] for _ in range(2))
     words = random.permutation(len(whole.words))[: design.words]
     ratings = whole.ratings[np.ix_(rated, words)]
+    groups = np.arange(design.examples) % (design.listeners or design.examples)
+    if design.by_habit:
+        groups = whole.audio[sounds, 0].argsort().argsort() * design.listeners // design.examples
+        ratings = ratings[groups]
     if design.tagged:
         ranks = ratings.argsort(axis=0).argsort(axis=0)
         ratings = (ranks < design.tagged * len(ratings)).astype(float)
@@ -59,14 +67,14 @@ def shuffled(whole: RatedExamples, design: Design, seed: int) -> RatedExamples:
         audio=whole.audio[sounds],
         ratings=ratings,
         ids=[whole.ids[sound] for sound in sounds],
-        groups=np.arange(design.examples) % (design.listeners or design.examples),
+        groups=groups,
     )
 
 
 def on_ratings(embedder: Embedder) -> None:
     """Tune on shuffled ratings TRIALS times for each of DESIGNS, and print the outcome."""
     rated = load_dataset("semantic-fm")
-    whole = rated_examples(rated, rating_grid(rated, embedder.model, False), embedder, None)
+    whole = rated_examples(rated, embedder, None)
     for design in DESIGNS:
         tables = (learn_ratings(shuffled(whole, design, seed))[2] for seed in range(TRIALS))
         claimed = sum(table["low"].iloc[-1] > 0 for table in tables)

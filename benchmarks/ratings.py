@@ -56,7 +56,7 @@ def main(spec: str = BASELINE, text_model: str | None = None) -> None:
         untuned = dict(zip(words, embedder.texts(words, "controlled"), strict=True))
     listeners = ratings["listener"].unique()
     shuffled = (np.random.default_rng(seed).permutation(listeners) for seed in range(SPLITS))
-    halves = [sorted(listeners)[::2], *(each[: len(each) // 2] for each in shuffled)]
+    halves = [sorted(listeners)[::2], *(list(each[: len(each) // 2]) for each in shuffled)]
     found = []
     with TemporaryDirectory() as folder:
         table, file = Path(folder, "half.csv"), Path(folder, "tuned.npz")

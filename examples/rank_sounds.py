@@ -12,6 +12,7 @@ import soxr
 
 import dsp
 import reproduce
+from reproduce.errors import ReproduceError
 from reproduce.models.acoustic import AcousticEncoder
 
 SUFFIXES = {".wav", ".flac", ".aif", ".aiff", ".ogg", ".mp3"}
@@ -30,12 +31,15 @@ def rank(folder: str, word: str, tuned_file: str | None = None) -> list[tuple[fl
     """Return each sound in `folder` with its similarity to `word`, the most similar first."""
     embed_text = reproduce.load_tuned(tuned_file) if tuned_file else ENCODER.embed_text
     [query] = embed_text([word])
-    paths = [path for path in Path(folder).glob("[!.]*") if path.suffix.lower() in SUFFIXES]
+    paths = [path for path in Path(folder).rglob("[!.]*") if path.suffix.lower() in SUFFIXES]
     return sorted(((float(audio_vector(path) @ query), path) for path in paths), reverse=True)
 
 
 if __name__ == "__main__":
     if len(sys.argv) not in (3, 4) or not Path(sys.argv[1]).is_dir():
         sys.exit(__doc__)
-    for similarity, file in rank(*sys.argv[1:]):
-        print(f"{similarity:+.3f}  {file.name}")
+    try:
+        for similarity, file in rank(*sys.argv[1:]):
+            print(f"{similarity:+.3f}  {file}")
+    except (ReproduceError, soundfile.SoundFileError) as error:
+        sys.exit(str(error))

@@ -16,6 +16,14 @@ if TYPE_CHECKING:
     from reproduce.tuning import Findings, Learned
 
 WORTHWHILE_GAIN = 0.1  # an interval that holds both this and 0 has settled nothing
+HELPS = {  # by whether listeners were held out, and whether sounds recur
+    (True, False): "Tuning helps on listeners and sounds that it did not learn from.",
+    (True, True): "Tuning helps on listeners that it did not learn from. Sounds recur among the "
+    "comparisons, so this gain is on new listeners and not on new sounds.",
+    (False, False): "Tuning helps on sounds that it did not learn from. No listener was held out.",
+    (False, True): "Tuning helps on comparisons that it did not learn from. Their sounds recur, so "
+    "this gain is not on new sounds. No listener was held out.",
+}
 FOR_EFFECTS = (
     "Tuning on effects tells versions of one sound apart. It can make a search among different "
     "sounds worse: for that, tune on ratings or tags with --dataset."
@@ -114,33 +122,31 @@ def _show_findings(found: "Findings", rated: "RatedSet | None") -> None:
 
 
 def _verdict(learned: "Learned") -> str:
+    from reproduce.metrics.resampling import FEWEST_RELIABLE
+
     mean, examples = learned.gains.iloc[-1], learned.examples
-    if not mean["low"] > 0:
+    if examples and examples.by_listener and examples.groups.max() + 1 < FEWEST_RELIABLE:
+        return (
+            f"Too little data to tell: only {examples.groups.max() + 1} listeners or panels could "
+            f"be held out, and the interval needs {FEWEST_RELIABLE}. To measure a gain for these "
+            "same listeners, delete their column."
+        )
+    if not (mean["low"] > 0 and mean["after"] > 0):
         if examples and not mean["high"] < WORTHWHILE_GAIN:
             return "No gain beyond the noise, but too little data to tell. Rate more sounds."
         return "No gain beyond the noise: there is no reason to prefer the tuned model."
     if not examples:
         return "Tuning helps on words and recordings that it did not learn from."
-    if not examples.sounds_recur:
-        new = "listeners and sounds" if examples.by_listener else "sounds"
-        return f"Tuning helps on {new} that it did not learn from."
-    new = "listeners" if examples.by_listener else "comparisons"
-    return (
-        f"Tuning helps on {new} that it did not learn from. Sounds recur among the comparisons, "
-        f"so this gain is on new {new} and not on new sounds."
-    )
+    return HELPS[examples.by_listener, examples.sounds_recur]
 
 
 def _limits(base: str, learned: "Learned", rated: "RatedSet") -> list[str]:
     """Return sentences on the words that were left out, or that the untuned model lacks."""
-    from reproduce.tuning.rated_examples import FEWEST_EXAMPLES
+    from reproduce.tuning.rated_examples import WORD_RULE
 
     lines = []
     if left_out := set(rated.words).difference(learned.words):
-        lines.append(
-            f"Not learned: {join_names(left_out)}. A word needs ratings of {FEWEST_EXAMPLES} "
-            f"sounds, not all equal, and --text-model if {base} lacks it."
-        )
+        lines.append(f"Not learned: {join_names(left_out)}. {WORD_RULE}")
     if learned.examples and not learned.examples.own.any(axis=1).all():
         lines.append(f"A word that {base} lacks counts as r = 0 before tuning.")
     return lines

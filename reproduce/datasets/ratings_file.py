@@ -19,6 +19,9 @@ from reproduce.io.spreadsheet import Sheet, parse_numbers, quoted, tidy_lower, w
 
 MIN_RATED = 3  # any two points correlate perfectly
 ALIASES = {"filename": "file", "file name": "file", "file_name": "file"}
+TAGS = dict.fromkeys(("TRUE", "True", "true"), "1") | dict.fromkeys(
+    ("FALSE", "False", "false"), "0"
+)
 
 # docs/data.md lists these names.
 _PERSON = "listener|participant|subject|rater|respondent|assessor|annotator|user|worker"
@@ -285,6 +288,7 @@ def sound_words() -> frozenset[str]:
 def _checked_ratings(sheet: Sheet, layout: Layout, missing: Sequence[str]) -> ByWord:
     """Return {word: its ratings by row number}, and record a problem for each wrong cell."""
     cells = sheet.cells[layout.rating_columns].apply(without_missing, args=(missing,))
+    cells = cells.replace(TAGS)
     if layout.long:
         column, rated = layout.roles["word"], cells[layout.roles["rating"]] != ""
         words = _word_cells(sheet, column)

@@ -7,6 +7,7 @@ from itertools import compress
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from reproduce.effects.words import PAPER_PROMPT, fill_prompt
 from reproduce.embedding.cache import CacheEntry, EmbeddingCache, Vector
@@ -16,6 +17,7 @@ from reproduce.embedding.vectors import checked, cosines, unit
 from reproduce.errors import UnavailableError, blaming_the_model
 from reproduce.io.audio import Audio
 from reproduce.io.files import digest
+from reproduce.io.spreadsheet import tidy_lower
 from reproduce.models.base import Model, Tuning
 from reproduce.models.text_models import EmbedText, TextModel
 from reproduce.models.tuned import other_base_message
@@ -81,6 +83,20 @@ class SentenceEmbedder:
         return self._model.load()
 
 
+def _as_prompt(text: str) -> str:
+    """An adapter learns from prompts, so a lone word is put into one."""
+    return fill_prompt(PAPER_PROMPT, text.strip()) if len(text.split()) == 1 else text
+
+
+def rated_features(texts: Sequence[str], words: Sequence[str]) -> NDArray[np.bool_]:
+    """Return (texts, words): whether each text is each of the rated `words`, or its prompt.
+
+    These are an adapter's last features, since a model may lack a word or read two words alike.
+    """
+    asked = np.array([_as_prompt(tidy_lower(text)) for text in texts])
+    return np.asarray(asked[:, None] == np.array([*map(_as_prompt, words)], str))
+
+
 def adapter_inputs(
     embedder: Embedder,
     sentences: SentenceEmbedder | None,
@@ -103,8 +119,7 @@ def adapter_inputs(
             vectors[np.array(known, bool)] = found
         return vectors
 
-    # An adapter learns from prompts, so a lone word is put into one.
-    read = [fill_prompt(PAPER_PROMPT, t.strip()) if len(t.split()) == 1 else t for t in texts]
+    read = list(map(_as_prompt, texts))
     own = untuned(texts)
     if sentences:
         return own, sentences.texts(read)
@@ -125,10 +140,14 @@ class _TunedEmbedder(Embedder):
     ) -> Vector:
         base, sentences = self._tuning.base, self._sentences
         known = [*map(base.covers, words)] if words else [covers_text(base, t) for t in texts]
-        if not (sentences or all(known)):
-            raise UnavailableError(f"Its base does not cover {texts[int(np.argmin(known))]!r}.")
-        audio = np.array(self._tuning.file.record.base.audio_probe)
+        record = self._tuning.file.record
+        is_rated = rated_features(words or texts, record.rated_words)
+        readable = np.logical_or(known, is_rated.any(axis=1))
+        if not (sentences or readable.all()):
+            raise UnavailableError(f"Its base does not cover {texts[int(readable.argmin())]!r}.")
+        audio = np.array(record.base.audio_probe)
         vectors, features = adapter_inputs(self, sentences, texts, known, audio, protocol)
+        features = np.hstack([features, is_rated])
         adapter = self._tuning.file.adapter
         if features.shape[1] != len(adapter.mean):
             raise UnavailableError("Its adapter does not fit its text model. Tune again.")

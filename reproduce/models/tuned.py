@@ -58,7 +58,7 @@ class TunedSpec:
             base,  # the fingerprint stays the base's, as the cache holds only untuned vectors
             name=self.name,
             weights=digest(*identity),
-            covers=(lambda word: True) if text else base.covers,
+            covers=lambda word: bool(text) or word in record.rated_words or base.covers(word),
             audio_only=False,
             provenance=facts,
             tuning=Tuning(self._file, text_model, base),

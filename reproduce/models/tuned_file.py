@@ -97,6 +97,11 @@ class TunedRecord(BaseModel):
     alpha: Annotated[float, Field(gt=0, le=MAX_ALPHA)]
     findings: dict[str, Any]  # the choices and figures that `tune` printed
 
+    @property
+    def rated_words(self) -> list[str]:
+        """Return the words whose ratings it learned from. Each is one of its last features."""
+        return self.ratings.words if self.ratings else []
+
 
 @dataclass(frozen=True)
 class TunedFile:

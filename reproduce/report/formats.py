@@ -211,7 +211,7 @@ def model_notes(models: Iterable[str]) -> list[str]:
             "or on ratings."
         )
     if any(unflagged(name) != name for name in names):
-        notes.append("Its scores on training words or sounds overstate what it knows.")
+        notes.append("Scores on training words or sounds overstate what a model knows.")
     return notes
 
 

@@ -117,7 +117,10 @@ class RunRecord(BaseModel):
             f"{unflagged(run.model)} was trained on {len(seen)} of the {kind} scored on "
             f"{run.dataset} ({join_names(seen)}), so these scores overstate what it knows."
             for run in self.fresh
-            for kind, seen in (("words", run.training_words), ("sounds", run.training_sounds))
+            for kind, seen in (
+                ("words", run.training_words),
+                ("sounds or pairs", run.training_sounds),
+            )
             if seen
         )
         return list(dict.fromkeys(lines))

@@ -13,7 +13,12 @@ from reproduce.datasets.rated_set import RatedSet, content_sha256
 from reproduce.datasets.semantic_fm import semantic_fm_hashes
 from reproduce.embedding.cache import EmbeddingCache
 from reproduce.embedding.embedder import Embedder, Track
-from reproduce.embedding.tuned import SentenceEmbedder, covers_text, identity_vectors
+from reproduce.embedding.tuned import (
+    SentenceEmbedder,
+    covers_text,
+    identity_vectors,
+    rated_features,
+)
 from reproduce.errors import InputError
 from reproduce.io.files import cache_folder, file_sha256, require_writable
 from reproduce.io.paths import without_folders
@@ -34,7 +39,7 @@ from reproduce.models.tuned_file import (
 )
 from reproduce.terms import SUITE_VERSION
 from reproduce.tuning.fitting import Problem, train_examples
-from reproduce.tuning.rated_examples import RatedExamples, rated_examples, rating_grid
+from reproduce.tuning.rated_examples import RatedExamples, rated_examples
 from reproduce.tuning.ratings import learn_ratings
 from reproduce.tuning.validation import Choice, cross_validate
 
@@ -84,7 +89,7 @@ def tune_model(
         learned = _from_ratings(dataset, embedder, sentences)
     else:
         learned = _from_effects(embedder, sentences)
-    cosines = caption_cosines(learned.adapter, embedder, sentences)
+    cosines = caption_cosines(learned, embedder, sentences)
 
     probe_word = next(filter(model.covers, learned.words), "")
     audio_probe, text_probe = identity_vectors(embedder, probe_word)
@@ -128,8 +133,7 @@ def _from_effects(embedder: Embedder, sentences: SentenceEmbedder | None) -> Lea
 def _from_ratings(
     dataset: RatedSet, embedder: Embedder, sentences: SentenceEmbedder | None
 ) -> Learned:
-    grid = rating_grid(dataset, embedder.model, has_text_model=bool(sentences))
-    examples = rated_examples(dataset, grid, embedder, sentences)
+    examples = rated_examples(dataset, embedder, sentences)
     with threadpool_limits(1):
         return Learned(*learn_ratings(examples), examples.words, examples)
 
@@ -179,12 +183,14 @@ CAPTIONS = (
 
 
 def caption_cosines(
-    adapter: TextAdapter, embedder: Embedder, sentences: SentenceEmbedder | None
+    learned: Learned, embedder: Embedder, sentences: SentenceEmbedder | None
 ) -> list[float]:
     """Return the cosine of the untuned and tuned vectors of each caption that the model covers."""
     covered = [caption for caption in CAPTIONS if covers_text(embedder.model, caption)]
     if not covered:
         return []
     own = embedder.texts(covered, "controlled")
-    tuned = adapter.apply(own, sentences.texts(covered) if sentences else own)
+    is_rated = rated_features(covered, learned.words if learned.examples else [])
+    features = np.hstack([sentences.texts(covered) if sentences else own, is_rated])
+    tuned = learned.adapter.apply(own, features)
     return [float(each) for each in np.sum(own * tuned, axis=1)]

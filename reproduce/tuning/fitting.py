@@ -17,7 +17,6 @@ from reproduce.embedding.tuned import SentenceEmbedder
 from reproduce.embedding.vectors import cosines
 from reproduce.errors import InputError
 from reproduce.experiments import suite
-from reproduce.models.base import Model
 from reproduce.models.tuned_file import TextAdapter
 from reproduce.terms import PAPER_EFFECTS
 
@@ -63,7 +62,8 @@ def train_examples(embedder: Embedder, sentences: SentenceEmbedder | None) -> di
     by_word = {effect: rows.drop_duplicates("descriptor") for effect, rows in pairs.items()}
     fewest = min(sum(map(model.covers, rows["descriptor"])) for rows in by_word.values())
     if not sentences and fewest < FEWEST_WORDS:
-        raise too_few_words(model)
+        lacks = "has no embed_text()" if model.audio_only else "covers too few training words"
+        raise InputError(f"{model.name} {lacks}. Give it words with --text-model REPO.")
     meanings = {e: sentences.texts(list(rows["text"])) for e, rows in by_word.items() if sentences}
     (heard, said), found = suite.embed_task(task, embedder), {}
     for effect, rows in by_word.items():
@@ -79,12 +79,6 @@ def train_examples(embedder: Embedder, sentences: SentenceEmbedder | None) -> di
             audio=audio.reshape(len(rows), -1, audio.shape[1]),
         )
     return found
-
-
-def too_few_words(model: Model) -> InputError:
-    """Return the error for a `model` whose own text vectors are too few to learn from."""
-    lacks = "has no embed_text()" if model.audio_only else "covers too few training words"
-    return InputError(f"{model.name} {lacks}. Give it words with --text-model REPO.")
 
 
 class _Part(NamedTuple):

@@ -16,10 +16,12 @@ from reproduce.embedding.embedder import Embedder
 from reproduce.embedding.tuned import SentenceEmbedder, adapter_inputs
 from reproduce.errors import InputError
 from reproduce.metrics.groups import Codes
-from reproduce.models.base import Model
-from reproduce.tuning.fitting import too_few_words
 
-FEWEST_EXAMPLES = 20  # of a word
+FEWEST_EXAMPLES, FEWEST_UNLIKE = 20, 5
+WORD_RULE = (
+    f"A word needs ratings of {FEWEST_EXAMPLES} sounds, "
+    f"of which {FEWEST_UNLIKE} differ from its commonest rating."
+)
 MAX_WORDS = 1000  # each adds a direction to the tuned file
 LARGEST_PANEL = 0.4  # of the examples, so there are three: to learn from, choose on and score
 
@@ -40,34 +42,32 @@ class RatedExamples:
     sounds_recur: bool  # whether some sound is in two groups, such as a common reference
 
 
-def rating_grid(dataset: RatedSet, model: Model, has_text_model: bool) -> pd.DataFrame:
-    """Return the ratings to learn from: a row for each (sound, reference), a column for each word.
-
-    A word needs FEWEST_EXAMPLES ratings that are not all equal, and without a text model it must be
-    one that `model` covers. Raises InputError if that leaves none, or over MAX_WORDS.
-    """
+def _rating_grid(dataset: RatedSet) -> pd.DataFrame:
+    """Return the ratings to learn from: a row by (sound, reference), and a column by word."""
     if len(dataset.words) > MAX_WORDS:
         raise InputError(
             f"{dataset.name} has over {MAX_WORDS:,} words. Choose fewer with --column WORD."
         )
     grid = dataset.ratings.pivot_table("rating", ["sound", "reference"], "descriptor")
-    grid = grid.loc[:, (grid.count() >= FEWEST_EXAMPLES) & (grid.nunique() > 1)]
+    unlike = grid.count() - grid.apply(lambda ratings: ratings.value_counts().max())
+    grid = grid.loc[:, (grid.count() >= FEWEST_EXAMPLES) & (unlike >= FEWEST_UNLIKE)]
     if grid.empty:
         raise InputError(
-            f"{dataset.name} is too little data to tell whether tuning helps. A word needs "
-            f"ratings of {FEWEST_EXAMPLES} sounds, not all equal.\n"
+            f"{dataset.name} is too little data to tell whether tuning helps. {WORD_RULE}\n"
             "For a tag, give 0 and not an empty cell to the sounds that lack it."
         )
-    grid = grid[[word for word in grid.columns if has_text_model or model.covers(word)]]
-    if grid.empty:
-        raise too_few_words(model)
-    return grid.dropna(how="all")
+    return pd.DataFrame(grid.dropna(how="all"))
 
 
 def rated_examples(
-    dataset: RatedSet, grid: pd.DataFrame, embedder: Embedder, sentences: SentenceEmbedder | None
+    dataset: RatedSet, embedder: Embedder, sentences: SentenceEmbedder | None
 ) -> RatedExamples:
-    """Return the `rating_grid` of `dataset` with its vectors, as `controlled` makes them."""
+    """Return the examples in `dataset` with their vectors, as `controlled` makes them.
+
+    Words that fail WORD_RULE are left out. Before any clip is embedded, InputError is raised if
+    that leaves none, or if there are over MAX_WORDS.
+    """
+    grid = _rating_grid(dataset)
     pairs, words, covers = list(grid.index), list(grid.columns), embedder.model.covers
     clips = {name: file_clip(dataset.files[name]) for pair in pairs for name in pair if name}
     heard = embedder.audio(clips.values(), "controlled", dataset.name)

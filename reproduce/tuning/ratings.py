@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from reproduce.embedding.cache import Vector
-from reproduce.metrics.groups import Codes
 from reproduce.metrics.instruments import word_draws
-from reproduce.metrics.resampling import FEWEST_RELIABLE, Draws
+from reproduce.metrics.resampling import Draws
 from reproduce.models.tuned_file import MAX_ALPHA, TextAdapter, blend
 from reproduce.tuning.fitting import TINY, Mask, dimension_scales, principal_axes
 from reproduce.tuning.rated_examples import RatedExamples
@@ -51,11 +50,6 @@ class RatingsProblem:
         self._ratings = np.nan_to_num(ratings / np.nanstd(ratings, axis=0))
         # Words that were rated on the same examples share one regression.
         self._patterns, self._pattern_of = np.unique(self._rated.T, axis=0, return_inverse=True)
-        # The linear map that gives each rated word its own shift, and moves other words least.
-        features, unrated = examples.features, examples.unrated
-        gram = features.T @ features + UNRATED_WEIGHT * unrated.T @ unrated / max(1, len(unrated))
-        gram += FEATURE_PENALTY / len(gram) * np.eye(len(gram))
-        self._down = np.asarray(np.linalg.solve(gram, features.T), np.float64)
 
     def directions(self, learned: Mask) -> dict[Fit, Vector]:
         """Return each word's unit direction of rising ratings in the `learned` examples, by fit.
@@ -76,13 +70,10 @@ class RatingsProblem:
                     found[scaling, penalty][words] = (axes @ weights).T
         return {fit: blend(0 * each, each, 1) for fit, each in found.items()}
 
-    def adapter(self, learned: Mask, choice: Choice) -> TextAdapter:
-        """Return the adapter that the `learned` examples give under `choice`."""
-        own, directions = self._examples.own, self.directions(learned)
-        target = blend(own, directions[choice.scaling, choice.penalty], choice.alpha)
-        # Two unit vectors are at most MAX_ALPHA apart, so the file's shifts reach any target.
-        shifts = (target - own) / MAX_ALPHA
-        return TextAdapter(np.zeros(len(self._down)), self._down, shifts, MAX_ALPHA)
+    def texts(self, learned: Mask, choice: Choice) -> Vector:
+        """Return the words' tuned unit vectors, from the `learned` examples under `choice`."""
+        directions = self.directions(learned)[choice.scaling, choice.penalty]
+        return blend(self._examples.own, directions, choice.alpha)
 
     def similarities(self, texts: Vector, rows: Mask) -> Vector:
         """Return (..., words, rows) similarities to (..., words, dimensions) `texts`.
@@ -124,26 +115,34 @@ def learn_ratings(examples: RatedExamples) -> tuple[TextAdapter, Choice, pd.Data
         folds = [fold_of == fold for fold in np.unique(fold_of)]
         for rows in folds:
             choice = problem.choose([other for other in folds if other is not rows])
-            texts = problem.adapter(~rows, choice).apply(examples.own, examples.features)
+            texts = problem.texts(~rows, choice)
             held_out[rows] += problem.similarities(texts, rows).T / REPEATS
     choice = problem.choose(folds)
     before, after = (_draws(examples, each) for each in (examples.audio @ examples.own.T, held_out))
-    adapter = problem.adapter(np.ones(len(groups), bool), choice)
+    adapter = _adapter(examples, problem.texts(np.ones(len(groups), bool), choice))
     return adapter, choice, gain_table(before, after, "descriptor")
+
+
+def _adapter(examples: RatedExamples, texts: Vector) -> TextAdapter:
+    """Return an adapter that gives the rated words the vectors `texts`, and moves others least.
+
+    It reads a text's features, and then its `rated_features`.
+    """
+    features, unrated = examples.features, examples.unrated
+    gram = features.T @ features + UNRATED_WEIGHT * unrated.T @ unrated / max(1, len(unrated))
+    gram += FEATURE_PENALTY / len(gram) * np.eye(len(gram))
+    by_meaning = np.linalg.solve(gram, features.T)
+    down = np.vstack([by_meaning, np.eye(len(texts)) - features @ by_meaning])
+    # Two unit vectors are at most MAX_ALPHA apart, so the file's shifts reach any target.
+    return TextAdapter(np.zeros(len(down)), down, (texts - examples.own) / MAX_ALPHA, MAX_ALPHA)
 
 
 def _draws(examples: RatedExamples, similarities: Vector) -> dict[str, Draws]:
     """Return draws of each word's r and of their MEAN. An r that is undefined counts as 0."""
     rows, columns = np.nonzero(~np.isnan(examples.ratings))
     scores = {"rating": examples.ratings[rows, columns], "similarity": similarities[rows, columns]}
-    labels = {"descriptor": columns, "sound": _drawn_units(examples)[rows], "listener": ""}
+    labels = {"descriptor": columns, "sound": examples.groups[rows] % MAX_DRAWN, "listener": ""}
     _, each = word_draws(pd.DataFrame(scores | labels))
     r = np.nan_to_num(each.values)
     draws = {word: Draws(r[:, [i]], each.n[[i]], "") for i, word in enumerate(examples.words)}
     return draws | {MEAN: Draws(r.mean(axis=1, keepdims=True), each.n.max(keepdims=True), "")}
-
-
-def _drawn_units(examples: RatedExamples) -> Codes:
-    """Return what the bootstrap draws: the groups, or the examples if the groups are too few."""
-    is_enough = examples.groups.max() + 1 >= FEWEST_RELIABLE
-    return (examples.groups if is_enough else pd.factorize(np.array(examples.ids))[0]) % MAX_DRAWN

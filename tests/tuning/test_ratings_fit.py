@@ -39,6 +39,10 @@ def made_up(seed=0, count=120, width=8, noise=0.1):
     return examples, truth
 
 
+def with_marks(features, is_rated):
+    return np.hstack([features, is_rated])
+
+
 def mean_row(examples):
     return learn_ratings(examples)[2].iloc[-1]
 
@@ -48,17 +52,30 @@ def test_it_finds_each_words_direction_whatever_the_model_said(own):
     examples, truth = made_up()
     vectors = {"random": examples.own, "reversed": -truth, "absent": 0 * truth}[own]
     adapter, _, table = learn_ratings(replace(examples, own=vectors))
-    assert (adapter.apply(vectors, examples.features) * truth).sum(axis=1).min() > 0.99
+    assert (adapter.apply(vectors, with_marks(examples.features, np.eye(3))) * truth).sum(
+        axis=1
+    ).min() > 0.99
     assert list(table["descriptor"]) == [*WORDS, "Mean"]
     assert (table["after"].min() > 0.98, table["low"].min() > 0) == (True, True)
     if own == "absent":
         assert list(table["before"]) == [0] * 4
 
 
+def test_words_that_the_model_reads_alike_or_lacks_are_each_learned():
+    examples, truth = made_up()
+    own = examples.own[[0, 0, 0]] * [[1], [-1], [0]]
+    adapter = learn_ratings(replace(examples, own=own, features=own, unrated=own[:0]))[0]
+    assert (adapter.apply(own, with_marks(own, np.eye(3))) * truth).sum(axis=1).min() > 0.99
+
+
 def test_words_that_were_not_rated_hardly_move():
     examples, _ = made_up()
     adapter = learn_ratings(examples)[0]
-    rated, unrated = (adapter.shifts(each) for each in (examples.features, examples.unrated))
+    # Without its mark, a rated word is like a phrase that holds it.
+    rated, unrated = (
+        adapter.shifts(with_marks(each, np.zeros((len(each), 3))))
+        for each in (examples.features, examples.unrated)
+    )
     assert np.linalg.norm(unrated, axis=1).mean() < np.linalg.norm(rated, axis=1).mean() / 10
 
 

@@ -12,6 +12,7 @@ import reproduce
 from benchmarks import ratings as benchmark
 from reproduce import tuning
 from reproduce.datasets import load_dataset
+from reproduce.errors import ReproduceError
 from reproduce.io.files import file_sha256
 from reproduce.io.tabular import read_csv
 from reproduce.models.tuned_file import read_tuned
@@ -52,7 +53,7 @@ def scored(capsys, table, model="tuned:t.npz"):
 def test_it_learns_what_your_listeners_mean_and_marks_only_their_sounds(capsys, table):
     said = tune(capsys, table[:30])
     assert "Tuning helps on sounds that it did not learn from." in said
-    assert ("Not learned: kazoo." in said, "leave out --dataset" in said) == (True, True)
+    assert ("A word that acoustic lacks" in said, "leave out --dataset" in said) == (True, True)
     assert f"{scored(capsys, table[:30], 'acoustic')[1]:.3f}" in said
     assert scored(capsys, table[30:]) == ("tuned:t", pytest.approx(1, abs=0.05))
 
@@ -69,38 +70,53 @@ def test_it_learns_what_your_listeners_mean_and_marks_only_their_sounds(capsys, 
     assert Path("t.npz").read_bytes() == first
 
 
-def test_an_audio_only_encoder_learns_tags_with_gaps(capsys, table):
+@pytest.mark.parametrize("options", [[], ["--text-model", "word-length"]])
+def test_an_audio_only_encoder_learns_tags_with_gaps(capsys, table, options):
     table.loc[:4, "kazoo"] = -99
     assert "--missing=-99" in tune(capsys, table, status=2)
-    options = {"model": "mine.py:Wordless"}
-    assert "--text-model" in tune(capsys, table, "--missing=-99", status=2, **options)
-    said = tune(capsys, table, "--missing=-99", "--text-model", "word-length", **options)
+    said = tune(capsys, table, "--missing=-99", *options, model="mine.py:Wordless")
     assert ("Tuning helps" in said, "counts as r = 0" in said) == (True, True)
     assert "kazoo: 0 to 1, 35 ratings" in said
     assert read_tuned(Path("t.npz")).record.ratings.words == ["bright", "kazoo"]
-    assert reproduce.load_tuned("t.npz")(["kazoo"]).shape == (1, 10)
+    embed_text = reproduce.load_tuned("t.npz")
+    np.testing.assert_allclose(*embed_text(["Kazoo ", "a kazoo sound"]))
+    assert scored(capsys, table)[1] > 0.7  # its lowest band holds half of the tones
+    assert call(capsys, "check", "tuned:t.npz").status == 0
+    if not options:
+        with pytest.raises(ReproduceError, match="does not cover 'warm'"):
+            embed_text(["kazoo", "warm"])
+
+
+def test_true_and_false_are_tags_and_a_rare_one_is_left_out(capsys, table):
+    tune(capsys, table)
+    first = Path("t.npz").read_bytes()
+    tune(capsys, table.astype({"kazoo": bool}))
+    assert Path("t.npz").read_bytes() == first
+    table[["file", "kazoo"]].astype({"kazoo": bool}).to_excel("tags.xlsx", index=False)
+    assert list(load_dataset("tags.xlsx", {"kazoo": "kazoo"}).ratings["rating"].unique()) == [1, 0]
+    assert "Not learned: kazoo." in tune(capsys, table.assign(kazoo=table.index < 4))
 
 
 @pytest.mark.parametrize(
-    ("listeners", "repeats", "held_out"),
+    ("listeners", "repeats", "verdict"),
     [
-        (np.arange(COUNT) % 10, 1, "listeners and sounds"),
-        (np.arange(2 * COUNT) % 4 + np.arange(2 * COUNT) // COUNT * 4, 2, "listeners and sounds"),
-        (np.arange(2 * COUNT) // COUNT, 2, "sounds"),  # each rated them all
-        (np.arange(COUNT) % 2, 1, "sounds"),  # too few to learn, choose and score apart
+        (np.arange(COUNT) % 10, 1, "helps on listeners and sounds"),
+        (np.arange(2 * COUNT) % 4 + np.arange(2 * COUNT) // COUNT * 4, 2, "only 4 listeners or"),
+        (np.arange(2 * COUNT) // COUNT, 2, "No listener was held out"),  # each rated them all
+        (np.arange(COUNT) % 2, 1, "No listener was held out"),  # too few to choose on and score
     ],
 )
 def test_listeners_are_held_out_where_each_rated_other_sounds(
-    capsys, table, listeners, repeats, held_out
+    capsys, table, listeners, repeats, verdict
 ):
     rows = pd.concat([table] * repeats).assign(participant=listeners)
-    assert f"Tuning helps on {held_out} that" in tune(capsys, rows)
+    assert verdict in tune(capsys, rows)
 
 
 def test_an_example_is_a_sound_with_its_reference_in_either_order(capsys, table):
     pairs = table.assign(reference=np.roll(table["file"], 1))
     pairs["bright"] -= np.roll(table["bright"], 1)
-    assert "on new comparisons and not on new sounds" in tune(capsys, pairs[:30])
+    assert "Their sounds recur, so this gain is not on new sounds" in tune(capsys, pairs[:30])
     assert scored(capsys, pairs[30:]) == ("tuned:t", pytest.approx(1, abs=0.05))
     swapped = pairs.rename(columns={"file": "reference", "reference": "file"})
     assert scored(capsys, swapped[29:])[0] == "tuned:t (on training sounds)"
@@ -120,6 +136,7 @@ def test_it_says_when_there_is_no_gain_or_too_little_data(capsys, table, cache):
     assert "too little data" in tune(capsys, table.assign(bright=1, kazoo=0), status=2)
     assert (Path("t.npz").exists(), snapshot(cache)) == (False, {})
     noise = np.random.default_rng(1).uniform(1, 9, COUNT)
+    table = table.drop(columns="kazoo")
     assert "but too little data to tell" in tune(capsys, table.assign(bright=noise))
     assert "no reason to prefer" in tune(capsys, table.assign(bright=10 - table["bright"]))
 
@@ -145,7 +162,7 @@ def test_the_example_ranks_a_folder_by_what_was_learned(capsys, table, monkeypat
     for tuned, sign in (([], -1), (["t.npz"], 1)):
         monkeypatch.setattr("sys.argv", ["rank_sounds.py", "private", "bright", *tuned])
         run_path(str(ROOT / "examples/rank_sounds.py"), run_name="__main__")
-        names = [f"private/{line.split()[1]}" for line in capsys.readouterr().out.splitlines()]
+        names = [line.split()[1] for line in capsys.readouterr().out.splitlines()]
         ranked = table.set_index("file")["bright"][names].to_numpy()
         assert (len(ranked), sign * np.corrcoef(ranked, -np.arange(COUNT))[0, 1] > 0.9) == (
             40,
