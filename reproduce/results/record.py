@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from reproduce.errors import InputError, UnavailableError, join_names
+from reproduce.errors import InputError, UnavailableError
 from reproduce.io.paths import without_folders
 from reproduce.terms import VERSION, Protocol, unflagged
 
@@ -115,7 +115,7 @@ class RunRecord(BaseModel):
         """Return a sentence for each tuned model that was scored on what it learned from."""
         lines = (
             f"{unflagged(run.model)} was trained on {len(seen)} of the {kind} scored on "
-            f"{run.dataset} ({join_names(seen)}), so these scores overstate what it knows."
+            f"{run.dataset}, such as {seen[0]}, so these scores overstate what it knows."
             for run in self.fresh
             for kind, seen in (
                 ("words", run.training_words),
