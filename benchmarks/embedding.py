@@ -1,158 +1,60 @@
-"""Times Experiment 2's audio against the four libraries' own calls on the authors' 603 files.
+"""Times each model against its library's own calls, on Experiment 2's audio and on the suite.
 
-    python -m benchmarks.embedding [FOLDER]
+    python -m benchmarks.embedding [--keep FOLDER] [MODEL ...]
 
 The models are full-size stand-ins with random weights, which cost what the real ones cost. FOLDER
-keeps them for the next run. Our path has a new process for each model, so that its peak of memory
-is its own. The rest shares one worker, because importing the libraries is slow.
+keeps them for the next run. The two sides take turns on samples of each part of the work, since a
+machine's speed drifts. Their vectors must agree.
 """
 
-import gc
+import argparse
 import multiprocessing
-import os
-import resource
-import sys
-import tempfile
-import time
 import timeit
-from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
-from unittest import mock
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
 
 import numpy as np
-import soundfile
 
-from reproduce.datasets.sources import load_sources
-from reproduce.effects.words import fill_prompt, paper_settings
-from reproduce.embedding.cache import Vector
-from reproduce.embedding.clip import Clip
-from reproduce.embedding.embedder import Embedder
-from reproduce.embedding.vectors import unit
-from reproduce.experiments.clips import SourceClips
+from benchmarks.sides import HF, Library, Ours, paper_files, parts, write_standin
 from reproduce.models.catalog import CATALOG
-from reproduce.models.registry import find_model
-from reproduce.study import Study
-from reproduce.terms import PROTOCOLS, Protocol
 
-FIRST_CLIPS = 2  # timed apart, as they pay for warming up and for checking a fast path
-# Timed after those. Each fills whole batches, and takes some seconds.
-MORE_CLIPS = {"muq-mulan": 8}
-USUAL_MORE_CLIPS = 32
-SEED = 0
+SUITE = ("effects", "tones", "texts")
+ROUNDS = 4
+WARM_UP = 2  # inputs that are timed apart, as they pay for a fast path's check
+# Inputs in a round, which follow each other as in a run. They fill whole batches.
+USUAL_SAMPLE, SLOW_SAMPLES = 24, {("muq-mulan", "paper"): 2, ("muq-mulan", "effects"): 2}
 MIN_COSINE = 0.99999
 GEMM_SIZE = 2048
+_side: Any = None  # in a worker
 
 
-@dataclass(frozen=True)
-class Run:
-    first_s: float
-    first_clips: int
-    clip_s: float  # for each later one
-    vectors: dict[str, Vector]  # by recipe
+class Times(NamedTuple):
+    """Seconds for the whole of a part."""
 
-    def scaled_s(self, clips: int) -> float:
-        return self.first_s + (clips - self.first_clips) * self.clip_s
+    ours: float
+    library: float
+    floor: float  # of our matrix products, at the best rate that this machine reaches
 
 
-@dataclass(frozen=True)
-class Ours:
-    runs: dict[Protocol, Run]
-    gflop: float  # for one clip under `paper`
-    peak_gb: float
+def _start(kind: type, *arguments: object) -> None:
+    global _side
+    _side = kind(*arguments)
 
 
-def design_clips(protocol: Protocol) -> list[Clip]:
-    """One for each of the authors' files: the sources, and every word at every strength."""
-    settings, clips = paper_settings(), []
-    for source in load_sources("bundled"):
-        stimuli = SourceClips(source, protocol)
-        clips.append(stimuli.clip(settings[0], 0.0))
-        clips += [
-            stimuli.clip(setting, strength)
-            for setting in settings
-            for strength in Study().strengths
-        ]
-    return clips
+def _call(method: str, *arguments: object) -> Any:
+    return getattr(_side, method)(*arguments)
 
 
-def distinct_clips(protocol: Protocol) -> list[Clip]:
-    return list({clip.recipe: clip for clip in design_clips(protocol)}.values())
+def ask(worker: ProcessPoolExecutor, method: str, *arguments: object) -> Any:
+    """Return the result of a method of the side that `worker` holds."""
+    return worker.submit(_call, method, *arguments).result()
 
 
-def sample(name: str, protocol: Protocol) -> list[Clip]:
-    """Evenly spread, so that it has both effects and every source."""
-    clips, count = distinct_clips(protocol), FIRST_CLIPS + MORE_CLIPS.get(name, USUAL_MORE_CLIPS)
-    return [clips[i] for i in np.linspace(0, len(clips) - 1, count).astype(int)]
-
-
-def timed(embed: Callable[[list[Clip]], dict[str, Vector]], clips: list[Clip], first: int) -> Run:
-    start_s = time.perf_counter()
-    vectors = embed(clips[:first])
-    warm_s = time.perf_counter()
-    vectors |= embed(clips[first:])
-    return Run(
-        warm_s - start_s, first, (time.perf_counter() - warm_s) / len(clips[first:]), vectors
-    )
-
-
-def write_model(name: str, hub: Path) -> Any:
-    from tests.standins.hub import write_standin
-
-    gc.collect()  # the last model's networks hold reference cycles
-    return write_standin(hub, name, full_size=True)
-
-
-def run_ours(name: str, hub: Path, checkpoint: Path) -> Ours:
-    os.environ.update(HF_HUB_CACHE=str(hub), HF_HUB_OFFLINE="1")
-    model = find_model(f"{name}={checkpoint}", "cpu")
-    encoder: Any = model.load()
-    prompts = [fill_prompt(Study().prompt, setting.word) for setting in paper_settings()]
-    runs = {}
-    with tempfile.TemporaryDirectory() as cache:
-        embedder = Embedder(replace(model, load=lambda: encoder), Path(cache), SEED)
-        embedder.texts(prompts, "paper")  # for the peak
-        for protocol in PROTOCOLS:
-            embed = partial(embedder.audio, protocol=protocol, label="benchmark")
-            runs[protocol] = timed(embed, sample(name, protocol), FIRST_CLIPS)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    peak_gb = peak / 1e9 if sys.platform == "darwin" else peak * 1024 / 1e9
-    audio = sample(name, "paper")[0].render()
-    return Ours(runs, count_gflop(partial(encoder.embed_recordings, [audio], [SEED])), peak_gb)
-
-
-def run_library(name: str, checkpoint: Path, folders: Any) -> Run:
-    from tests.standins.hub import standin_module
-
-    gc.collect()
-    vendor = standin_module(name).vendor(checkpoint, folders)
-    clips = sample(name, "paper")[::2]  # half as many take as long as ours
-
-    with tempfile.TemporaryDirectory() as folder:
-        paths = {clip.recipe: Path(folder, f"{clip.recipe}.wav") for clip in clips}
-        for clip in clips:
-            audio = clip.render()
-            pcm = np.rint(audio.samples.T * 2**15).astype(np.int16)
-            soundfile.write(paths[clip.recipe], pcm, audio.sample_rate, "PCM_16")
-
-        def embed(some: list[Clip]) -> dict[str, Vector]:
-            return {c.recipe: vendor.audio(paths[c.recipe], c.crop_seed(SEED))[0] for c in some}
-
-        return timed(embed, clips, 1)
-
-
-def count_gflop(call: Callable[[], object]) -> float:
-    """Matrix products and convolutions only."""
-    from torch.utils.flop_counter import FlopCounterMode
-
-    # The counter does not know oneDNN's own operator.
-    by_blas = mock.patch("reproduce.models.libraries.mulan_fast.PREFERS_ONEDNN", False)
-    with by_blas, FlopCounterMode(display=False) as counter:
-        call()
-    return float(counter.get_total_flops()) / 1e9
+def new_worker() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 
 
 def gemm_speed() -> tuple[float, int]:
@@ -167,62 +69,67 @@ def gemm_speed() -> tuple[float, int]:
     return 2 * GEMM_SIZE**3 / 1e9 / best_s, torch.get_num_threads()
 
 
-def new_worker() -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-
-
-def measure(name: str, worker: ProcessPoolExecutor, kept: Path | None) -> tuple[Ours, Run, float]:
-    """Our runs, the library's, and the lowest cosine between their embeddings."""
-    with tempfile.TemporaryDirectory() as scratch:
-        hub = kept or Path(scratch)
-        checkpoint, folders = worker.submit(write_model, name, hub).result()
-        with new_worker() as own:
-            ours = own.submit(run_ours, name, hub, checkpoint).result()
-        library = worker.submit(run_library, name, checkpoint, folders).result()
-    found = ours.runs["paper"].vectors
-    pairs = ((found[recipe], each) for recipe, each in library.vectors.items())
-    cosine = float(np.min([unit(a.astype(float)) @ unit(b.astype(float)) for a, b in pairs]))
+def time_part(name: str, part: str, sides: list[ProcessPoolExecutor], gflop_s: float) -> Times:
+    """Time ROUNDS samples on each of `sides`, ours and the library's, and scale them to the whole."""
+    count, size = len(parts()[part]), SLOW_SAMPLES.get((name, part), USUAL_SAMPLE)
+    counts = np.array([count, len(paper_files()) if part == "paper" else count])
+    first_s = np.array([ask(side, "time", part, slice(WARM_UP)).seconds for side in sides])
+    rounds_s, cosine = np.zeros((ROUNDS, 2)), 1.0
+    for turn, start in enumerate(np.linspace(WARM_UP, count - size, ROUNDS).astype(int)):
+        order = (1, 0) if turn % 2 else (0, 1)
+        found = {side: ask(sides[side], "time", part, slice(start, start + size)) for side in order}
+        rounds_s[turn] = found[0].seconds, found[1].seconds
+        cosine = np.minimum(cosine, (found[0].vectors * found[1].vectors).sum(axis=1).min())
     if not cosine >= MIN_COSINE:
-        raise SystemExit(f"{name}: an embedding has cosine {cosine:.7f} with the library's")
-    return ours, library, cosine
-
-
-def main(worker: ProcessPoolExecutor, kept: Path | None) -> None:
-    files, clips = len(design_clips("paper")), len(distinct_clips("paper"))
-    gemm_gflop_s, threads = worker.submit(gemm_speed).result()
+        raise SystemExit(f"{name}, {part}: a vector has cosine {cosine:.7f} with the library's")
+    each_s = rounds_s.mean(axis=0) / size
+    ours_s, library_s = first_s + (counts - WARM_UP) * each_s
     print(
-        f"Wall time on {threads} thread(s), without loading or texts: the first clips, plus a "
-        f"sample scaled to the rest.\nOurs renders, embeds and caches {clips} distinct clips; "
-        f"a library embeds {files} files that are already written."
+        f"  {part}: ours {ours_s:.0f} s ({count} x {each_s[0]:.3f}), library {library_s:.0f} s "
+        f"({counts[1]} x {each_s[1]:.3f}); 1 - cosine {1 - cosine:.0e}",
+        flush=True,
     )
-    ours_s, library_s, floor_s = dict.fromkeys(PROTOCOLS, 0.0), 0.0, 0.0
-    for name in CATALOG:
-        ours, library, cosine = measure(name, worker, kept)
-        print(
-            f"{name}: {ours.gflop:.0f} GFLOP a clip under paper; 1 - cosine {1 - cosine:.0e}; "
-            f"our peak memory {ours.peak_gb:.2f} GB"
-        )
-        for protocol, run in ours.runs.items():
-            ours_s[protocol] += report(f"ours, {protocol}", run, clips)
-        library_s += report("library", library, files)
-        floor_s += clips * ours.gflop / gemm_gflop_s
-    totals = ", ".join(f"{total_s:.0f} s under {protocol}" for protocol, total_s in ours_s.items())
-    print(f"all four: ours {totals}; libraries {library_s:.0f} s")
-    print(
-        f"GEMM floor: under paper our arithmetic needs {floor_s:.0f} s at the measured "
-        f"{gemm_gflop_s:.0f} GFLOP/s; we take {ours_s['paper'] / floor_s:.2f} times that"
-    )
-    print(f"speedup embedding: {library_s / ours_s['paper']:.1f}x")
+    return Times(ours_s, library_s, count * ask(sides[0], "gflop", part) / gflop_s)
 
 
-def report(label: str, run: Run, clips: int) -> float:
-    """Print the time that `run` would take over `clips`, and return it."""
-    total_s = run.scaled_s(clips)
-    detail = f"{run.clip_s:.3f} s a clip, after {run.first_s:.1f} s for the first {run.first_clips}"
-    print(f"  {label}: {total_s:.0f} s ({detail})", flush=True)
-    return total_s
+def report(label: str, times: list[Times]) -> None:
+    ours_s, library_s, floor_s = np.sum(times, axis=0)
+    detail = f"{ours_s:.0f} s against {library_s:.0f} s; {ours_s / floor_s:.2f} times the floor"
+    print(f"speedup {label}: {library_s / ours_s:.1f}x ({detail})", flush=True)
+
+
+def measure(name: str, hub: Path, gflop_s: float) -> dict[str, Times]:
+    """Return the times of each part for the model `name`, and print its ratios."""
+    with new_worker() as ours, new_worker() as library:
+        standin = library.submit(write_standin, name, hub).result()
+        ours.submit(_start, Ours, standin).result()
+        library.submit(_start, Library, standin, *ask(ours, "contract")).result()
+        print(name)
+        # The paper's protocol says nothing of a model that the paper lacks.
+        chosen = SUITE if name == HF else ("paper", *SUITE)
+        times = {part: time_part(name, part, [ours, library], gflop_s) for part in chosen}
+        print(f"  our peak memory: {ask(ours, 'peak_gb'):.1f} GB")
+    if "paper" in times:
+        report(name, [times["paper"]])
+    report(f"{name}, suite", [times[part] for part in SUITE])
+    return times
+
+
+def main(names: list[str], kept: Path | None) -> None:
+    with new_worker() as worker:
+        gflop_s, threads = worker.submit(gemm_speed).result()
+    print(f"Wall time on {threads} thread(s), without loading. The floor is {gflop_s:.0f} GFLOP/s.")
+    found = []
+    for name in names:
+        with TemporaryDirectory() as scratch:
+            found.append(measure(name, (kept or Path(scratch)).resolve(), gflop_s))
+    if papers := [times["paper"] for times in found if "paper" in times]:
+        report("embedding", papers)
 
 
 if __name__ == "__main__":
-    with new_worker() as shared:
-        main(shared, Path(sys.argv[1]).resolve() if sys.argv[1:] else None)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--keep", type=Path, metavar="FOLDER")
+    parser.add_argument("names", nargs="*", default=[*CATALOG, HF], metavar="MODEL")
+    options = parser.parse_args()
+    main(options.names, options.keep)

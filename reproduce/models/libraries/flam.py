@@ -12,6 +12,7 @@ import torch
 
 from reproduce.models.catalog import ROBERTA
 from reproduce.models.libraries import checkpoints
+from reproduce.models.libraries.htsat import HtsatEncoder
 from reproduce.models.libraries.runtime import Array, CatalogEncoder
 from reproduce.models.weights import ModelFiles
 
@@ -24,10 +25,11 @@ def load(files: ModelFiles, device: str) -> CatalogEncoder:
     state = checkpoints.read_checkpoint(files, "audio_branch.bn0.weight")
     wrapper = _build(files.folders[ROBERTA])
     checkpoints.load_weights(wrapper.model, state, files)
-    return FlamEncoder(wrapper.to(device).eval(), device)
+    wrapper.to(device).eval()
+    return FlamEncoder(wrapper, device, wrapper, wrapper.model.text_branch)
 
 
-class FlamEncoder(CatalogEncoder):
+class FlamEncoder(HtsatEncoder):
     """The library's `OpenFLAM` as an encoder. A clip is cut or zero-padded to 10 s."""
 
     sample_rate = SAMPLE_RATE
@@ -39,9 +41,9 @@ class FlamEncoder(CatalogEncoder):
         window[: len(clip)] = torch.from_numpy(clip[:WINDOW_FRAMES].copy())
         return window
 
-    def _forward(self, inputs: list[torch.Tensor]) -> torch.Tensor:
+    def _audio_vectors(self, audio: Any, inputs: list[torch.Tensor]) -> torch.Tensor:
         # Move the input here: the library's own copy is asynchronous, which is unsafe on MPS.
-        return self._network.get_global_audio_features(torch.stack(inputs).to(self._device))
+        return audio.get_global_audio_features(torch.stack(inputs).to(self._device))
 
     def _text_vectors(self, texts: list[str]) -> torch.Tensor:
         return self._network.get_text_features(texts)
@@ -51,7 +53,8 @@ class FlamEncoder(CatalogEncoder):
         import librosa
 
         samples, _ = librosa.load(path, sr=SAMPLE_RATE, mono=True)
-        return self._forward([torch.tensor(librosa.util.fix_length(samples, size=WINDOW_FRAMES))])
+        window = torch.tensor(librosa.util.fix_length(samples, size=WINDOW_FRAMES))
+        return self._by_library([window])
 
 
 @checkpoints.quiet_construction()

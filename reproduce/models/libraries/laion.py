@@ -16,6 +16,7 @@ from reproduce.io.audio import Audio
 from reproduce.io.user_code import seeded
 from reproduce.models.catalog import ROBERTA
 from reproduce.models.libraries import checkpoints
+from reproduce.models.libraries.htsat import HtsatEncoder
 from reproduce.models.libraries.runtime import Array, CatalogEncoder
 from reproduce.models.weights import ModelFiles
 
@@ -44,13 +45,13 @@ def load(files: ModelFiles, device: str) -> CatalogEncoder:
     return LaionEncoder(clap.to(device), device, size)
 
 
-class LaionEncoder(CatalogEncoder):
+class LaionEncoder(HtsatEncoder):
     """The library's `CLAP_Module` as an encoder. `embed_audio` refuses a clip of over 10 s."""
 
     sample_rate = SAMPLE_RATE
 
     def __init__(self, clap: Any, device: str, size: str) -> None:
-        super().__init__(clap, device)
+        super().__init__(clap, device, clap.model, clap.model.text_branch)
         self.variant = f"{size} with fusion" if clap.enable_fusion else size
         self._library = import_module("laion_clap.hook")
 
@@ -75,8 +76,8 @@ class LaionEncoder(CatalogEncoder):
             audio_cfg=self._network.model_cfg["audio_cfg"],
         )
 
-    def _forward(self, inputs: list[Any]) -> torch.Tensor:
-        return self._network.model.get_audio_embedding(inputs)
+    def _audio_vectors(self, audio: Any, inputs: list[Any]) -> torch.Tensor:
+        return audio.get_audio_embedding(inputs)
 
     def _text_vectors(self, texts: list[str]) -> torch.Tensor:
         return self._network.get_text_embedding(texts, use_tensor=True)

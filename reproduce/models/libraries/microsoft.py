@@ -10,6 +10,7 @@ import torch
 from reproduce.io.audio import Audio
 from reproduce.models.catalog import GPT2
 from reproduce.models.libraries import checkpoints
+from reproduce.models.libraries.htsat import HtsatEncoder
 from reproduce.models.libraries.runtime import Array, CatalogEncoder
 from reproduce.models.weights import ModelFiles
 
@@ -25,10 +26,11 @@ def load(files: ModelFiles, device: str) -> CatalogEncoder:
     wrapper.clap.to(device)
     # The library can move its input only to the first CUDA device.
     wrapper.clap.audio_encoder.register_forward_pre_hook(lambda _, args: args[0].to(device))
-    return MicrosoftEncoder(wrapper, device)
+    clap = wrapper.clap
+    return MicrosoftEncoder(wrapper, device, clap.audio_encoder, clap.caption_encoder.base)
 
 
-class MicrosoftEncoder(CatalogEncoder):
+class MicrosoftEncoder(HtsatEncoder):
     """The library's `CLAP` as an encoder. A clip is cut or repeated to 7 s."""
 
     sample_rate = SAMPLE_RATE
@@ -48,8 +50,8 @@ class MicrosoftEncoder(CatalogEncoder):
         start = random.Random(crop_seed).randrange(spare_frames) if spare_frames > 0 else 0
         return self._prepare(samples[start : start + WINDOW_FRAMES])
 
-    def _forward(self, inputs: list[torch.Tensor]) -> torch.Tensor:
-        return self._network.clap.audio_encoder(torch.stack(inputs))[0]
+    def _audio_vectors(self, audio: Any, inputs: list[torch.Tensor]) -> torch.Tensor:
+        return audio(torch.stack(inputs))[0]
 
     def _file_vector(self, path: str) -> torch.Tensor:
         return self._network.get_audio_embeddings([path])

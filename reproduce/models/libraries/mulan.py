@@ -16,8 +16,8 @@ import torch
 from reproduce.models.catalog import MULAN, MUQ, XLM_ROBERTA
 from reproduce.models.hub_files import CONFIG, read_settings
 from reproduce.models.libraries import checkpoints
-from reproduce.models.libraries.mulan_fast import FastAudio, FastPath
-from reproduce.models.libraries.runtime import Array, CatalogEncoder
+from reproduce.models.libraries.mulan_fast import FastAudio
+from reproduce.models.libraries.runtime import Array, CatalogEncoder, FastPath
 from reproduce.models.weights import ModelFiles
 
 # The library repeats a short clip once, and its STFT needs over 1,024 samples to reflect.
@@ -61,8 +61,7 @@ class MulanEncoder(CatalogEncoder):
     @property
     def notes(self) -> dict[str, str]:
         """Return the device, and whether each fast path was used, for run.json."""
-        states = {None: "not used", True: "used", False: "failed its check"}
-        paths = {f"fast path, {name}": states[path.agrees] for name, path in self._paths.items()}
+        paths = {f"fast path, {name}": path.note for name, path in self._paths.items()}
         return {"device": self._device, **paths}
 
     def _prepare(self, clip: Array) -> torch.Tensor:

@@ -7,9 +7,7 @@ See Lavin and Gray, "Fast Algorithms for Convolutional Neural Networks" (2016). 
 outputs takes 36 products in place of 144, or 81 at stride 2. Arrays are (bands, frames, channels).
 """
 
-import logging
 import math
-import threading
 from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any
@@ -24,48 +22,12 @@ STEM_REACH_TOKENS = 3  # a token sees 9 mel frames to either side
 REACH_TOKENS = 4  # and through the STFT, 9 * 240 + 1,024 samples
 # With AVX2 alone, oneDNN is no faster than the BLAS, and far slower on the widest layers.
 PREFERS_ONEDNN = torch.backends.cpu.get_cpu_capability() == "AVX512"
-# Error relative to the vector's length. Rounding gives about 1e-6, and an effect about 1e-2.
-TOLERANCE = 1e-4
 TILE = 4  # Winograd's method computes 4x4 outputs at a time
 POINTS = (0.0, 1.0, -1.0, 2.0, -0.5)  # interpolation points with little rounding error
 TILES_PER_PRODUCT = 192  # enough for an efficient matrix product, in buffers that stay small
 
 Matrices = tuple[torch.Tensor, torch.Tensor, torch.Tensor]  # for inputs, weights and outputs
 Layer = Callable[[torch.Tensor], torch.Tensor]
-
-
-class FastPath:
-    """A function that calls `fast` if that agrees with `reference` on the first input.
-
-    Otherwise it logs a warning and calls `reference` from then on. `agrees` holds the outcome of
-    the check, and is None before the first call. Calls on other threads wait for it.
-    """
-
-    def __init__(self, fast: Layer, reference: Layer) -> None:
-        self._fast, self._reference = fast, reference
-        self.agrees: bool | None = None
-        self._checking = threading.Lock()
-
-    def __call__(self, wavs: torch.Tensor) -> torch.Tensor:
-        with self._checking:
-            if self.agrees is None:
-                return self._check(wavs)
-        return self._fast(wavs) if self.agrees else self._reference(wavs)
-
-    def _check(self, wavs: torch.Tensor) -> torch.Tensor:
-        expected = self._reference(wavs)
-        try:
-            found = self._fast(wavs)
-            error = (found - expected).norm() / expected.norm()
-            self.agrees = found.shape == expected.shape and bool(error <= TOLERANCE)
-        except MemoryError:  # no fault of the path, so a smaller batch checks it again
-            raise
-        except Exception:  # the real network may differ from the one that we know
-            self.agrees = False
-        if self.agrees:
-            return found
-        logging.getLogger(__name__).warning("A fast path failed its check; using the library's.")
-        return expected
 
 
 class FastAudio:

@@ -1,5 +1,6 @@
 """The adapters' base classes, which run a network in full float32 and in batches."""
 
+import logging
 import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -18,6 +19,9 @@ from reproduce.io.threads import MAX_WORKERS, worker_count
 from reproduce.io.user_code import seeded, without_autocast
 
 Array = NDArray[np.float32]
+Forward = Callable[[Any], torch.Tensor]
+# Of a fast path, relative to the vector's length. Rounding gives about 1e-6, and an effect 1e-2.
+TOLERANCE = 1e-4
 
 
 class BatchedEncoder:
@@ -115,6 +119,45 @@ class CatalogEncoder(BatchedEncoder):
         # librosa can give one more sample than our resampler, which moves a crop or adds a window.
         mono = to_mono(audio.samples)
         return np.asarray(resample(mono, orig_sr=audio.sample_rate, target_sr=self.sample_rate))
+
+
+class FastPath:
+    """A function that calls `fast` if that agrees with `reference` on the first input.
+
+    Otherwise it logs a warning and calls `reference` from then on. `agrees` holds the outcome of
+    the check, and is None before the first call. Calls on other threads wait for it.
+    """
+
+    def __init__(self, fast: Forward, reference: Forward) -> None:
+        self._fast, self._reference = fast, reference
+        self.agrees: bool | None = None
+        self._checking = threading.Lock()
+
+    @property
+    def note(self) -> str:
+        """Return whether the fast path was used, for run.json."""
+        return {None: "not used", True: "used", False: "failed its check"}[self.agrees]
+
+    def __call__(self, inputs: Any) -> torch.Tensor:
+        with self._checking:
+            if self.agrees is None:
+                return self._check(inputs)
+        return self._fast(inputs) if self.agrees else self._reference(inputs)
+
+    def _check(self, inputs: Any) -> torch.Tensor:
+        expected = self._reference(inputs)
+        try:
+            found = self._fast(inputs)
+            error = (found - expected).norm() / expected.norm()
+            self.agrees = found.shape == expected.shape and bool(error <= TOLERANCE)
+        except MemoryError:  # no fault of the path, so a smaller batch checks it again
+            raise
+        except Exception:  # the real network may differ from the one that we know
+            self.agrees = False
+        if self.agrees:
+            return found
+        logging.getLogger(__name__).warning("A fast path failed its check; using the library's.")
+        return expected
 
 
 def to_array(vectors: torch.Tensor) -> Array:

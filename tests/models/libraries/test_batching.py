@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 import torch
 
-from reproduce.models.libraries.mulan_fast import FastPath
-from reproduce.models.libraries.runtime import BatchedEncoder
+from reproduce.models.libraries.runtime import BatchedEncoder, FastPath
 from tests.models.libraries.parity import cores
 
 PATIENCE_S = 60  # reached only if a test fails
