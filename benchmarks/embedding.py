@@ -70,7 +70,7 @@ def gemm_speed() -> tuple[float, int]:
 
 
 def time_part(name: str, part: str, sides: list[ProcessPoolExecutor], gflop_s: float) -> Times:
-    """Time ROUNDS samples on each of `sides`, ours and the library's, and scale them to the whole."""
+    """Time ROUNDS samples on `sides`, ours and the library's, and scale them to the whole."""
     count, size = len(parts()[part]), SLOW_SAMPLES.get((name, part), USUAL_SAMPLE)
     counts = np.array([count, len(paper_files()) if part == "paper" else count])
     first_s = np.array([ask(side, "time", part, slice(WARM_UP)).seconds for side in sides])

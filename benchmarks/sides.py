@@ -111,7 +111,7 @@ class Ours:
         from torch.nn.attention import SDPBackend, sdpa_kernel
         from torch.utils.flop_counter import FlopCounterMode
 
-        # The counter sees only this thread, and knows neither oneDNN's operator nor fused attention.
+        # The counter sees only this thread, and neither oneDNN's operator nor fused attention.
         with (
             mock.patch.dict(os.environ, REPRODUCE_WORKERS="1"),
             mock.patch("reproduce.models.libraries.mulan_fast.PREFERS_ONEDNN", False),
@@ -131,7 +131,7 @@ class Ours:
 
 
 class Library:
-    """Embeds files that are already written: the authors' for Experiment 2, and else our windows."""
+    """Embeds files that are already written: the authors' for Experiment 2, or our windows."""
 
     def __init__(self, standin: Standin, rate_hz: int, window_s: float | None, alone: bool) -> None:
         from tests.standins.hub import standin_module
@@ -152,7 +152,7 @@ class Library:
         with TemporaryDirectory() as folder:
             files = [self._write(clip, part, Path(folder)) for clip in items]
             seeds = [c.crop_seed(SEED) for c, own in zip(items, files, strict=True) for _ in own]
-            found = timed(lambda: self._embed([path for own in files for path in own], seeds))
+            found = timed(lambda: self._embed(part, [path for own in files for path in own], seeds))
         by_clip = np.split(found.vectors, np.cumsum(list(map(len, files)))[:-1])
         return Sample(found.seconds, unit(np.array([each.mean(axis=0) for each in by_clip])))
 
@@ -169,8 +169,10 @@ class Library:
             soundfile.write(path, window, self._rate_hz, "FLOAT")
         return paths
 
-    def _embed(self, paths: list[Path], seeds: list[int]) -> Any:
-        if self._name != HF:
-            return np.concatenate(list(map(self._vendor.audio, paths, seeds)))
-        starts = range(0, len(paths), HF_BATCH)
-        return np.concatenate([self._vendor.files(paths[i : i + HF_BATCH]) for i in starts])
+    def _embed(self, part: str, paths: list[Path], seeds: list[int]) -> Any:
+        if self._name == HF:
+            starts = range(0, len(paths), HF_BATCH)
+            return np.concatenate([self._vendor.files(paths[i : i + HF_BATCH]) for i in starts])
+        is_unrounded = self._name == "laion-clap" and part != "paper"
+        embed = self._vendor.unrounded_audio if is_unrounded else self._vendor.audio
+        return np.concatenate(list(map(embed, paths, seeds)))

@@ -5,6 +5,7 @@ from contextlib import redirect_stdout
 from unittest import mock
 
 import numpy as np
+import soundfile
 import torch
 from transformers import BartTokenizer, BertTokenizer, RobertaConfig, RobertaModel, RobertaTokenizer
 from transformers.modeling_utils import no_init_weights
@@ -56,6 +57,12 @@ class Vendor:
         np.random.seed(seed)
         with torch.no_grad():
             return self.clap.get_audio_embedding_from_filelist(x=[str(path)], use_tensor=False)
+
+    def unrounded_audio(self, path, seed=0):
+        """For a file at 48 kHz. The call for files would round it to 16 bits."""
+        samples = torch.from_numpy(soundfile.read(path, dtype="float32")[0])
+        with torch.no_grad():
+            return self.clap.get_audio_embedding_from_data(samples[None], use_tensor=True).numpy()
 
     def text(self, texts):
         with torch.no_grad():
