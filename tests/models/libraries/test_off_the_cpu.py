@@ -93,6 +93,7 @@ def test_clips_and_texts_reach_the_device_and_their_vectors_come_back(on_device,
     assert embed_audio(encoder).shape == (2, WIDTHS[name])
     with as_on_a_gpu():
         assert encoder.embed_text(TEXTS).shape == (2, WIDTHS[name])
+    assert {note for key, note in encoder.notes.items() if "fast path" in key} <= {"not used"}
 
 
 @pytest.mark.parametrize("name", CATALOG)
