@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from threadpoolctl import ThreadpoolController
 
 from reproduce.models.hub_files import ADAPTER_CONFIG, CONFIG, has_tokenizer, read_settings
 from reproduce.models.libraries import checkpoints
@@ -45,8 +46,15 @@ class TransformersEncoder(BatchedEncoder):
             self._extractor = ClapFeatureExtractor(**declared(ClapFeatureExtractor, extractor))
             self._tokenizer = _tokenizer(tokenizer)
         super().__init__(clap.to(device).eval(), device)
+        self._numpy_threads = ThreadpoolController().select(threading_layer="pthreads")
         self.sample_rate = int(self._extractor.sampling_rate)
         self.variant = "with fusion" if clap.config.audio_config.enable_fusion else "without fusion"
+
+    def embed_audio(self, clips: Sequence[Array]) -> Array:
+        """Return (clips, dimensions) vectors of mono clips at `sample_rate` Hz."""
+        # After each of the extractor's small products, NumPy's threads would spin on torch's cores.
+        with self._numpy_threads.limit(limits=1):
+            return super().embed_audio(clips)
 
     def _prepare(self, clip: Array) -> Any:
         if len(clip) > self._extractor.nb_max_samples:

@@ -145,9 +145,8 @@ def test_variants_are_recognised(files, large_files, recwarn, network, fusion, v
     vendor = laion.vendor(checkpoint, files.folders, network, fusion)
     recwarn.clear()
     ours = files.load(checkpoint)
-    ours.embed_audio(sweep(1, ours.sample_rate).samples)
-    assert ours.notes == {"device": "cpu", "variant": variant, "fast path": "used"}
     assert np.isfinite(ours.embed_audio([sound(0.01).samples[0], np.zeros(RATE, "f4")])).all()
+    assert ours.notes == {"device": "cpu", "variant": variant, "fast path": "used"}
     assert not recwarn.list
     recordings = [sound(11, 44_100, 2), sound(3)]
     expected = np.concatenate([vendor.audio(saved(each, large_files), 3) for each in recordings])
