@@ -156,9 +156,10 @@ class _Probe:
     def all_prompts(self) -> list[str]:
         words = dict.fromkeys([*WORDS, *(setting.word for setting in paper_settings())])
         covered = list(islice(filter(self.model.covers, words), WORDS_TOLD_APART))
-        if not covered:
+        rated = self.model.tuning.file.record.rated_words if self.model.tuning else []
+        if not (covered or rated):
             raise UnavailableError("It covers none of the paper's words.")
-        return [f"a {word} sound" for word in covered]
+        return [f"a {word} sound" for word in covered] or rated[:WORDS_TOLD_APART]
 
     @property
     def prompts(self) -> list[str]:

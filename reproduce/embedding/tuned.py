@@ -89,12 +89,11 @@ def _as_prompt(text: str) -> str:
 
 
 def rated_features(texts: Sequence[str], words: Sequence[str]) -> NDArray[np.bool_]:
-    """Return (texts, words): whether each text is each of the rated `words`, or its prompt.
+    """Return (texts, words): whether each text is each of the rated `words`.
 
     These are an adapter's last features, since a model may lack a word or read two words alike.
     """
-    asked = np.array([_as_prompt(tidy_lower(text)) for text in texts])
-    return np.asarray(asked[:, None] == np.array([*map(_as_prompt, words)], str))
+    return np.asarray(np.array(texts, str)[:, None] == np.array(words, str))
 
 
 def adapter_inputs(
@@ -139,9 +138,15 @@ class _TunedEmbedder(Embedder):
         self, texts: Sequence[str], protocol: Protocol, words: Sequence[str] | None = None
     ) -> Vector:
         base, sentences = self._tuning.base, self._sentences
-        known = [*map(base.covers, words)] if words else [covers_text(base, t) for t in texts]
         record = self._tuning.file.record
+        # A rated word is read as it was learned, in whatever case or prompt it is asked for.
+        rated = {_as_prompt(word): word for word in record.rated_words}
+        texts = [rated.get(_as_prompt(tidy_lower(text)), text) for text in texts]
         is_rated = rated_features(words or texts, record.rated_words)
+        known = [
+            base.covers(text) if words or is_word else covers_text(base, text)
+            for text, is_word in zip(words or texts, is_rated.any(axis=1), strict=True)
+        ]
         readable = np.logical_or(known, is_rated.any(axis=1))
         if not (sentences or readable.all()):
             raise UnavailableError(f"Its base does not cover {texts[int(readable.argmin())]!r}.")

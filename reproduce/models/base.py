@@ -83,7 +83,7 @@ class Model:
     crops_at_random: bool = False  # under `paper`, which makes the seed matter
     text_depends_on_batch: bool = False  # a text's vector changes with the texts beside it
     covers: Callable[[str], bool] = lambda word: True  # whether it can embed a word
-    audio_only: bool = False  # it has no `embed_text`, so it can only be tuned with a text model
+    audio_only: bool = False  # it has no `embed_text`, so it must be tuned before it is scored
     provenance: dict[str, str] = field(default_factory=dict)  # hashes, revisions and licence
     # Vectors that were computed elsewhere, by `reproduce export` id. There is then no encoder.
     vectors: Mapping[str, NDArray[np.float64]] | None = None

@@ -69,7 +69,7 @@ def with_text(model: Model) -> Model:
     if model.audio_only:
         raise InputError(
             f"{model.name} has no embed_text(). {_METHODS}\n"
-            "To give words to an audio-only one, use `reproduce tune --text-model`."
+            "For an audio-only one, use `reproduce tune` with --text-model or --dataset."
         )
     return model
 

@@ -38,6 +38,7 @@ from reproduce.models.tuned_file import (
     write_tuned,
 )
 from reproduce.terms import SUITE_VERSION
+from reproduce.tuning.caption_drift import caption_cosines
 from reproduce.tuning.fitting import Problem, train_examples
 from reproduce.tuning.rated_examples import RatedExamples, rated_examples
 from reproduce.tuning.ratings import learn_ratings
@@ -89,7 +90,9 @@ def tune_model(
         learned = _from_ratings(dataset, embedder, sentences)
     else:
         learned = _from_effects(embedder, sentences)
-    cosines = caption_cosines(learned, embedder, sentences)
+    cosines = caption_cosines(
+        learned.adapter, learned.words if dataset else [], embedder, sentences
+    )
 
     probe_word = next(filter(model.covers, learned.words), "")
     audio_probe, text_probe = identity_vectors(embedder, probe_word)
@@ -159,38 +162,3 @@ def check_target(out: Path) -> None:
                 "Give --out the name of a new file."
             ) from error
     require_writable(out.parent)
-
-
-# None holds an effect word of the test split.
-CAPTIONS = (
-    "a dog barks twice behind a fence",
-    "light rain falls on a shed",
-    "a woman gives directions over the phone",
-    "a train brakes as it enters a station",
-    "birds sing beside a stream",
-    "someone types and then shuts a door",
-    "a noisy crowd cheers after a goal",
-    "a happy baby laughs and claps",
-    "an engine idles, then drives away",
-    "a kettle boils in a small kitchen",
-    "a quiet piano piece in a minor key",
-    "a rock band plays with fast drums",
-    "a choir sings a hymn",
-    "a lively jazz trio in a club",
-    "dance music with a steady beat",
-    "a man strums a banjo and hums a simple tune",
-)
-
-
-def caption_cosines(
-    learned: Learned, embedder: Embedder, sentences: SentenceEmbedder | None
-) -> list[float]:
-    """Return the cosine of the untuned and tuned vectors of each caption that the model covers."""
-    covered = [caption for caption in CAPTIONS if covers_text(embedder.model, caption)]
-    if not covered:
-        return []
-    own = embedder.texts(covered, "controlled")
-    is_rated = rated_features(covered, learned.words if learned.examples else [])
-    features = np.hstack([sentences.texts(covered) if sentences else own, is_rated])
-    tuned = learned.adapter.apply(own, features)
-    return [float(each) for each in np.sum(own * tuned, axis=1)]

@@ -87,6 +87,19 @@ def test_an_audio_only_encoder_learns_tags_with_gaps(capsys, table, options):
             embed_text(["kazoo", "warm"])
 
 
+@pytest.mark.parametrize(
+    ("model", "word"),
+    [("mine.py:Backwards", "reedy"), ("acoustic", "bright/dark"), ("mine.py:Wordless", "toy horn")],
+)
+def test_a_rated_word_has_one_vector_however_it_is_typed(capsys, table, model, word):
+    tune(capsys, table[["file"]].assign(**{word: table["kazoo"]}), "--column", word, model=model)
+    prompt = word if " " in word else f"a {word} sound"
+    vectors = reproduce.load_tuned("t.npz")([word, f" {word.upper()}", prompt])
+    np.testing.assert_allclose(vectors, vectors[[0, 0, 0]])
+    done = call(capsys, "check", "tuned:t.npz")
+    assert done.status == 0, done.out
+
+
 def test_true_and_false_are_tags_and_a_rare_one_is_left_out(capsys, table):
     tune(capsys, table)
     first = Path("t.npz").read_bytes()

@@ -53,7 +53,7 @@ class TransformersEncoder(BatchedEncoder):
     def embed_audio(self, clips: Sequence[Array]) -> Array:
         """Return (clips, dimensions) vectors of mono clips at `sample_rate` Hz."""
         # After each of the extractor's small products, NumPy's threads would spin on torch's cores.
-        with self._numpy_threads.limit(limits=1):
+        with self._numpy_threads.limit(limits=None if self.stacks else 1):
             return super().embed_audio(clips)
 
     def _prepare(self, clip: Array) -> Any:
