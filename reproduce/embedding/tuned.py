@@ -144,8 +144,8 @@ class _TunedEmbedder(Embedder):
         texts = [rated.get(_as_prompt(tidy_lower(text)), text) for text in texts]
         is_rated = rated_features(words or texts, record.rated_words)
         known = [
-            base.covers(text) if words or is_word else covers_text(base, text)
-            for text, is_word in zip(words or texts, is_rated.any(axis=1), strict=True)
+            base.covers(text) if words or text in record.rated_words else covers_text(base, text)
+            for text in words or texts
         ]
         readable = np.logical_or(known, is_rated.any(axis=1))
         if not (sentences or readable.all()):

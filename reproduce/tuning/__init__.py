@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
@@ -13,12 +12,7 @@ from reproduce.datasets.rated_set import RatedSet, content_sha256
 from reproduce.datasets.semantic_fm import semantic_fm_hashes
 from reproduce.embedding.cache import EmbeddingCache
 from reproduce.embedding.embedder import Embedder, Track
-from reproduce.embedding.tuned import (
-    SentenceEmbedder,
-    covers_text,
-    identity_vectors,
-    rated_features,
-)
+from reproduce.embedding.tuned import SentenceEmbedder, identity_vectors
 from reproduce.errors import InputError
 from reproduce.io.files import cache_folder, file_sha256, require_writable
 from reproduce.io.paths import without_folders
