@@ -8,7 +8,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from reproduce.datasets.rated_set import RatedSet
-from reproduce.datasets.ratings_file import sound_words
+from reproduce.datasets.ratings_columns import sound_words
 from reproduce.effects.words import PAPER_PROMPT, fill_prompt
 from reproduce.embedding.cache import Vector
 from reproduce.embedding.clip import file_clip

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from reproduce.datasets import ccmusic, load_dataset, require_ratings_file
-from reproduce.datasets.ratings_file import HOW_TO_NAME, is_sound_word, off_scale
+from reproduce.datasets.ratings_columns import HOW_TO_NAME, is_sound_word
+from reproduce.datasets.ratings_file import off_scale
 from reproduce.datasets.semantic_fm import load_semantic_fm
 from reproduce.effects.words import paper_settings
 from reproduce.errors import InputError
