@@ -20,9 +20,9 @@ from reproduce.errors import InputError, first_line
 from reproduce.io.files import atomic_path, write_json
 
 Floats = NDArray[np.float64]
-MAX_ALPHA = 2.0  # so that a model's own text vector keeps a third of the weight
+MAX_ALPHA = 2.0  # so that, tuned on effects, a model's own vector keeps a third of the weight
 FORMAT_VERSION = 2  # adds `first_token` and `ratings`; a file that needs neither is version 1
-MAX_BYTES = 10**8  # once decompressed; the arrays for 4,096 dimensions take 2 MB
+MAX_BYTES = 10**8  # once decompressed; 1,000 rated words in 4,096 dimensions take 74 MB
 _ARRAYS = ("mean", "down", "up")
 
 

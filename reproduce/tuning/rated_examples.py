@@ -80,8 +80,9 @@ def rated_examples(
     known = [not sentences and covers(word) for word in others]
     _, unrated = adapter_inputs(embedder, sentences, prompts, known, audio[0])
 
-    ids = list(map(dataset.example_ids().__getitem__, pairs))
-    panels = _panels(dataset, ids)
+    every_id = dataset.example_ids()
+    id_of = {pair: every_id[pair] for pair in pairs}
+    ids, panels = list(id_of.values()), _panels(dataset, id_of)
     groups = pd.factorize(np.array(ids))[0] if panels is None else panels
     places = {
         (dataset.files[name].sha256, group)
@@ -102,17 +103,18 @@ def rated_examples(
     )
 
 
-def _panels(dataset: RatedSet, ids: list[str]) -> Codes | None:
+def _panels(dataset: RatedSet, id_of: dict[tuple[str, str], str]) -> Codes | None:
     """Return each example's panel: listeners who share no example with other listeners.
 
-    The result is None if no listener is named, or if one panel has over LARGEST_PANEL of `ids`.
+    `id_of` has each example's id, by (sound, reference). The result is None if no listener is
+    named, or if one panel has over LARGEST_PANEL of the examples.
     """
-    rows = dataset.ratings[["sound", "reference", "listener"]].drop_duplicates().to_numpy()
-    id_of, examples = dataset.example_ids(), set(ids)
+    ids, labels = list(id_of.values()), ["sound", "reference", "listener"]
+    raters = dataset.raters or dataset.ratings[labels].drop_duplicates().to_numpy()
     links = [
         (id_of[sound, reference], f"listener {name}")
-        for sound, reference, name in dataset.raters or rows
-        if name and id_of.get((sound, reference)) in examples
+        for sound, reference, name in raters
+        if name and (sound, reference) in id_of
     ]
     if not links:
         return None
